@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/specsense/band_plan.h>
+#include <gnuradio/specsense/calibration.h>
+#include <gnuradio/sync_block.h>
+
+namespace gr::specsense
+{
+
+/*!
+ * \brief Pools the scores of bins into bands, and sends an `occupancy` PDU each frame.
+ *
+ * Inputs: score, spectrum, noise floor, header. A frame whose first score is NaN was
+ * dropped by the detector.
+ */
+class SPECSENSE_API decide : virtual public gr::sync_block
+{
+public:
+    using sptr = std::shared_ptr<decide>;
+
+    /*!
+     * \param fft_size bins in a spectrum
+     * \param plan the bands
+     * \param table the model's calibration
+     * \param pfa false alarms per band per frame
+     * \param on_hold seconds that a band must look busy before it is reported busy
+     * \param off_hold seconds that it stays busy afterwards
+     * \param spectrum_bins if not 0, add `spectrum_db`, with at most that many bins
+     * \param live a subscriber that is far behind misses messages, and is not waited for
+     * \param stall_limit seconds after which a subscriber that takes nothing ends the
+     *        run; 0 waits for ever
+     */
+    static sptr make(int fft_size,
+                     const band_plan& plan,
+                     const calibration& table,
+                     double pfa = 1e-3,
+                     double on_hold = 0,
+                     double off_hold = 0,
+                     int spectrum_bins = 0,
+                     bool live = false,
+                     double stall_limit = 30);
+
+    virtual void set_pfa(double pfa) = 0;
+    virtual void set_hold(double on_hold, double off_hold) = 0;
+    //! Frames that the detector skipped, or that a subscriber missed.
+    virtual uint64_t dropped_frames() const = 0;
+    //! Why this block ended the run, or nothing.
+    virtual std::string error() const = 0;
+};
+
+} // namespace gr::specsense

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/specsense/api.h>
+#include <gnuradio/specsense/frame_header.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gr::specsense
+{
+
+//! ln(averages), ln(depth) and ln(bins). NaN for a frame that was not observed.
+constexpr int CONTEXT_SIZE = 3;
+
+//! A receiver's own spectrum at one tuning and gain, in power per Hz for each bin.
+struct receiver_baseline {
+    double rate_hz = 0;
+    double center_hz = 0; //!< 0 suits any centre
+    double averages = 0;  //!< Independent FFTs behind it
+    std::vector<float> floor;
+    std::vector<float> spurs;
+    std::vector<float> residual; //!< What is left, over the floor: 1 and its noise
+};
+
+SPECSENSE_API const std::vector<std::string>& plane_names();
+
+//! Turns spectra into a model's inputs, with a memory for each tuning and gain.
+class SPECSENSE_API feature_extractor
+{
+public:
+    feature_extractor(int fft_size,
+                      const std::vector<std::string>& planes,
+                      bool fixed_gain = false,
+                      std::optional<receiver_baseline> baseline = std::nullopt);
+    ~feature_extractor();
+
+    int fft_size() const;
+    int plane_count() const;
+
+    /*!
+     * Learns from one frame, and sets the header's depth and floor source. Writes
+     * planes[plane][bin], context, and the noise floor in the units of the spectrum,
+     * unless planes is null.
+     */
+    void process(const float* spectrum,
+                 frame_header& header,
+                 float* planes,
+                 float* context,
+                 float* floor);
+
+private:
+    struct state;
+    std::unique_ptr<state> d_state;
+};
+
+} // namespace gr::specsense

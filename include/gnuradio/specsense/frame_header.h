@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <cstdint>
+
+namespace gr::specsense
+{
+
+//! Why a frame was not observed. Any of these makes every band unknown.
+enum frame_flag : uint32_t {
+    CUT_SHORT = 1,  //!< A retune or a gap ended it early
+    SETTLING = 2,   //!< Its samples may belong to the tuning before
+    NOT_FINITE = 4, //!< It holds NaN or infinity
+    DEAD = 8,       //!< Its samples never change
+    REAL = 16,      //!< It has no quadrature part, so its spectrum is a mirror image
+};
+
+enum class time_source : uint32_t { none, stream, host };
+enum class floor_source : uint32_t { estimated, sweep, baseline };
+
+//! All that is known about a frame. One travels beside each spectrum, in its own stream.
+struct alignas(128) frame_header {
+    uint64_t sample_start = 0;
+    uint64_t sample_count = 0;
+    uint64_t utc_seconds = 0;
+    double utc_fraction_s = 0;
+    double elapsed_s = 0; //!< Since the first sample, gaps included
+    double center_hz = 0;
+    double rate_hz = 0;
+    double hop_width_hz = 0; //!< The share of a sweep that this hop answers for
+    int32_t hop = -1;        //!< Index within a sweep, or -1
+    uint32_t sweep = 0;
+    uint32_t gain_epoch = 0;
+    uint32_t flags = 0;
+    uint32_t gap_count = 0; //!< Losses of samples before this frame
+    uint32_t fft_count = 0;
+    float averages = 0; //!< Independent FFTs that would give the same variance
+    float clipped_fraction = 0;
+    time_source clock = time_source::none;
+    float depth = 0; //!< Frames that the memory has seen, this one included
+    floor_source floor = floor_source::estimated;
+};
+
+} // namespace gr::specsense

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "band_power.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace gr::specsense
+{
+namespace
+{
+
+void bridge_run(const float* spectrum, std::vector<float>& floor, int first, int end)
+{
+    const int size = floor.size(), skirt = size / 32 + 1;
+    const auto lowest = [&](int from, int to) {
+        return *std::min_element(floor.data() + std::max(from, 0),
+                                 floor.data() + std::min(to, size));
+    };
+    if (first == 0 && end == size)
+        return;
+    const float left = first ? lowest(first - skirt, first) : lowest(end, end + skirt);
+    const float right = end < size ? lowest(end, end + skirt) : left;
+
+    const int quarter = (end - first) / 4;
+    const double power = sum_between(spectrum, size, first + quarter, end - quarter);
+    const double noise = sum_between(floor.data(), size, first + quarter, end - quarter);
+    const double bridged = std::sqrt(double(left) * right) * (end - first - 2 * quarter);
+    // Otherwise the floor is a real one, which may well be domed.
+    const bool holds_signal = power < 1.4 * noise || noise > 4 * bridged;
+    if (!holds_signal)
+        return;
+    const float step = std::pow(right / left, 1.0f / (end - first));
+    float line = left;
+    for (int k = first; k < end; k++, line *= step)
+        floor[k] = std::min(floor[k], line);
+}
+
+} // namespace
+
+double sum_between(const float* bins, int size, double low, double high)
+{
+    const int first = low, last = high;
+    const double sum = std::accumulate(bins + first, bins + last, 0.0);
+    return sum - (low - first) * bins[first % size] + (high - last) * bins[last % size];
+}
+
+void bridge_floor(const float* logits, const float* spectrum, std::vector<float>& floor)
+{
+    const int size = floor.size(), longest_gap = size / 64;
+    for (int k = 0; k < size; k++) {
+        if (logits[k] <= 0)
+            continue;
+        const int first = k;
+        int end = k + 1;
+        for (; k < size && k - end <= longest_gap; k++)
+            end = logits[k] > 0 ? k + 1 : end;
+        if (end - first > size / 8)
+            bridge_run(spectrum, floor, first, end);
+    }
+}
+
+void remove_dc(std::vector<float>& spectrum)
+{
+    float* dc = spectrum.data() + spectrum.size() / 2;
+    const float beside = (dc[-3] + dc[-2] + dc[2] + dc[3]) / 4;
+    if (dc[0] > 2 * beside)
+        std::fill(dc - 1, dc + 2, beside);
+}
+
+} // namespace gr::specsense

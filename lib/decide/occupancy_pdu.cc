@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "occupancy_pdu.h"
+
+// Interns once, and prepends without the search that pmt::dict_add makes.
+#define ADD(dict, name, value)                                                           \
+    do {                                                                                 \
+        static const pmt::pmt_t key = pmt::intern(name);                                 \
+        dict = pmt::acons(key, value, dict);                                             \
+    } while (false)
+
+namespace gr::specsense
+{
+namespace
+{
+
+pmt::pmt_t floats(const std::vector<float>& values)
+{
+    return pmt::init_f32vector(values.size(), values);
+}
+
+const char* unknown_reason(uint32_t flags)
+{
+    return flags & SETTLING     ? "settling"
+           : flags & CUT_SHORT  ? "cut_short"
+           : flags & NOT_FINITE ? "not_finite"
+           : flags & DEAD       ? "dead_input"
+           : flags & REAL       ? "real_input"
+                                : "dropped";
+}
+
+} // namespace
+
+pmt::pmt_t tuning_entries(const std::vector<band_bins>& layout,
+                          const frame_header& tuning)
+{
+    std::vector<double> low_hz, high_hz;
+    std::vector<int32_t> indices;
+    std::vector<float> coverage;
+    auto names = pmt::make_vector(layout.size(), pmt::PMT_NIL);
+    bool named = false;
+    for (const auto& place : layout) {
+        pmt::vector_set(names, low_hz.size(), pmt::intern(place.band.name));
+        named |= !place.band.name.empty();
+        low_hz.push_back(place.band.low_hz);
+        high_hz.push_back(place.band.high_hz);
+        indices.push_back(place.index);
+        coverage.push_back(place.coverage);
+    }
+    auto dict = pmt::make_dict();
+    if (tuning.hop >= 0) {
+        ADD(dict, "coverage", floats(coverage));
+        ADD(dict, "channel", pmt::init_s32vector(indices.size(), indices));
+        ADD(dict, "hop", pmt::from_long(tuning.hop));
+    }
+    if (named)
+        ADD(dict, "name", names);
+    ADD(dict, "high_hz", pmt::init_f64vector(high_hz.size(), high_hz));
+    ADD(dict, "low_hz", pmt::init_f64vector(low_hz.size(), low_hz));
+    ADD(dict, "rate_hz", pmt::from_double(tuning.rate_hz));
+    ADD(dict, "center_hz", pmt::from_double(tuning.center_hz));
+    return dict;
+}
+
+pmt::pmt_t occupancy_pdu(pmt::pmt_t dict,
+                         const frame_header& header,
+                         const verdicts& bands,
+                         bool dropped,
+                         uint64_t dropped_frames,
+                         const std::vector<float>& spectrum_db)
+{
+    static const pmt::pmt_t floor_sources[] = {
+        pmt::intern("estimated"), pmt::intern("sweep"), pmt::intern("baseline")};
+    static const pmt::pmt_t clocks[] = {
+        pmt::PMT_NIL, pmt::intern("stream"), pmt::intern("host")};
+    const auto probability = floats(bands.probability);
+    if (!spectrum_db.empty())
+        ADD(dict, "spectrum_db", floats(spectrum_db));
+    if (header.hop >= 0)
+        ADD(dict, "sweep", pmt::from_long(header.sweep));
+    if (header.flags || dropped)
+        ADD(dict, "unknown_reason", pmt::intern(unknown_reason(header.flags)));
+    ADD(dict, "dropped_frames", pmt::from_uint64(dropped_frames));
+    ADD(dict, "gaps", pmt::from_uint64(header.gap_count));
+    ADD(dict, "clipped_fraction", pmt::from_double(header.clipped_fraction));
+    ADD(dict, "floor_source", floor_sources[int(header.floor)]);
+    ADD(dict, "snr_db", floats(bands.snr_db));
+    ADD(dict, "power_db", floats(bands.power_db));
+    ADD(dict, "probability", probability);
+    ADD(dict, "state", pmt::init_u8vector(bands.state.size(), bands.state));
+    ADD(dict, "elapsed_s", pmt::from_double(header.elapsed_s));
+    ADD(dict, "clock", clocks[int(header.clock)]);
+    ADD(dict,
+        "time",
+        header.clock == time_source::none
+            ? pmt::PMT_NIL
+            : pmt::make_tuple(pmt::from_uint64(header.utc_seconds),
+                              pmt::from_double(header.utc_fraction_s)));
+    ADD(dict, "sample_count", pmt::from_uint64(header.sample_count));
+    ADD(dict, "sample_start", pmt::from_uint64(header.sample_start));
+    return pmt::cons(dict, probability);
+}
+
+} // namespace gr::specsense

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace gr::specsense
+{
+
+constexpr float NEPERS_PER_DB = 0.23025851f; //!< Of power: ln(10) / 10
+
+//! No real receiver holds its shape better than this share, however long the frame.
+constexpr float SHAPE_TOLERANCE = 0.02f;
+
+//! Relative variance of noise summed over adjacent bins, which a Hann window correlates.
+inline float noise_variance(float averages, float bins)
+{
+    return std::max(1.0f, 1.94f - 1 / bins) / (averages * bins);
+}
+
+//! Where each of `parts` nearly equal parts of `size` bins starts.
+inline int part_start(int part, int parts, int size)
+{
+    return static_cast<long long>(part) * size / parts;
+}
+
+//! Reorders the values.
+inline float quantile(std::vector<float>& values, float share)
+{
+    const auto nth =
+        values.begin() + static_cast<int>(share * (values.size() - 1) + 0.5f);
+    std::nth_element(values.begin(), nth, values.end());
+    return *nth;
+}
+
+//! Mean over `reach` values on either side; the ends are repeated.
+inline void box_smooth(const std::vector<float>& in, int reach, std::vector<float>& out)
+{
+    const int last = in.size() - 1;
+    const float weight = 1.0f / (2 * reach + 1);
+    out.resize(in.size());
+    double sum = 0;
+    for (int i = -reach; i < reach; i++)
+        sum += in[std::clamp(i, 0, last)];
+    for (int i = 0; i <= last; i++) {
+        const float entering = in[std::min(i + reach, last)];
+        out[i] = (sum + entering) * weight;
+        sum += entering - in[std::max(i - reach, 0)];
+    }
+}
+
+} // namespace gr::specsense

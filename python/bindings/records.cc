@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// pmt.to_python and pmt.to_pmt go through Python lists, and cost more than the model.
+#include "bindings.h"
+#include <gnuradio/specsense/paced_port.h>
+
+#include <boost/thread/thread.hpp>
+
+namespace
+{
+
+template <typename T>
+py::object array_of(const pmt::pmt_t& vector)
+{
+    size_t bytes;
+    const void* data =
+        pmt::length(vector) ? pmt::uniform_vector_elements(vector, bytes) : 0;
+    return py::array_t<T>(pmt::length(vector), static_cast<const T*>(data));
+}
+
+py::object to_python(const pmt::pmt_t& value)
+{
+    if (pmt::is_null(value))
+        return py::none();
+    if (pmt::is_symbol(value))
+        return py::str(pmt::symbol_to_string(value));
+    if (pmt::is_real(value))
+        return py::float_(pmt::to_double(value));
+    if (pmt::is_uint64(value))
+        return py::int_(pmt::to_uint64(value));
+    if (pmt::is_integer(value))
+        return py::int_(pmt::to_long(value));
+    if (pmt::is_bool(value))
+        return py::bool_(pmt::to_bool(value));
+    if (pmt::is_f32vector(value))
+        return array_of<float>(value);
+    if (pmt::is_f64vector(value))
+        return array_of<double>(value);
+    if (pmt::is_u8vector(value))
+        return array_of<uint8_t>(value);
+    if (pmt::is_s32vector(value))
+        return array_of<int32_t>(value);
+    const bool is_tuple = pmt::is_tuple(value);
+    if (!is_tuple && !pmt::is_vector(value))
+        throw py::value_error("not a value of an occupancy message");
+    py::list items;
+    for (size_t i = 0; i < pmt::length(value); i++)
+        items.append(
+            to_python(is_tuple ? pmt::tuple_ref(value, i) : pmt::vector_ref(value, i)));
+    return is_tuple ? py::object(py::tuple(items)) : py::object(items);
+}
+
+template <typename T>
+std::vector<T> elements(const py::handle& value)
+{
+    const auto array = value.cast<py::array_t<T, py::array::c_style>>();
+    return {array.data(), array.data() + array.size()};
+}
+
+pmt::pmt_t to_pmt(const py::handle& value)
+{
+    if (value.is_none())
+        return pmt::PMT_NIL;
+    if (py::isinstance<py::str>(value))
+        return pmt::intern(value.cast<std::string>());
+    if (py::isinstance<py::bool_>(value))
+        return pmt::from_bool(value.cast<bool>());
+    if (py::isinstance<py::array_t<float>>(value))
+        return pmt::init_f32vector(py::len(value), elements<float>(value));
+    if (py::isinstance<py::array_t<double>>(value))
+        return pmt::init_f64vector(py::len(value), elements<double>(value));
+    if (py::isinstance<py::array_t<uint8_t>>(value))
+        return pmt::init_u8vector(py::len(value), elements<uint8_t>(value));
+    if (py::isinstance<py::array_t<int32_t>>(value))
+        return pmt::init_s32vector(py::len(value), elements<int32_t>(value));
+    if (py::isinstance<py::list>(value) || py::isinstance<py::tuple>(value)) {
+        auto vector = pmt::make_vector(py::len(value), pmt::PMT_NIL);
+        size_t i = 0;
+        for (const auto& item : value)
+            pmt::vector_set(vector, i++, to_pmt(item));
+        return py::isinstance<py::tuple>(value) ? pmt::to_tuple(vector) : vector;
+    }
+    if (py::hasattr(value, "__index__")) {
+        const auto whole = value.cast<long long>();
+        return whole < 0 ? pmt::from_long(whole) : pmt::from_uint64(whole);
+    }
+    return pmt::from_double(value.cast<double>());
+}
+
+py::dict record_from_pdu(const pmt::pmt_t& pdu)
+{
+    if (!pmt::is_pdu(pdu))
+        throw py::value_error("an occupancy message is a PDU");
+    py::dict record;
+    for (auto rest = pmt::car(pdu); pmt::is_pair(rest); rest = pmt::cdr(rest))
+        record[to_python(pmt::caar(rest))] = to_python(pmt::cdar(rest));
+    return record;
+}
+
+pmt::pmt_t pdu_from_record(const py::dict& record)
+{
+    auto dict = pmt::make_dict();
+    for (const auto& key :
+         py::reinterpret_borrow<py::iterable>(record.attr("__reversed__")()))
+        dict = pmt::acons(to_pmt(key), to_pmt(record[key]), dict);
+    return pmt::cons(dict, to_pmt(record["probability"]));
+}
+
+bool publish(const gr::basic_block_sptr& sender,
+             const pmt::pmt_t& port,
+             const pmt::pmt_t& message,
+             bool live,
+             double stall_limit_s)
+{
+    try {
+        return gr::specsense::publish_paced(*sender, port, message, live, stall_limit_s);
+    } catch (const boost::thread_interrupted&) {
+        // Python cannot carry this exception, so raise it again at the next chance.
+        boost::detail::get_current_thread_data()->interrupt_requested = true;
+        return false;
+    }
+}
+
+} // namespace
+
+void bind_records(py::module& module)
+{
+    module.def("record_from_pdu",
+               &record_from_pdu,
+               "pdu"_a,
+               "An occupancy message as a dict, with NumPy arrays for its vectors.");
+    module.def("pdu_from_record", &pdu_from_record, "record"_a);
+    module.def(
+        "publish_paced",
+        &publish,
+        "sender"_a,
+        "port"_a,
+        "message"_a,
+        "live"_a = false,
+        "stall_limit_s"_a = 30.0,
+        py::call_guard<py::gil_scoped_release>(),
+        "message_port_pub with a bounded backlog; sender is block.to_basic_block().");
+}
