@@ -1,0 +1,76 @@
+"""Sense a recording."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+
+from gnuradio import gr, specsense
+from gnuradio.specsense.sinks.totals import Totals
+from gnuradio.specsense.sources.recording import Recording, open_recording
+from gnuradio.specsense.units import format_seconds
+
+from .. import options, outputs, summary
+from ..runner import run_flowgraph
+
+
+def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", help="cu8, ci8, ci16 or cf32")
+
+
+def recording_from(args: argparse.Namespace) -> Recording:
+    return open_recording(args.file, args.format, args.rate, args.freq)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="a recording, or - for standard input")
+    options.add_tuning_arguments(parser)
+    add_recording_arguments(parser)
+    options.add_sensing_arguments(parser)
+    outputs.add_output_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    recording = recording_from(args)
+    sensor = specsense.sensor(
+        recording.rate_hz,
+        recording.center_hz,
+        format=recording.format,
+        spectrum_bins=outputs.spectrum_bins(args),
+        **options.sensor_options(args),
+    )
+    too_short = ValueError(
+        f"{args.file} is shorter than one frame of {sensor.frame_samples} samples "
+        f"({format_seconds(sensor.frame_samples / recording.rate_hz)}): use a shorter --integration"
+    )
+    if recording.sample_count is not None and recording.sample_count < sensor.frame_samples:
+        raise too_short
+    totals = Totals()
+    with ExitStack() as stack:
+        sink = specsense.record_sink(totals, *outputs.open_outputs(args, stack))
+        top = gr.top_block()
+        top.connect(recording.source(), sensor)
+        top.msg_connect(sensor, "occupancy", sink, "in")
+        progress = stack.enter_context(_Progress(totals, recording.sample_count))
+        run_flowgraph(top, sink, sensor, tick=progress.show)
+        if not totals.frames:
+            raise too_short
+    if args.jsonl == "-":
+        print(*summary.warnings(totals), sep="\n", end="", file=sys.stderr)
+    else:
+        print(summary.resolution_line(sensor.frame_samples, sensor.fft_size, recording.rate_hz, args.pfa))
+        print(*summary.summary(totals), sep="\n")
+
+
+class _Progress(ExitStack):
+    def __init__(self, totals: Totals, sample_count: int | None) -> None:
+        super().__init__()
+        self._totals = totals
+        self._bar = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = self.enter_context(tqdm(total=sample_count, unit="S", unit_scale=True, leave=False))
+
+    def show(self) -> None:
+        if self._bar is not None and self._totals.last:
+            self._bar.update(self._totals.last["sample_start"] - self._bar.n)

@@ -1,0 +1,69 @@
+"""The table that closes a run."""
+
+import math
+from collections.abc import Iterator
+
+from gnuradio.specsense.sinks.totals import BandTotal, Totals
+from gnuradio.specsense.units import format_hz, format_seconds, hz_unit
+
+BAR_CELLS = 20
+UNKNOWN_REASONS = {
+    "settling": "the radio was settling",
+    "cut_short": "a retune or a gap cut them short",
+    "not_finite": "they hold NaN or infinity; check --format",
+    "dead_input": "the samples never change",
+    "real_input": "the samples are real, not IQ",
+    "dropped": "this machine could not keep up",
+}
+
+
+def resolution_line(frame_samples: int, fft_size: int, rate_hz: float, pfa: float) -> str:
+    return (
+        f"Resolution: {format_seconds(frame_samples / rate_hz)} a frame, "
+        f"{format_hz(rate_hz / fft_size, 4)} a bin ({fft_size}-point FFT). "
+        f"False alarms: {pfa:g} a band a frame."
+    )
+
+
+def band_table(bands: list[BandTotal]) -> Iterator[str]:
+    scale, unit = hz_unit(max(max(abs(band.low_hz), abs(band.high_hz)) for band in bands))
+    narrowest_hz = min(band.high_hz - band.low_hz for band in bands)
+    decimals = max(0, 2 - math.floor(math.log10(narrowest_hz / scale)))
+    name_width = max(len(band.name) for band in bands)
+    name_width += 2 * bool(name_width)
+
+    def number(value: float | None, pattern: str) -> str:
+        return "-" if value is None else format(value, pattern)
+
+    yield f"{'':{name_width}}{'From ' + unit:>12}{'To ' + unit:>12}{'Power dBFS':>12}{'SNR dB':>8}{'Duty':>9}"
+    for band in bands:
+        duty = "unknown" if band.duty_cycle is None else f"{band.duty_cycle:.1%}"
+        yield (
+            f"{band.name:{name_width}}{band.low_hz / scale:12.{decimals}f}{band.high_hz / scale:12.{decimals}f}"
+            f"{number(band.power_db, '.1f'):>12}{number(band.snr_db, '.1f'):>8}{duty:>9}"
+            f"  {'#' * round(BAR_CELLS * (band.duty_cycle or 0))}"
+        ).rstrip()
+
+
+def warnings(totals: Totals) -> Iterator[str]:
+    for reason, count in totals.unknown_reasons.items():
+        yield f"{count} of {totals.frames} frames are unknown: {UNKNOWN_REASONS.get(reason, reason)}."
+    if totals.clipped_frames:
+        yield (
+            f"Clipping in {totals.clipped_frames} of {totals.frames} frames, on up to "
+            f"{100 * totals.worst_clipped_fraction:.2g}% of the values: it makes false signals, so lower the gain."
+        )
+    if totals.last and totals.last["gaps"]:
+        yield f"Gaps in the samples: {totals.last['gaps']}."
+
+
+def summary(totals: Totals) -> Iterator[str]:
+    if bands := totals.bands():
+        yield from band_table(bands)
+    if last := totals.last:
+        length_s = last["elapsed_s"] + last["sample_count"] / last["rate_hz"]
+        yield (
+            f"{totals.frames} frame{'s' * (totals.frames != 1)} over {format_seconds(length_s)}; "
+            f"SNR is the mean while busy. Noise floor: {last['floor_source']}."
+        )
+    yield from warnings(totals)

@@ -1,0 +1,33 @@
+"""Spectrum sensing blocks: IQ in, one occupancy message a frame out."""
+
+from importlib import import_module
+from typing import Any
+
+from .specsense_python import MAX_BANDS, PLANES, Channel, pdu_from_record, psd, record_from_pdu
+
+__version__ = "0.1.0"
+
+FREE, BUSY, UNKNOWN = 0, 1, 2
+STATE_NAMES = ("free", "busy", "unknown")
+
+# Imported on first use, so that a program pays only for the libraries that it needs.
+_MODULE_OF = {
+    "Baseline": "baseline",
+    "Model": "model",
+    "decide": "stages",
+    "detector": "inference",
+    "features": "stages",
+    "jsonl_sink": "sinks.jsonl",
+    "load_model": "model",
+    "narrowband_detector": "narrowband",
+    "record_sink": "sinks.records",
+    "sensor": "sensing",
+}
+
+__all__ = ["MAX_BANDS", "PLANES", "Channel", "pdu_from_record", "psd", "record_from_pdu", *_MODULE_OF]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"gnuradio.specsense has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)

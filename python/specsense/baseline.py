@@ -1,0 +1,103 @@
+"""A receiver's own floor and spurs, measured while nothing is on the air."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from .files import written_whole
+from .specsense_python import ReceiverBaseline
+from .units import format_hz
+
+FORMAT, FORMAT_VERSION = "specsense-baseline", 1
+MAX_BASELINE_BYTES = 32 << 20
+FLOOR_REACH_BINS = 8
+
+
+@dataclass(frozen=True)
+class MeanSpectrum:
+    density: np.ndarray  # Power per Hz in each bin
+    averages: float  # Independent FFTs behind it
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Holds a spectrum for each of several FFT sizes, since a spur's shape depends on the size."""
+
+    rate_hz: float
+    center_hz: float
+    spectra: dict[int, MeanSpectrum]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        document = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "rate_hz": self.rate_hz,
+            "center_hz": self.center_hz,
+            "spectra": [
+                {"averages": each.averages, "density": each.density.astype(np.float32)}
+                for each in self.spectra.values()
+            ],
+        }
+        with written_whole(path) as draft:
+            draft.write_bytes(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY))
+
+    def check_tuning(self, rate_hz: float, center_hz: float) -> None:
+        off_center = self.center_hz and center_hz and abs(center_hz - self.center_hz) > 1e-4 * rate_hz
+        if abs(rate_hz / self.rate_hz - 1) >= 1e-3 or off_center:
+            raise ValueError(
+                f"the baseline is for {format_hz(self.rate_hz)} around {format_hz(self.center_hz)}, not "
+                f"{format_hz(rate_hz)} around {format_hz(center_hz)}: measure one at this tuning"
+            )
+
+    def receiver(self, fft_size: int) -> ReceiverBaseline:
+        """Split the spectrum into a smooth floor, the lines on it, and noise."""
+        if fft_size not in self.spectra:
+            raise ValueError(
+                f"the baseline has FFT sizes {', '.join(map(str, self.spectra))}, but not {fft_size}: "
+                f"use one of those, or measure it again with --fft-size {fft_size}"
+            )
+        density, averages = self.spectra[fft_size].density, self.spectra[fft_size].averages
+        median = np.median(_neighbourhoods(density), axis=1)
+        is_line = density > median * (1 + 5 * np.sqrt(1 / averages + 0.02**2))
+        is_line = np.convolve(is_line, np.ones(3), "same") > 0
+        # The mean follows humps better than the median, and this way so does a steep slope.
+        floor = median * _neighbourhoods(np.where(is_line, 1, density / median)).mean(axis=1)
+        spurs = np.where(is_line, np.maximum(density - floor, 0), 0)
+        residual = (density - spurs) / floor
+        return ReceiverBaseline(self.rate_hz, self.center_hz, averages, floor, spurs, residual)
+
+
+def _neighbourhoods(values: np.ndarray) -> np.ndarray:
+    padded = np.pad(values, FLOOR_REACH_BINS, "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, 2 * FLOOR_REACH_BINS + 1)
+
+
+def load_baseline(source: Baseline | str | os.PathLike[str]) -> Baseline:
+    if isinstance(source, Baseline):
+        return source
+    path = Path(source).expanduser()
+    damaged = ValueError(f"{path} is not a baseline, or is damaged: make one with `specsense baseline`")
+    if path.stat().st_size > MAX_BASELINE_BYTES:
+        raise damaged
+    try:
+        document = orjson.loads(path.read_text("utf-8-sig"))
+        newer = document["format"] == FORMAT and document["format_version"] > FORMAT_VERSION
+        baseline = None if newer else _from_document(document)
+    except (ValueError, KeyError, TypeError):
+        raise damaged from None
+    if baseline is None:
+        raise ValueError(f"{path} is in a newer baseline format: upgrade gr-specsense")
+    return baseline
+
+
+def _from_document(document: dict) -> Baseline:
+    spectra = [MeanSpectrum(np.array(s["density"], float), float(s["averages"])) for s in document["spectra"]]
+    sound = all(s.density.ndim == 1 and (s.density > 0).all() and s.averages > 0 for s in spectra)
+    if document["format"] != FORMAT or not (spectra and sound and document["rate_hz"] > 0):
+        raise ValueError
+    return Baseline(
+        float(document["rate_hz"]), float(document["center_hz"]), {len(s.density): s for s in spectra}
+    )

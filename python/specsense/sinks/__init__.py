@@ -1,0 +1,1 @@
+"""Where occupancy messages go."""

@@ -1,0 +1,40 @@
+"""Occupancy messages as Python dicts, handed to plain functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pmt
+from gnuradio import gr
+
+from ..specsense_python import record_from_pdu
+
+Record = dict[str, Any]
+
+
+class record_sink(gr.basic_block):
+    """Calls each function with every record that arrives on `in`.
+
+    If one raises, the block keeps the exception as `error`, and ends the run.
+    """
+
+    def __init__(self, *consumers: Callable[[Record], object], name: str = "specsense_record_sink") -> None:
+        super().__init__(name, in_sig=None, out_sig=None)
+        self.consumers = consumers
+        self.error: Exception | None = None
+        self.message_port_register_in(pmt.intern("in"))
+        self.set_msg_handler(pmt.intern("in"), self.handle)
+
+    def handle(self, message: Any) -> None:
+        if self.error:
+            return
+        if not pmt.is_pdu(message):
+            self.logger.warn("ignored a message that is not a PDU")
+            return
+        try:
+            record = record_from_pdu(message)
+            for consume in self.consumers:
+                consume(record)
+        except Exception as error:  # Raised, it would end this thread alone and hang the rest
+            self.error = error
+            self.logger.error(str(error))
+            self.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))

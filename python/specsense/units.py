@@ -1,0 +1,53 @@
+"""Frequencies and times, as people type and read them."""
+
+import math
+import re
+from decimal import Decimal
+
+_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)"
+_FREQUENCY = re.compile(_NUMBER + r"\s*([kmg]?)(?:hz|s/s|sps)?", re.IGNORECASE)
+_TIME = re.compile(_NUMBER + r"\s*(us|µs|ms|s|min|h|d|)", re.IGNORECASE)
+_HZ = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_SECONDS = {"us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "": 1, "min": 60, "h": 3600, "d": 86400}
+
+
+def parse_hz(text: str) -> float:
+    """Read `100e6`, `100M` or `100MHz`. No radio tunes in millihertz, so `m` is mega too."""
+    match = _FREQUENCY.fullmatch(text.strip())
+    value = float(Decimal(match[1]) * _HZ[match[2].lower()]) if match else math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"{text!r} is not a frequency: write it as 100e6, 100M or 100MHz")
+    return value
+
+
+def parse_seconds(text: str) -> float:
+    match = _TIME.fullmatch(text.strip())
+    value = float(match[1]) * _SECONDS[match[2].lower()] if match else math.nan
+    if not 0 <= value < math.inf:
+        raise ValueError(f"{text!r} is not a length of time: write it as 0.01, 10ms or 5min")
+    return value
+
+
+def parse_range_hz(text: str) -> tuple[float, float]:
+    low, colon, high = text.partition(":")
+    if not colon or parse_hz(low) >= parse_hz(high):
+        raise ValueError(f"{text!r} is not a range: write LOW:HIGH with LOW below HIGH, as in 88M:108M")
+    return parse_hz(low), parse_hz(high)
+
+
+def hz_unit(largest_hz: float) -> tuple[float, str]:
+    """The unit in which frequencies up to that one are read most easily."""
+    return (1e6, "MHz") if largest_hz >= 1e6 else (1e3, "kHz") if largest_hz >= 1e3 else (1, "Hz")
+
+
+def format_hz(hz: float, digits: int = 10) -> str:
+    scale, unit = hz_unit(abs(hz))
+    return f"{hz / scale:.{digits}g} {unit}"
+
+
+def format_seconds(seconds: float) -> str:
+    scale, unit = (
+        (1, "s") if seconds >= 1 or not seconds else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
+    )
+    value = seconds / scale
+    return f"{value:.0f} {unit}" if value >= 1000 else f"{value:.4g} {unit}"
