@@ -1,0 +1,1 @@
+"""Scoring models on scenes and on annotated recordings."""

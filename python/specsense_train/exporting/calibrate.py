@@ -1,0 +1,78 @@
+"""Calibration: for each condition, the score that idle bands pass at each rate."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from gnuradio.specsense.model import CALIBRATION_AXES
+from tqdm import tqdm
+
+from ..simulation.spectra import Framing
+from .idle_scores import Scorer, idle_scores, pool_bands
+from .probability import fit_probability
+from .spec import ModelSpec
+from .tails import extend_tails, measure_tail
+
+RATES = np.array([0.5, 0.1, 0.03, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6])
+FFT_COUNTS = (1, 4, 15, 64, 512, 8192)
+FFT_SIZES = (64, 256, 1024, 4096, 16384)
+WIDTHS = (1, 3, 15, 63, 255, 1023, 4095, 16383)
+# Each depth of the table, and the frames after a fresh start that stand for it.
+DEPTHS = {1: [1], 2: [2], 4: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 128: range(110, 160, 3)}
+# Fresh starts at an effort of 1, for 1,024 bins: many that are short, and fewer that go deep.
+SEQUENCES = {2: 1200, 15: 300, 159: 160}
+# A threshold must hold on both. Aiming under the rate on white noise leaves room for the fit's error.
+RATE_SHARES = {"white": 0.9, "receivers": 1.0}
+NOISE_SEED = 1  # Not training's
+
+
+def _share_of_effort(framing: Framing, receivers: bool) -> float:
+    """The usual conditions get the most, and white noise needs less than receivers, which vary."""
+    by_size = {64: 1, 256: 1, 1024: 2.5}.get(framing.fft_size, 1024 / framing.fft_size)
+    return by_size * (1 if framing.fft_count in (4, 15, 64) else 0.5) * (1 if receivers else 0.5)
+
+
+def _measure(
+    score: Scorer, spec: ModelSpec, framing: Framing, receivers: bool, effort: float, rng: np.random.Generator
+) -> np.ndarray:
+    """[(threshold, count), depth, width, rate]"""
+    widths = [min(width, framing.fft_size - 1) for width in WIDTHS]
+    found: dict[int, list[list[np.ndarray]]] = {depth: [] for depth in DEPTHS}
+    for last, sequences in SEQUENCES.items():
+        owner = {frame: depth for depth, frames in DEPTHS.items() for frame in frames if frame <= last}
+        count = max(1, round(sequences * effort * _share_of_effort(framing, receivers)))
+        for scores in idle_scores(
+            score, spec.planes, framing, list(owner), count, receivers, rng, NOISE_SEED
+        ):
+            for depth in set(owner.values()):
+                frames = scores[:, np.array(list(owner.values())) == depth].reshape(-1, framing.fft_size)
+                found[depth].append(pool_bands(frames, spec.pooling, widths))
+    rates = RATES * RATE_SHARES["receivers" if receivers else "white"]
+    tails = [
+        [measure_tail(np.concatenate(parts), rates) for parts in zip(*found[d], strict=True)] for d in DEPTHS
+    ]
+    return np.moveaxis(np.array(tails), 2, 0)
+
+
+def calibrate(score: Scorer, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
+    if not 0 < effort <= 100:
+        raise ValueError(f"the effort is {effort}: use a number above 0, up to 100")
+    sizes = [spec.fft_size] if spec.fft_size else FFT_SIZES
+    rng = np.random.default_rng([seed, 7])
+    measured = np.empty((2, 2, len(FFT_COUNTS), len(DEPTHS), len(sizes), len(WIDTHS), len(RATES)))
+    cells = list(product(enumerate(FFT_COUNTS), enumerate(sizes), (0, 1)))
+    for (i, fft_count), (j, fft_size), receivers in tqdm(cells, "Calibrating", disable=not progress):
+        framing = Framing(fft_size, fft_count)
+        measured[receivers, :, i, :, j] = _measure(score, spec, framing, bool(receivers), effort, rng)
+    thresholds = np.maximum(*(extend_tails(*population, RATES) for population in measured))
+    averages = [Framing(1024, fft_count).averages for fft_count in FFT_COUNTS]
+    axes = [averages, list(DEPTHS), list(sizes), list(WIDTHS)]
+    line = fit_probability(score, spec, axes, RATES, thresholds, effort, rng)
+    table = np.concatenate([thresholds, line], axis=-1)
+    return {
+        "effort": effort,
+        "seed": seed,
+        "axes": dict(zip(CALIBRATION_AXES, axes, strict=True)),
+        "rates": RATES.tolist(),
+        "table": [float(f"{value:.7g}") for value in table.ravel()],
+    }

@@ -1,0 +1,92 @@
+"""A PyTorch module as an ONNX graph that is known to agree with it."""
+
+import copy
+import json
+import logging
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.model import FORMAT_VERSION, METADATA_KEY, open_session, run_graph
+from gnuradio.specsense.specsense_python import CONTEXT_SIZE
+
+from .spec import ModelSpec
+
+# Pinned, so that the oldest ONNX Runtime that we support opens the file.
+OPSET, IR_VERSION = 18, 9
+CHECKED_BATCHES = (1, 2, 5)
+CHECKED_FFT_SIZES = (64, 1000, 1024, 4096)
+TOLERANCE = 1e-3
+
+
+def _inputs(spec: ModelSpec, batch: int, fft_size: int) -> tuple[torch.Tensor, torch.Tensor]:
+    generator = torch.Generator().manual_seed(batch)
+    features = torch.randn(batch, len(spec.planes), fft_size, generator=generator)
+    return features, 5 * torch.rand(batch, CONTEXT_SIZE, generator=generator)
+
+
+def to_onnx(
+    module: torch.nn.Module, inputs: dict[str, torch.Tensor], free_axes: Iterable[Iterable[int]]
+) -> Any:
+    """The graph of a module whose output is `score`. `free_axes` has those of each input."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=["score"],
+            dynamic_shapes=tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free_axes),
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    graph = program.model_proto
+    graph.ir_version = IR_VERSION
+    # The exporter notes the source of each node, paths on this machine included.
+    body = graph.graph
+    for part in (body, *body.node, *body.input, *body.output, *body.value_info, *body.initializer):
+        part.ClearField("metadata_props")
+    return graph
+
+
+def verified_graph(module: torch.nn.Module, spec: ModelSpec) -> Any:
+    module = copy.deepcopy(module).cpu().eval()
+    # A batch of 1 would be taken for a constant.
+    features, context = _inputs(spec, 3, spec.fft_size or 1024)
+    graph = to_onnx(
+        module, {"features": features, "context": context}, [[0] if spec.fft_size else [0, 2], [0]]
+    )
+    session = open_session(graph.SerializeToString())
+    for fft_size in [spec.fft_size] if spec.fft_size else CHECKED_FFT_SIZES:
+        for batch in CHECKED_BATCHES:
+            features, context = _inputs(spec, batch, fft_size)
+            where = f"on a batch of {batch} with {fft_size} bins"
+            try:
+                with torch.no_grad():
+                    expected = module(features, context).numpy()
+                found = run_graph(session, features.numpy(), context.numpy())
+            except Exception as error:  # Whatever the user's module raises
+                raise ValueError(
+                    f"the network fails {where} ({error}): give it an fft_size if it has one"
+                ) from None
+            if expected.shape != (batch, fft_size):
+                raise ValueError(
+                    f"the network gives the shape {expected.shape} {where}: it must be [batch, bins]"
+                )
+            if not np.allclose(found, expected, TOLERANCE, TOLERANCE * np.abs(expected).max()):
+                raise ValueError(f"the ONNX graph disagrees with PyTorch {where}")
+    return graph
+
+
+def write_model(graph: Any, metadata: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION} | metadata, separators=(",", ":"), allow_nan=False)
+    onnx.helper.set_model_props(graph, {METADATA_KEY: text})
+    with written_whole(path) as draft:
+        draft.write_bytes(graph.SerializeToString())

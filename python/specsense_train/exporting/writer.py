@@ -1,0 +1,52 @@
+"""Export: convert, verify, calibrate, write."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from gnuradio.specsense.model import open_session, run_graph
+
+from ..networks.field import FieldTransformer
+from .calibrate import calibrate
+from .graph import verified_graph, write_model
+from .spec import ModelSpec
+from .weights import stored_network
+
+
+def export(
+    module: torch.nn.Module,
+    path: str | os.PathLike[str],
+    spec: ModelSpec | None = None,
+    *,
+    effort: float = 0.1,
+    seed: int = 0,
+    training: dict[str, Any] | None = None,
+    progress: bool = True,
+) -> Path:
+    """Write one self-describing .onnx file from `module(features, context) -> score`.
+
+    Without a spec, the module's own `planes`, `pooling`, `fft_size` and `bands` are used, where
+    it has them. `effort` scales the frames simulated for calibration: rarer false alarms need
+    more, and the shipped models use 1. `training` is kept in the metadata.
+    """
+    if not Path(path).parent.is_dir():
+        raise ValueError(f"there is no folder {Path(path).parent} to write the model in")
+    spec = spec or ModelSpec(
+        **{key: getattr(module, key) for key in vars(ModelSpec()) if hasattr(module, key)}
+    )
+    graph = verified_graph(module, spec)
+    score = partial(run_graph, open_session(graph.SerializeToString()))
+    metadata = vars(spec) | {
+        "kind": "spectrum",
+        "planes": list(spec.planes),
+        "window": "hann",
+        "overlap": 0.5,
+        "training": training or {},
+        "calibration": calibrate(score, spec, effort, seed, progress),
+    }
+    if isinstance(module, FieldTransformer):
+        metadata["field_network"] = stored_network(module)
+    write_model(graph, metadata, path)
+    return Path(path)

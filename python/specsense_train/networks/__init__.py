@@ -1,0 +1,1 @@
+"""Networks that meet the model contract."""

@@ -1,0 +1,1 @@
+"""Scenes: transmitters, channels and a receiver, rendered as samples or as spectra."""

@@ -1,0 +1,243 @@
+"""The population of receivers and of air that the shipped models learn from.
+
+Scenes here run at one sample a second, so a frequency in Hz is a share of the sample rate.
+What the air may do and what a receiver may do are kept apart: a lasting feature that
+could be either would be a false alarm that no threshold removes.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .scene import NONE_DB, Emitter, Receiver, Scene, Spur
+from .spectra import Framing
+from .waveforms import CARRIER, MODULATIONS, VARIANTS
+
+# Peaks, over the floor in their own bin. A line between these two may be called either way.
+STRONGEST_SPUR_DB, WEAKEST_CARRIER_DB = 0.5, 3.5
+STRONGEST_HUMP_DB = -2.0
+WEAKEST_STEADY_DB = -13.0
+_MODULATION_ODDS = {"ofdm": 4, "qpsk": 2, "fm": 3, "gmsk": 2, "2fsk": 1.5, CARRIER: 2}
+_MODULATION_SHARES = np.cumsum([_MODULATION_ODDS.get(name, 0.7) for name in MODULATIONS])
+
+
+class Dice:
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+
+    def chance(self, probability: float) -> bool:
+        return self.rng.random() < probability
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * self.rng.random()
+
+    def log_between(self, low: float, high: float) -> float:
+        return math.exp(self.between(math.log(low), math.log(high)))
+
+    def count(self, low: int, high: int) -> int:
+        return int(self.between(low, high + 1))
+
+
+def _filter(dice: Dice, rx: Receiver) -> None:
+    kind = dice.rng.random()
+    if kind < 0.35:  # A decimator's, which turns down only at the edges
+        rx.passband, rx.filter_order = dice.between(0.82, 1.1), dice.log_between(3, 25)
+        rx.converter_noise_db = dice.between(-40, -8)
+    elif kind < 0.65:  # Analogue, falling to the converter's own noise
+        rx.passband, rx.filter_order = dice.between(0.55, 0.9), dice.log_between(2.5, 9)
+        rx.converter_noise_db = dice.between(-25, -5)
+    elif kind < 0.77:  # Gentle, so that the floor is a dome
+        rx.passband, rx.filter_order = dice.between(0.4, 0.9), dice.between(1, 2.8)
+        rx.converter_noise_db = dice.between(-15, -6)
+    elif kind < 0.87:  # In software, with a deep stop band
+        rx.passband, rx.filter_order = dice.between(0.6, 0.92), dice.log_between(10, 80)
+        rx.converter_noise_db = dice.between(-70, -30)
+    if dice.chance(0.4):
+        rx.edge_lift_db = dice.between(-2, 2.5)
+
+
+def _spurs(dice: Dice, fft_size: int) -> list[Spur]:
+    to_reference_db = 10 * math.log10(1024 / fft_size)
+
+    def line(offset: float, top_db: float) -> Spur:
+        return Spur(offset, top_db - dice.between(0, 8) + to_reference_db)
+
+    def comb(least_teeth: float, most_teeth: float) -> np.ndarray:
+        spacing = 1 / dice.log_between(least_teeth, most_teeth)
+        return np.arange(dice.between(0, spacing) - 0.5, 0.5, spacing)
+
+    spurs = []
+    if dice.chance(0.55):
+        spurs += [
+            line(dice.between(-0.5, 0.5), STRONGEST_SPUR_DB)
+            for _ in range(dice.count(1, fft_size // 64) % 20)
+        ]
+    if dice.chance(0.15) and fft_size >= 256:  # A clock's harmonics
+        top_db = STRONGEST_SPUR_DB - dice.between(0, 4)
+        spurs += [line(offset, top_db) for offset in comb(6, min(40, fft_size / 16))]
+    if dice.chance(0.12):  # A switching supply's
+        top_db, width = STRONGEST_HUMP_DB - dice.between(0, 5), dice.log_between(0.003, 0.025)
+        spurs += [Spur(offset, top_db - dice.between(0, 5), width) for offset in comb(5, 16)]
+    if dice.chance(0.12):
+        width = dice.log_between(0.004, 0.08)
+        spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(1, 9), width))
+    return spurs
+
+
+def random_receiver(rng: np.random.Generator, framing: Framing, frames: int) -> Receiver:
+    dice = Dice(rng)
+    rx = Receiver(spurs=_spurs(dice, framing.fft_size))
+    _filter(dice, rx)
+    if dice.chance(0.6):
+        rx.tilt_db = dice.between(-1, 1) * dice.log_between(0.5, 4)
+    if dice.chance(0.75):
+        rx.ripple_cycles = dice.log_between(2, 14)
+        rx.ripple_db = dice.log_between(0.1, 1) * min(0.8, 2.8 / rx.ripple_cycles)
+    if dice.chance(0.8):
+        rx.dc_db = dice.between(-5, 40) if dice.chance(0.85) else dice.between(40, 72)
+    if dice.chance(0.4):
+        rx.flicker_width_hz = dice.log_between(0.0004, 0.006)
+        rx.flicker_db = dice.between(-5, 8 - 10 * math.log10(rx.flicker_width_hz / 0.012))
+    rx.image_db = dice.between(-55, -26) if dice.chance(0.7) else NONE_DB
+    rx.wander_time_s = framing.samples * dice.log_between(0.5, 20)
+    rx.wander_db = dice.log_between(0.05, 1.5) * dice.chance(0.6)
+    rx.front_end_wander_db = dice.log_between(0.03, 0.45) * dice.chance(0.4)
+    rx.spur_wander_db = dice.between(0, 0.7) * dice.chance(0.5)
+    if dice.chance(0.08):
+        rx.gain_step_db, rx.gain_step_s = dice.between(-25, 25), dice.between(0, frames) * framing.samples
+    return rx
+
+
+def _timing(dice: Dice, emitter: Emitter, frame_s: float, frames: int, steady_share: float) -> None:
+    if dice.chance(steady_share):
+        return
+    if dice.chance(0.22):  # One change, and then steady
+        moment_s = dice.between(0, frames) * frame_s
+        emitter.start_s, emitter.stop_s = (moment_s, math.inf) if dice.chance(0.7) else (0, moment_s)
+        return
+    emitter.on_s = frame_s * dice.log_between(0.5, 8)
+    emitter.off_s = emitter.on_s * dice.log_between(0.7, 8)
+    emitter.start_s = dice.between(-emitter.on_s, emitter.off_s + 2 * frame_s)
+    emitter.ramp_s = dice.log_between(0.3, 10) / max(emitter.bandwidth_hz, 0.01) * dice.chance(0.6)
+    if dice.chance(0.5):  # Slots that are long beside a frame switch as good as between frames
+        emitter.periodic = True
+        for name in ("on_s", "off_s", "start_s"):
+            setattr(emitter, name, math.ceil(getattr(emitter, name) / frame_s) * frame_s)
+
+
+def _strength(dice: Dice, emitter: Emitter, framing: Framing, frames: int) -> None:
+    """Near the limit of detection about half of the time, and never beyond it."""
+    bins = max(emitter.bandwidth_hz * framing.fft_size, 2)
+    from_start = emitter.start_s < 0.5 * framing.samples
+    looks = framing.averages * (min(frames, 6) if not emitter.on_s else 1)
+    weakest_db = max(10 * math.log10(2.2 / math.sqrt(looks * bins / 2)), WEAKEST_STEADY_DB)
+    width = emitter.bandwidth_hz
+    if from_start and width > 0.09:  # Wide and weak is a receiver's ripple
+        weakest_db = max(weakest_db, min(3, -10 + 18 * math.log10(width / 0.09)))
+    if width > 0.3:
+        weakest_db = max(weakest_db, -7 if width < 0.7 else 3)
+    if bins < 12:  # Narrow and weak is a spur
+        weakest_db = max(weakest_db, WEAKEST_CARRIER_DB - 12 * math.log10(bins / 2))
+    near_center = abs(emitter.offset_hz) < 0.01 + 3 / framing.fft_size
+    if near_center and from_start and width < 0.04:  # Likewise, flicker noise
+        weakest_db = max(weakest_db, 8)
+    emitter.snr_db = (
+        weakest_db + dice.between(0, 10) if dice.chance(0.55) else dice.between(weakest_db + 8, 35)
+    )
+    if dice.chance(0.1):
+        emitter.snr_db = dice.between(35, 60)
+    if emitter.modulation == CARRIER:
+        emitter.snr_db += 10 * math.log10(1024 / framing.fft_size) + 1.5
+
+
+def _impair(dice: Dice, emitter: Emitter, frame_s: float) -> None:
+    width = emitter.bandwidth_hz
+    if emitter.snr_db > 20:
+        emitter.leakage_db = dice.between(-50, -26) if width and dice.chance(0.4) else NONE_DB
+        emitter.phase_noise_db = dice.between(-50, -24) if dice.chance(0.35) else NONE_DB
+    if emitter.snr_db > 3 and dice.chance(0.3):
+        emitter.doppler_hz = dice.log_between(0.005, 0.3) / frame_s
+    if width > 0.45 or (width > 0.015 and dice.chance(0.3)):
+        emitter.delay_spread_s = dice.log_between(0.5 if width > 0.45 else 0.1, 4) / width
+    if emitter.modulation == "ofdm" and width > 0.1 and dice.chance(0.4):
+        emitter.pilot_spacing_hz = width / dice.log_between(8, 200)
+
+
+def _emitter(
+    dice: Dice, framing: Framing, frames: int, offset: float, width: float, steady: float
+) -> Emitter:
+    modulation = MODULATIONS[np.searchsorted(_MODULATION_SHARES, dice.between(0, _MODULATION_SHARES[-1]))]
+    if width > 0.2:
+        modulation = "ofdm" if width > 0.5 or dice.chance(0.5) else modulation
+    if modulation in ("am", "ook", CARRIER) and width > 0.1:
+        modulation = "qpsk"
+    # A narrow signal on DC cannot be told from the receiver's own spike.
+    clearance = max(5 / framing.fft_size, 0.004)
+    if abs(offset) < clearance and (
+        modulation in ("am", "ook", CARRIER) or width < max(8 / framing.fft_size, 0.008)
+    ):
+        offset = math.copysign(clearance, offset)
+    emitter = Emitter(
+        modulation, offset, width * (modulation != CARRIER), variant=dice.count(0, VARIANTS - 1)
+    )
+    _timing(dice, emitter, framing.samples, frames, steady)
+    _strength(dice, emitter, framing, frames)
+    _impair(dice, emitter, framing.samples)
+    return emitter
+
+
+def _slots(dice: Dice, fft_size: int) -> list[tuple[float, float]]:
+    """Centres and widths of signals, on a raster or anywhere."""
+    narrowest = 3 / fft_size
+    if dice.chance(0.5):
+        count = round(dice.log_between(5, max(6, min(fft_size / 12, 200))))
+        load = min(dice.between(0.05, 0.7), 24 / count)
+        shift = dice.between(0, 1) * dice.chance(0.5) if dice.chance(0.8) else 0.5
+        return [
+            ((channel + 0.5 + shift) / count - 0.5, max(narrowest, dice.between(0.25, 0.98) / count))
+            for channel in range(count - bool(shift))
+            if dice.chance(load)
+        ]
+    count = round(dice.log_between(1, min(20, fft_size / 16)))
+    return [
+        (
+            dice.between(-0.5, 0.5) * dice.chance(0.93),
+            dice.log_between(narrowest, max(0.3 / count**0.5, narrowest)),
+        )
+        for _ in range(count)
+    ]
+
+
+def _wide_carrier(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
+    """Cellular or television, whose load may come and go in parts of its width."""
+    width = dice.between(0.15, 0.6) if dice.chance(0.6) else dice.between(0.6, 0.97)
+    offset = dice.between(-0.55, 0.55) * (1 if width < 0.7 else 0.5) * dice.chance(0.65)
+    carrier = _emitter(dice, framing, frames, offset, width, 0.6)
+    if width > 0.8 and carrier.start_s > framing.samples and dice.chance(0.4):
+        carrier.delay_spread_s = 0
+    loads = []
+    for _ in range(
+        dice.count(1, 4) * (carrier.modulation == "ofdm" and not carrier.on_s and dice.chance(0.5))
+    ):
+        share = dice.between(0.1, 1)
+        load = replace(carrier, bandwidth_hz=share * width, snr_db=carrier.snr_db + dice.between(-6, 6))
+        load.offset_hz += dice.between(-0.5, 0.5) * (1 - share) * width
+        load.on_s, load.off_s = (framing.samples * dice.log_between(0.3, 4) for _ in range(2))
+        loads.append(load)
+    return [carrier, *loads]
+
+
+def random_scene(rng: np.random.Generator, framing: Framing, frames: int, idle: bool = False) -> Scene:
+    dice = Dice(rng)
+    receiver = random_receiver(rng, framing, frames) if idle or dice.chance(0.92) else Receiver()
+    emitters: list[Emitter] = []
+    if not idle and dice.chance(0.92):
+        slots = _slots(dice, framing.fft_size)
+        if dice.chance(0.25):
+            emitters = _wide_carrier(dice, framing, frames)
+            emitters += _wide_carrier(dice, framing, frames) if dice.chance(0.25) else []
+            slots = slots[:: dice.count(1, 6)]
+        steady_share = dice.between(-0.1, 1)
+        emitters += [_emitter(dice, framing, frames, offset, width, steady_share) for offset, width in slots]
+    return Scene(1, 0, frames * framing.samples, int(rng.integers(1 << 62)), receiver, emitters)

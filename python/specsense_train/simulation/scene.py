@@ -1,0 +1,133 @@
+"""What a scene is made of, and its TOML file. docs/training.md explains each key."""
+
+import math
+import os
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import tomli
+import tomli_w
+from gnuradio.specsense.units import parse_hz, parse_seconds
+
+from .waveforms import CARRIER, MODULATIONS, VARIANTS
+
+FORMAT_VERSION = 1
+MAX_SCENE_BYTES = 1 << 20
+NONE_DB = -200.0
+
+
+@dataclass
+class Emitter:
+    modulation: str = "qpsk"
+    offset_hz: float = 0
+    bandwidth_hz: float = 0  # That of 99% of the power
+    snr_db: float = 10  # Within that bandwidth, at a distance of 1
+    variant: int = 0
+    start_s: float = 0
+    stop_s: float = math.inf
+    on_s: float = 0  # With off_s, the mean lengths of bursts and pauses; 0 is steady
+    off_s: float = 0
+    periodic: bool = False
+    ramp_s: float = 0
+    group: int = 0  # Emitters of one group, other than 0, are aggregated: on and off together
+    distance: float = 1
+    path_loss_exponent: float = 3.71
+    shadowing_db: float = 0
+    doppler_hz: float = 0
+    delay_spread_s: float = 0
+    leakage_db: float = NONE_DB  # Spectral regrowth on each side, over the signal
+    phase_noise_db: float = NONE_DB
+    pilot_spacing_hz: float = 0
+
+    def __post_init__(self) -> None:
+        self.modulation = self.modulation.lower()
+        if self.modulation not in MODULATIONS:
+            raise ValueError(f"unknown modulation {self.modulation!r}: use one of {', '.join(MODULATIONS)}")
+        if self.modulation != CARRIER and not self.bandwidth_hz > 0:
+            raise ValueError(f"a {self.modulation} emitter needs a bandwidth_hz above 0")
+        if self.variant not in range(VARIANTS):
+            raise ValueError(f"variant is {self.variant}: use 0 to {VARIANTS - 1}")
+        if (self.on_s > 0) != (self.off_s > 0) or not self.distance > 0:
+            raise ValueError("an emitter needs both on_s and off_s or neither, and a distance above 0")
+
+
+@dataclass
+class Spur:
+    offset_hz: float
+    level_db: float  # Its peak over the floor; for a line, in a 1,024-point FFT
+    width_hz: float = 0  # A jittering clock smears its harmonics into humps
+
+
+@dataclass
+class Receiver:
+    noise_dbfs: float = -30
+    passband: float = 0  # Share of the sample rate between the 3 dB points; 0 for no filter
+    filter_order: float = 6
+    converter_noise_db: float = NONE_DB  # Added after the filter, so it fills the stop band
+    edge_lift_db: float = 0  # From aliasing, or a filter that peaks
+    tilt_db: float = 0
+    ripple_db: float = 0  # Root mean square
+    ripple_cycles: float = 4  # The most across the span
+    dc_db: float = NONE_DB  # Over the floor, in a 1,024-point FFT
+    flicker_db: float = NONE_DB  # The peak of the hump around DC
+    flicker_width_hz: float = 1
+    spurs: list[Spur] = field(default_factory=list)
+    spur_wander_db: float = 0
+    image_db: float = NONE_DB
+    wander_db: float = 0  # Of the whole output
+    front_end_wander_db: float = 0  # Of all but the converter's noise
+    wander_time_s: float = 0.01
+    gain_step_db: float = 0
+    gain_step_s: float = 0
+    clip: bool = False  # At full scale
+    bits: int = 0  # 0 for no quantisation
+
+
+@dataclass
+class Scene:
+    rate_hz: float = 1e6
+    center_hz: float = 0
+    duration_s: float = 1
+    seed: int = 0
+    receiver: Receiver = field(default_factory=Receiver)
+    emitters: list[Emitter] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not (0 < self.rate_hz < math.inf and 0 < self.duration_s < math.inf and self.seed >= 0):
+            raise ValueError("a scene needs a rate_hz and a duration_s above 0, and a seed of 0 or more")
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({"format_version": FORMAT_VERSION} | asdict(self))
+
+
+def _build(kind: type, table: Any) -> Any:
+    if not isinstance(table, dict):
+        raise ValueError(f"{kind.__name__.lower()} must be a table of keys")
+    types = {each.name: each.type for each in fields(kind)}
+    values = {}
+    for key, value in table.items():
+        if key not in types:
+            raise ValueError(f"{key!r} is no key of a {kind.__name__.lower()}: use {', '.join(types)}")
+        if isinstance(value, str) and key.endswith(("_hz", "_s")):
+            value = parse_hz(value) if key.endswith("_hz") else parse_seconds(value)
+        if key == "receiver":
+            value = _build(Receiver, value)
+        elif key in ("emitters", "spurs"):
+            value = [_build(Emitter if key == "emitters" else Spur, each) for each in value]
+        elif not isinstance(value, int | float if types[key] is float else types[key]) or value != value:  # type: ignore[arg-type]
+            raise ValueError(f"{key} cannot be {value!r}")
+        values[key] = value
+    return kind(**values)
+
+
+def load_scene(path: str | os.PathLike[str]) -> Scene:
+    if Path(path).stat().st_size > MAX_SCENE_BYTES:
+        raise ValueError(f"{path} is too large to be a scene: the limit is 1 MB")
+    try:
+        table = tomli.loads(Path(path).read_text("utf-8-sig"))
+        if table.pop("format_version", 1) > FORMAT_VERSION:
+            raise ValueError("it is in a newer format: upgrade gr-specsense")
+        return _build(Scene, table)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path}: {error}") from None

@@ -1,0 +1,1 @@
+"""Examples, the loss, and the training loop."""

@@ -1,0 +1,60 @@
+"""Batches for each round of training. They depend on the seed and the round alone, so a run can resume."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .examples import Examples, simulated_examples
+from .recipe import Recipe
+from .user_data import UserData
+
+POOL_ROUNDS = 8
+BATCH_BINS, MAX_BATCH = 1 << 16, 64
+
+
+def _mirrored(batch: Examples) -> Examples:
+    """Frequency reversed about DC, which is as likely a scene as the original."""
+    features, labels = (np.roll(each[..., ::-1], 1, -1) for each in (batch.features, batch.labels))
+    features[..., 0], labels[..., 0] = features[..., 1], labels[..., 1]
+    return Examples(features, batch.context, labels)
+
+
+class Feed:
+    def __init__(self, recipe: Recipe, planes: Sequence[str]) -> None:
+        self._recipe, self._planes = recipe, planes
+        self._user_data = UserData(recipe.annotated, recipe.noise)
+        self._pool: dict[int, dict[int, Examples]] = {}
+
+    def _new_examples(self, round_index: int) -> dict[int, Examples]:
+        rng = np.random.default_rng([self._recipe.seed, round_index])
+
+        def scene(fft_size: int) -> Examples:
+            # Half stays simulated, so that the network does not forget other receivers.
+            own = (
+                self._user_data
+                and rng.random() < 0.5
+                and self._user_data.examples(rng, fft_size, self._planes)
+            )
+            return own or simulated_examples(rng, fft_size, self._planes)
+
+        return {
+            fft_size: Examples.join([scene(fft_size) for _ in range(count)])
+            for fft_size, count in self._recipe.scenes_per_round.items()
+        }
+
+    def batches(self, round_index: int) -> Iterator[Examples]:
+        recent = range(max(0, round_index - POOL_ROUNDS + 1), round_index + 1)
+        self._pool = {index: self._pool.get(index) or self._new_examples(index) for index in recent}
+        rng = np.random.default_rng([self._recipe.seed, round_index, 1])
+        sizes: list[int] = []
+        for fft_size, examples in self._pool[round_index].items():
+            sizes += [fft_size] * -(-self._recipe.reuse * len(examples) // _batch_size(fft_size))
+        for fft_size in rng.permutation(sizes).tolist():
+            rounds, counts = np.unique(rng.choice(recent, _batch_size(fft_size)), return_counts=True)
+            sources = [self._pool[index][fft_size] for index in rounds]
+            parts = [each[rng.integers(len(each), size=n)] for each, n in zip(sources, counts, strict=True)]
+            yield _mirrored(Examples.join(parts)) if rng.random() < 0.5 else Examples.join(parts)
+
+
+def _batch_size(fft_size: int) -> int:
+    return min(max(BATCH_BINS // fft_size, 2), MAX_BATCH)
