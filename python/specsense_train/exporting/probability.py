@@ -7,7 +7,8 @@ from gnuradio.specsense.specsense_python import Calibration
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ..training.examples import BUSY, UNSURE, Examples, simulated_examples
+from ..training.examples import Examples, simulated_examples
+from ..training.labels import BURST, UNSURE
 from .idle_scores import Scorer, pool_bands, score_in_batches
 from .spec import ModelSpec
 
@@ -23,9 +24,8 @@ def labelled_bands(
     """For each frame and width: (averages, depth, FFT size, width), pooled scores, and which are busy."""
     scores = score_in_batches(score, examples.features, examples.context)
     widths = [width for width in widths if width < scores.shape[1]]
-    busy, unsure = (
-        pool_bands((examples.labels == kind).astype(np.float32), "mean", widths) for kind in (BUSY, UNSURE)
-    )
+    kinds = examples.labels >= BURST, examples.labels == UNSURE
+    busy, unsure = (pool_bands(kind.astype(np.float32), "mean", widths) for kind in kinds)
     for index, pooled in enumerate(pool_bands(scores, pooling, widths)):
         for frame, context in enumerate(examples.context):
             is_busy = busy[index][frame] > 0

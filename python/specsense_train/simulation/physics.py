@@ -13,7 +13,7 @@ from .waveforms import CARRIER, FADING_DOPPLER, rayleigh_fading
 # A tone of unit power peaks at this density in a 1,024-point Hann FFT.
 LINE_DENSITY = 1024 / 1.5
 MAX_BURSTS = 100_000
-ECHOES = 6
+RIPPLES, ECHOES = 12, 6
 RICIAN_SHARE = 0.35  # Of the amplitude that is scattered, and so fades
 
 
@@ -32,10 +32,10 @@ class ReceiverModel:
         self.settings = scene.receiver
         self._rate_hz = scene.rate_hz
         self._rng = rng = np.random.default_rng([scene.seed, 0])
-        self._cycles = self.settings.ripple_cycles * rng.uniform(0.15, 1, (4, 1))
+        self._cycles = self.settings.ripple_cycles * rng.uniform(0.1, 1, (RIPPLES, 1))
         # Ripple from the baseband filters is even about DC; that from the antenna's cable is not.
-        self._phases = rng.uniform(0, 2 * np.pi, (4, 1)) if rng.random() < 0.6 else np.zeros((4, 1))
-        self._weights = rng.uniform(-1, 1, 4)
+        self._phases = rng.uniform(0, 2 * np.pi, (RIPPLES, 1)) * (rng.random() < 0.75)
+        self._weights = rng.standard_normal(RIPPLES) ** 3
         self._weights *= self.settings.ripple_db * np.sqrt(2 / np.sum(self._weights**2))
         self._flicker_power = rng.uniform(1, 2.2)
         self.converter_noise = linear(self.settings.converter_noise_db)

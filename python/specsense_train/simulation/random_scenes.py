@@ -15,9 +15,12 @@ from .spectra import Framing
 from .waveforms import CARRIER, MODULATIONS, VARIANTS
 
 # Peaks, over the floor in their own bin. A line between these two may be called either way.
-STRONGEST_SPUR_DB, WEAKEST_CARRIER_DB = 0.5, 3.5
-STRONGEST_HUMP_DB = -2.0
-WEAKEST_STEADY_DB = -13.0
+STRONGEST_SPUR_DB, WEAKEST_CARRIER_DB = 1.0, 4.5
+STRONGEST_HUMP_DB = -0.5
+WEAKEST_STEADY_DB, WEAKEST_BURST_DB = -10.5, -14.0
+# Faint signals come at one rate in every scene. Otherwise a network learns to suspect
+# the free bands of a busy span, and its false alarms grow with the traffic.
+FAINT_SIGNALS, FAINT_STEADY_SHARE = 4.5, 0.22
 _MODULATION_ODDS = {"ofdm": 4, "qpsk": 2, "fm": 3, "gmsk": 2, "2fsk": 1.5, CARRIER: 2}
 _MODULATION_SHARES = np.cumsum([_MODULATION_ODDS.get(name, 0.7) for name in MODULATIONS])
 
@@ -57,48 +60,47 @@ def _filter(dice: Dice, rx: Receiver) -> None:
         rx.edge_lift_db = dice.between(-2, 2.5)
 
 
-def _spurs(dice: Dice, fft_size: int) -> list[Spur]:
+def _spurs(dice: Dice, fft_size: int, dirt: float) -> list[Spur]:
     to_reference_db = 10 * math.log10(1024 / fft_size)
 
     def line(offset: float, top_db: float) -> Spur:
-        return Spur(offset, top_db - dice.between(0, 8) + to_reference_db)
+        return Spur(offset, top_db - dice.between(0, 6) + to_reference_db)
 
     def comb(least_teeth: float, most_teeth: float) -> np.ndarray:
         spacing = 1 / dice.log_between(least_teeth, most_teeth)
         return np.arange(dice.between(0, spacing) - 0.5, 0.5, spacing)
 
     spurs = []
-    if dice.chance(0.55):
-        spurs += [
-            line(dice.between(-0.5, 0.5), STRONGEST_SPUR_DB)
-            for _ in range(dice.count(1, fft_size // 64) % 20)
-        ]
-    if dice.chance(0.15) and fft_size >= 256:  # A clock's harmonics
+    if dice.chance(0.35 + 0.6 * dirt):
+        count = dice.count(1, min(fft_size // 64, 20))
+        spurs += [line(dice.between(-0.5, 0.5), STRONGEST_SPUR_DB) for _ in range(count)]
+    if dice.chance(0.3 * dirt) and fft_size >= 256:  # A clock's harmonics
         top_db = STRONGEST_SPUR_DB - dice.between(0, 4)
         spurs += [line(offset, top_db) for offset in comb(6, min(40, fft_size / 16))]
-    if dice.chance(0.12):  # A switching supply's
-        top_db, width = STRONGEST_HUMP_DB - dice.between(0, 5), dice.log_between(0.003, 0.025)
-        spurs += [Spur(offset, top_db - dice.between(0, 5), width) for offset in comb(5, 16)]
-    if dice.chance(0.12):
-        width = dice.log_between(0.004, 0.08)
-        spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(1, 9), width))
+    if dice.chance(0.4 * dirt):  # A switching supply's, smeared by its jitter
+        top_db, width = STRONGEST_HUMP_DB - dice.between(-0.5, 3), dice.log_between(0.005, 0.03)
+        spurs += [Spur(offset, top_db - dice.between(0, 6), width) for offset in comb(5, 16)]
+    for _ in range(dice.count(1, 4) * dice.chance(0.6 * dirt)):
+        width = dice.log_between(0.004, 0.1)
+        spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(1.5, 8), width))
     return spurs
 
 
 def random_receiver(rng: np.random.Generator, framing: Framing, frames: int) -> Receiver:
     dice = Dice(rng)
-    rx = Receiver(spurs=_spurs(dice, framing.fft_size))
+    dirt = rng.random()  # A poorly shielded receiver has every kind of pick-up at once
+    rx = Receiver(spurs=_spurs(dice, framing.fft_size, dirt))
     _filter(dice, rx)
     if dice.chance(0.6):
         rx.tilt_db = dice.between(-1, 1) * dice.log_between(0.5, 4)
     if dice.chance(0.75):
-        rx.ripple_cycles = dice.log_between(2, 14)
-        rx.ripple_db = dice.log_between(0.1, 1) * min(0.8, 2.8 / rx.ripple_cycles)
+        rx.ripple_cycles = dice.log_between(2, 35)
+        rx.ripple_db = dice.between(0.1, 1) * (0.15 + 0.85 * dirt) * min(0.9, 2.1 / rx.ripple_cycles**0.5)
     if dice.chance(0.8):
         rx.dc_db = dice.between(-5, 40) if dice.chance(0.85) else dice.between(40, 72)
-    if dice.chance(0.4):
-        rx.flicker_width_hz = dice.log_between(0.0004, 0.006)
-        rx.flicker_db = dice.between(-5, 8 - 10 * math.log10(rx.flicker_width_hz / 0.012))
+    if dice.chance(0.55):
+        rx.flicker_width_hz = dice.log_between(0.0005, 0.012)
+        rx.flicker_db = 6 - 10 * math.log10(rx.flicker_width_hz / 0.012) - dice.between(0, 13)
     rx.image_db = dice.between(-55, -26) if dice.chance(0.7) else NONE_DB
     rx.wander_time_s = framing.samples * dice.log_between(0.5, 20)
     rx.wander_db = dice.log_between(0.05, 1.5) * dice.chance(0.6)
@@ -112,43 +114,38 @@ def random_receiver(rng: np.random.Generator, framing: Framing, frames: int) -> 
 def _timing(dice: Dice, emitter: Emitter, frame_s: float, frames: int, steady_share: float) -> None:
     if dice.chance(steady_share):
         return
-    if dice.chance(0.22):  # One change, and then steady
+    if dice.chance(0.15):  # One change, and then steady
         moment_s = dice.between(0, frames) * frame_s
         emitter.start_s, emitter.stop_s = (moment_s, math.inf) if dice.chance(0.7) else (0, moment_s)
         return
-    emitter.on_s = frame_s * dice.log_between(0.5, 8)
-    emitter.off_s = emitter.on_s * dice.log_between(0.7, 8)
+    emitter.on_s = frame_s * dice.log_between(0.5, 5)
+    emitter.off_s = emitter.on_s * dice.log_between(1, 6)
     emitter.start_s = dice.between(-emitter.on_s, emitter.off_s + 2 * frame_s)
     emitter.ramp_s = dice.log_between(0.3, 10) / max(emitter.bandwidth_hz, 0.01) * dice.chance(0.6)
-    if dice.chance(0.5):  # Slots that are long beside a frame switch as good as between frames
+    if dice.chance(0.6):  # Slots that are long beside a frame switch as good as between frames
         emitter.periodic = True
         for name in ("on_s", "off_s", "start_s"):
             setattr(emitter, name, math.ceil(getattr(emitter, name) / frame_s) * frame_s)
 
 
-def _strength(dice: Dice, emitter: Emitter, framing: Framing, frames: int) -> None:
-    """Near the limit of detection about half of the time, and never beyond it."""
-    bins = max(emitter.bandwidth_hz * framing.fft_size, 2)
-    from_start = emitter.start_s < 0.5 * framing.samples
-    looks = framing.averages * (min(frames, 6) if not emitter.on_s else 1)
-    weakest_db = max(10 * math.log10(2.2 / math.sqrt(looks * bins / 2)), WEAKEST_STEADY_DB)
+def _weakest_db(emitter: Emitter, framing: Framing, frames: int) -> float:
+    """The SNR below which it could not be seen, or could be the receiver's own."""
     width = emitter.bandwidth_hz
-    if from_start and width > 0.09:  # Wide and weak is a receiver's ripple
-        weakest_db = max(weakest_db, min(3, -10 + 18 * math.log10(width / 0.09)))
+    bins = max(width * framing.fft_size, 2)
+    lasting = not emitter.on_s and emitter.start_s < 0.5 * framing.samples
+    looks = framing.averages * (min(frames, 4) if not emitter.on_s else 1)
+    limits_db = [10 * math.log10(2.2 / math.sqrt(looks * bins / 2)), WEAKEST_BURST_DB]
+    if lasting:
+        limits_db.append(WEAKEST_STEADY_DB)
+        limits_db.append(min(3, -9 + 18 * math.log10(max(width, 0.01) / 0.08)))  # Wide and weak is ripple
+        limits_db.append(WEAKEST_CARRIER_DB - 11 * math.log10(bins / 2))  # Narrow and weak is a spur
+        if abs(emitter.offset_hz) < 0.01 + 3 / framing.fft_size and width < 0.06:  # Or flicker noise
+            limits_db.append(12 if width < 0.018 else 4)
+    else:
+        limits_db.append(WEAKEST_CARRIER_DB - 3 - 13 * math.log10(bins / 2))
     if width > 0.3:
-        weakest_db = max(weakest_db, -7 if width < 0.7 else 3)
-    if bins < 12:  # Narrow and weak is a spur
-        weakest_db = max(weakest_db, WEAKEST_CARRIER_DB - 12 * math.log10(bins / 2))
-    near_center = abs(emitter.offset_hz) < 0.01 + 3 / framing.fft_size
-    if near_center and from_start and width < 0.04:  # Likewise, flicker noise
-        weakest_db = max(weakest_db, 8)
-    emitter.snr_db = (
-        weakest_db + dice.between(0, 10) if dice.chance(0.55) else dice.between(weakest_db + 8, 35)
-    )
-    if dice.chance(0.1):
-        emitter.snr_db = dice.between(35, 60)
-    if emitter.modulation == CARRIER:
-        emitter.snr_db += 10 * math.log10(1024 / framing.fft_size) + 1.5
+        limits_db.append(-7 if width < 0.7 else 3)
+    return max(limits_db)
 
 
 def _impair(dice: Dice, emitter: Emitter, frame_s: float) -> None:
@@ -165,26 +162,40 @@ def _impair(dice: Dice, emitter: Emitter, frame_s: float) -> None:
 
 
 def _emitter(
-    dice: Dice, framing: Framing, frames: int, offset: float, width: float, steady: float
+    dice: Dice, framing: Framing, frames: int, slot: tuple[float, float], steady_share: float, faint: bool = False
 ) -> Emitter:
+    offset, width = slot
     modulation = MODULATIONS[np.searchsorted(_MODULATION_SHARES, dice.between(0, _MODULATION_SHARES[-1]))]
     if width > 0.2:
         modulation = "ofdm" if width > 0.5 or dice.chance(0.5) else modulation
-    if modulation in ("am", "ook", CARRIER) and width > 0.1:
-        modulation = "qpsk"
+    is_line = modulation in ("am", "ook", CARRIER)
+    if is_line and width > 0.1:
+        modulation, is_line = "qpsk", False
     # A narrow signal on DC cannot be told from the receiver's own spike.
-    clearance = max(5 / framing.fft_size, 0.004)
-    if abs(offset) < clearance and (
-        modulation in ("am", "ook", CARRIER) or width < max(8 / framing.fft_size, 0.008)
-    ):
+    clearance = max(5 / framing.fft_size, 0.005)
+    if abs(offset) < clearance and (is_line or width < max(8 / framing.fft_size, 0.003)):
         offset = math.copysign(clearance, offset)
-    emitter = Emitter(
-        modulation, offset, width * (modulation != CARRIER), variant=dice.count(0, VARIANTS - 1)
-    )
-    _timing(dice, emitter, framing.samples, frames, steady)
-    _strength(dice, emitter, framing, frames)
+    emitter = Emitter(modulation, offset, width * (modulation != CARRIER), variant=dice.count(0, VARIANTS - 1))
+    _timing(dice, emitter, framing.samples, frames, steady_share)
+    weakest_db = _weakest_db(emitter, framing, frames)
+    if faint:
+        emitter.snr_db = weakest_db + dice.between(0, 9)
+    else:
+        emitter.snr_db = dice.between(weakest_db + 7, 30) if dice.chance(0.75) else dice.between(30, 58)
+    if modulation == CARRIER:
+        emitter.snr_db += 10 * math.log10(1024 / framing.fft_size) + 1.5
     _impair(dice, emitter, framing.samples)
     return emitter
+
+
+def _faint_emitters(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
+    scale = framing.fft_size / 1024
+    emitters = []
+    for _ in range(dice.rng.poisson(FAINT_SIGNALS * scale**0.5)):
+        bins = dice.log_between(16, 100) if dice.chance(0.6) else dice.log_between(3, 200 * max(scale, 1))
+        slot = dice.between(-0.5, 0.5), min(bins / framing.fft_size, 0.2)
+        emitters.append(_emitter(dice, framing, frames, slot, FAINT_STEADY_SHARE, faint=True))
+    return emitters
 
 
 def _slots(dice: Dice, fft_size: int) -> list[tuple[float, float]]:
@@ -192,14 +203,14 @@ def _slots(dice: Dice, fft_size: int) -> list[tuple[float, float]]:
     narrowest = 3 / fft_size
     if dice.chance(0.5):
         count = round(dice.log_between(5, max(6, min(fft_size / 12, 200))))
-        load = min(dice.between(0.05, 0.7), 24 / count)
+        load = min(dice.log_between(0.05, 0.8), 20 / count)
         shift = dice.between(0, 1) * dice.chance(0.5) if dice.chance(0.8) else 0.5
         return [
             ((channel + 0.5 + shift) / count - 0.5, max(narrowest, dice.between(0.25, 0.98) / count))
             for channel in range(count - bool(shift))
             if dice.chance(load)
         ]
-    count = round(dice.log_between(1, min(20, fft_size / 16)))
+    count = round(dice.log_between(1, min(12, fft_size / 16)))
     return [
         (
             dice.between(-0.5, 0.5) * dice.chance(0.93),
@@ -213,7 +224,7 @@ def _wide_carrier(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
     """Cellular or television, whose load may come and go in parts of its width."""
     width = dice.between(0.15, 0.6) if dice.chance(0.6) else dice.between(0.6, 0.97)
     offset = dice.between(-0.55, 0.55) * (1 if width < 0.7 else 0.5) * dice.chance(0.65)
-    carrier = _emitter(dice, framing, frames, offset, width, 0.6)
+    carrier = _emitter(dice, framing, frames, (offset, width), 0.6, faint=dice.chance(0.3))
     if width > 0.8 and carrier.start_s > framing.samples and dice.chance(0.4):
         carrier.delay_spread_s = 0
     loads = []
@@ -230,14 +241,14 @@ def _wide_carrier(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
 
 def random_scene(rng: np.random.Generator, framing: Framing, frames: int, idle: bool = False) -> Scene:
     dice = Dice(rng)
-    receiver = random_receiver(rng, framing, frames) if idle or dice.chance(0.92) else Receiver()
-    emitters: list[Emitter] = []
-    if not idle and dice.chance(0.92):
+    receiver = random_receiver(rng, framing, frames) if idle or dice.chance(0.94) else Receiver()
+    emitters = [] if idle else _faint_emitters(dice, framing, frames)
+    if not idle and dice.chance(0.65):
         slots = _slots(dice, framing.fft_size)
-        if dice.chance(0.25):
-            emitters = _wide_carrier(dice, framing, frames)
-            emitters += _wide_carrier(dice, framing, frames) if dice.chance(0.25) else []
+        if dice.chance(0.3):
+            for _ in range(1 + dice.chance(0.25)):
+                emitters += _wide_carrier(dice, framing, frames)
             slots = slots[:: dice.count(1, 6)]
-        steady_share = dice.between(-0.1, 1)
-        emitters += [_emitter(dice, framing, frames, offset, width, steady_share) for offset, width in slots]
+        steady_share = dice.between(0, 1.2)
+        emitters += [_emitter(dice, framing, frames, slot, steady_share) for slot in slots]
     return Scene(1, 0, frames * framing.samples, int(rng.integers(1 << 62)), receiver, emitters)

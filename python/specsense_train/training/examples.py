@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from gnuradio.specsense.specsense_python import FeatureExtractor
 
-from ..simulation.physics import Link, ReceiverModel
+from ..simulation.physics import Link
 from ..simulation.random_scenes import Dice, random_scene
 from ..simulation.samples import render
 from ..simulation.scene import Scene
 from ..simulation.spectra import Framing, draw_spectra, estimator
+from .labels import label_bins
 
-FREE, BUSY, UNSURE = 0, 1, -1
 FFT_COUNTS = (1, 2, 4, 7, 15, 30, 60, 120, 480, 1920, 7680)
 FFT_COUNT_SHARES = (0.02, 0.03, 0.11, 0.12, 0.27, 0.13, 0.11, 0.09, 0.05, 0.035, 0.035)
-FRAMES_KEPT = 6
+FRAMES_KEPT = 8
 MAX_RENDERED_SAMPLES = 100_000
 
 
@@ -34,29 +34,6 @@ class Examples:
     @staticmethod
     def join(parts: Sequence["Examples"]) -> "Examples":
         return Examples(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
-
-
-def occupied_bins(low: float, high: float, fft_size: int) -> slice:
-    """The bins of a signal between those shares of the sample rate. A line takes two."""
-    middle, half = (low + high) / 2 * fft_size + fft_size // 2, max((high - low) / 2 * fft_size, 1)
-    return slice(max(0, int(np.ceil(middle - half))), max(0, int(np.floor(middle + half)) + 1))
-
-
-def label_bins(scene: Scene, links: list[Link], framing: Framing) -> np.ndarray:
-    edges_s = framing.edges_s(scene)
-    busy = np.zeros((len(edges_s) - 1, framing.fft_size), bool)
-    unsure = np.zeros_like(busy)
-    for link in links:
-        on = link.on_share(edges_s)
-        bins = occupied_bins(link.center - link.width / 2, link.center + link.width / 2, framing.fft_size)
-        # The windows taper, so the frame's first and last moments count for little.
-        clearly = on > min(0.9, max(0.15 if link.snr_db > 10 else 0.5, 0.8 / framing.fft_count))
-        busy[clearly, bins] = True
-        unsure[on > 1e-6, max(0, bins.start - 1) : bins.stop + 1] = True
-    if links:  # Deep in the stop band, a wide signal is as good as absent
-        receiver = ReceiverModel(scene)
-        busy[:, receiver.response(framing.frequencies) < 0.03 * receiver.converter_noise] = False
-    return np.where(busy, BUSY, np.where(unsure, UNSURE, FREE)).astype(np.int8)
 
 
 def extract(
@@ -86,10 +63,10 @@ def simulated_examples(rng: np.random.Generator, fft_size: int, planes: Sequence
     """A few frames of one new scene."""
     dice = Dice(rng)
     framing = Framing(fft_size, int(rng.choice(FFT_COUNTS, p=FFT_COUNT_SHARES)))
-    frames = round(dice.log_between(2, 60)) if dice.chance(0.92) else dice.count(60, 200)
+    frames = round(dice.log_between(3, 60)) if dice.chance(0.93) else dice.count(60, 200)
     scene = random_scene(rng, framing, frames)
     links = [Link(scene, index) for index in range(len(scene.emitters))]
-    if frames * framing.samples <= MAX_RENDERED_SAMPLES and len(links) <= 8 and dice.chance(0.35):
+    if frames * framing.samples <= MAX_RENDERED_SAMPLES and len(links) <= 9 and dice.chance(0.25):
         if dice.chance(0.4):
             _drive_converter(dice, scene)
         spectra = estimator(fft_size).spectra(render(scene, links), framing.fft_count)
