@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from gnuradio.specsense import units
@@ -76,3 +77,17 @@ def sensor_options(args: argparse.Namespace) -> dict[str, Any]:
     names += " baseline fixed_gain on_hold off_hold"
     # A reader of standard output, such as a pager, may pause for as long as it likes.
     return {name: getattr(args, name) for name in names.split()} | {"stall_limit": 0}
+
+
+def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace an output file that exists")
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    """Refuse before the work, not after it."""
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder: name a file")
+    if not path.parent.is_dir():
+        raise ValueError(f"there is no folder {path.parent} to write {path.name} in")
+    if path.is_file() and not overwrite:
+        raise ValueError(f"{path} exists: name another file, or give --overwrite")
