@@ -1,0 +1,128 @@
+"""The training loop of both papers: Adam, binary cross-entropy, and the best epoch on a validation set."""
+
+import copy
+import math
+import pickle
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from gnuradio.specsense.files import written_whole
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+from tqdm import tqdm
+
+from .store import FORMAT_VERSION, Row, seed_for
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+NOTABLE_DECREASE = 1e-4  # Relative; the default of PyTorch's ReduceLROnPlateau.
+SCORING_BATCH = 250  # Small enough for the activations to stay in the cache.
+
+Examples = tuple[np.ndarray, np.ndarray]  # Inputs, and whether each is busy.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float
+    batch_size: int
+    max_epochs: int
+    weight_decay: float = 0.0
+    slow_after: int | None = None  # Epochs without progress after which the rate is divided by 10.
+    stop_after: int | None = None  # Epochs without progress after which training ends.
+    bf16: bool = False
+
+
+@dataclass
+class Progress:
+    epochs: int = 0
+    best_epoch: int = 0
+    best_loss: float = math.inf
+
+    def has_stalled(self, schedule: Schedule) -> bool:
+        return schedule.stop_after is not None and self.epochs - self.best_epoch >= schedule.stop_after
+
+
+def on_device(network: nn.Module) -> nn.Module:
+    return network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def score(network: nn.Module, inputs: np.ndarray, bf16: bool = False) -> np.ndarray:
+    """The network's logits, with dropout off."""
+    network.eval()
+    with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, enabled=bf16):
+        logits = [network(batch.to(DEVICE)) for batch in torch.from_numpy(inputs).split(SCORING_BATCH)]
+    return torch.cat(logits).float().cpu().numpy()
+
+
+def fit(
+    build: Callable[[], nn.Module],
+    shards: Callable[[int], Iterable[Examples]],
+    validation: Examples,
+    schedule: Schedule,
+    checkpoint: Path,
+    data_recipe: Row,
+) -> tuple[nn.Module, Progress]:
+    """Train on `shards(epoch)`, one shard in memory at a time, and return the best epoch's network.
+
+    Every epoch has its own seed, so a run that resumes from `checkpoint` ends as an unbroken one does.
+    """
+    # The limits are left out, so that raising one carries on from where the last run ended.
+    recipe = {**data_recipe, **asdict(schedule), "max_epochs": None, "stop_after": None}
+    torch.manual_seed(seed_for(data_recipe))
+    network = on_device(build())
+    optimizer = torch.optim.Adam(
+        network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
+    progress, best_weights = Progress(), copy.deepcopy(network.state_dict())
+    if (saved := _load(checkpoint, recipe)) and saved["progress"]["epochs"] <= schedule.max_epochs:
+        progress, best_weights = Progress(**saved["progress"]), saved["best_weights"]
+        network.load_state_dict(saved["weights"])
+        optimizer.load_state_dict(saved["optimizer"])
+
+    epochs = range(progress.epochs, schedule.max_epochs)
+    for epoch in tqdm(epochs, desc=checkpoint.stem, unit="epoch", leave=False, disable=None):
+        if progress.has_stalled(schedule):
+            break
+        torch.manual_seed(seed_for(data_recipe, epoch))
+        for shard in shards(epoch):
+            _train_on(shard, network, optimizer, schedule)
+        logits = torch.from_numpy(score(network, validation[0], schedule.bf16))
+        loss = binary_cross_entropy_with_logits(logits, torch.from_numpy(validation[1]).float()).item()
+        progress.epochs = epoch + 1
+        if loss < progress.best_loss * (1 - NOTABLE_DECREASE):
+            progress.best_epoch, progress.best_loss = progress.epochs, loss
+            best_weights = copy.deepcopy(network.state_dict())
+        elif progress.epochs - progress.best_epoch == schedule.slow_after:
+            optimizer.param_groups[0]["lr"] /= 10
+        state = {"weights": network.state_dict(), "best_weights": best_weights, "progress": asdict(progress)}
+        state |= {"optimizer": optimizer.state_dict(), "recipe": recipe, "version": FORMAT_VERSION}
+        with written_whole(checkpoint) as partial:
+            torch.save(state, partial)
+
+    network.load_state_dict(best_weights)
+    return network.eval(), progress
+
+
+def _train_on(
+    shard: Examples, network: nn.Module, optimizer: torch.optim.Optimizer, schedule: Schedule
+) -> None:
+    inputs, busy = (torch.from_numpy(array).to(DEVICE, torch.float32) for array in shard)
+    network.train()
+    for batch in torch.randperm(len(inputs)).to(DEVICE).split(schedule.batch_size):
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=schedule.bf16):
+            logits = network(inputs.index_select(0, batch))
+        optimizer.zero_grad()
+        binary_cross_entropy_with_logits(logits.float(), busy[batch]).backward()
+        optimizer.step()
+
+
+def _load(checkpoint: Path, recipe: Row) -> Row | None:
+    if not checkpoint.exists():
+        return None
+    try:
+        saved = torch.load(checkpoint, map_location=DEVICE, weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+        raise ValueError(f"{checkpoint} is damaged; delete it to train that cell again") from None
+    return saved if (saved["version"], saved["recipe"]) == (FORMAT_VERSION, recipe) else None

@@ -1,0 +1,25 @@
+"""Detection figures from scores, where a higher score means busy."""
+
+import numpy as np
+from scipy.stats import binomtest
+
+
+def threshold_for(idle_scores: np.ndarray, pfa: float) -> float:
+    """The score that a share `pfa` of the idle examples exceed."""
+    return float(np.quantile(idle_scores, 1 - pfa))
+
+
+def detection_rate(scores: np.ndarray, busy: np.ndarray, pfa: float) -> float:
+    """One point of the ROC curve, with one threshold for all bands."""
+    return float(np.mean(scores[busy] > threshold_for(scores[~busy], pfa)))
+
+
+def balanced_accuracy(decisions: np.ndarray, busy: np.ndarray) -> float:
+    """(PD + 1 − PFA) / 2."""
+    return float(np.mean(decisions[busy]) + np.mean(~decisions[~busy])) / 2
+
+
+def confidence_interval(events: int, trials: int) -> list[float]:
+    """The exact (Clopper-Pearson) 95% interval of a rate."""
+    interval = binomtest(events, trials).proportion_ci()
+    return [float(interval.low), float(interval.high)]

@@ -1,0 +1,1 @@
+"""Zhang et al., "Spectrum Transformer": ten bands sensed at once from a 640-bin PSD."""

@@ -1,0 +1,49 @@
+"""Run the wideband experiment, and write its results, tables and figures."""
+
+from tqdm import tqdm
+
+from ..store import Row, write_json
+from . import attention, cells, costs, figures
+from .plan import BATCH_SIZES, FOCUS_SNR_DB, WidebandRequest
+from .published import published_pd
+
+
+def reproduce(request: WidebandRequest) -> list[Row]:
+    """Write results.json, with a row for each cell asked for, and return those rows."""
+    out, parts = request.out, request.chosen_parts
+    write_json(out / "costs.json", [costs.costs(model) for model in request.networks])
+    planned = [(part, cell) for part in parts for cell in request.cells(part)]
+    rows = []
+    for part, cell in tqdm(planned, desc="wideband", unit="cell", leave=False, disable=None):
+        published = published_pd(cell.case, cell.model, cell.snr_db) if part == "cases" else None
+        rows.append({"part": part, **cells.run(cell, request.store), "published_pd": published})
+    write_json(out / "results.json", rows)
+
+    for draw, wanted, name in (
+        (figures.pd_against_snr, ("cases", "transfer"), "pd.png"),
+        (figures.roc, ("cases",), "roc.png"),
+        (figures.accuracy_against_volume, ("volume",), "volume.png"),
+    ):
+        if shown := [row for row in rows if row["part"] in wanted]:
+            draw(shown, out / name)
+    if "timing" in parts:
+        _time_training(request)
+    if "attention" in parts:
+        maps = [
+            attention.examine(request.cell(case, FOCUS_SNR_DB, "transformer"), request.store)
+            for case in (3, 1)
+        ]
+        write_json(out / "attention.json", maps)
+        figures.attention_maps(maps, out / "attention.png")
+    return rows
+
+
+def _time_training(request: WidebandRequest) -> None:
+    # Never cached: times compare only within one run.
+    times = [
+        {"model": model, "batch_size": batch_size, "seconds": costs.seconds_per_step(model, batch_size)}
+        for batch_size in BATCH_SIZES[request.effort]
+        for model in request.networks
+    ]
+    write_json(request.out / "timing.json", times)
+    figures.time_against_batch_size(times, request.out / "timing.png")

@@ -1,0 +1,95 @@
+"""The paper's Figures 4 to 13, and the attention map."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from ..plotting import panels
+from ..store import Row
+from .cases import BANDS
+from .published import published_pd
+
+STYLES: dict[str, dict[str, Any]] = {
+    "transformer": {"label": "Spectrum Transformer", "color": "C3", "marker": "."},
+    "deepsense": {"label": "DeepSense", "color": "C0", "marker": "."},
+    "mini": {"label": "DeepSense Mini", "color": "C2", "marker": "."},
+    "transfer": {"label": "Transformer trained on Case 1", "color": "C1", "marker": "."},
+    "energy": {"label": "Energy detector", "color": "grey", "linestyle": ":", "marker": "."},
+    "ceiling": {"label": "Likelihood-ratio ceiling", "color": "black", "linestyle": "--", "marker": "_"},
+}
+ROC_SNRS_DB = (-8, -4)
+
+
+def _curves(rows: list[Row], **wanted: object) -> dict[str, list[Row]]:
+    """The rows that have the wanted values, for each curve that has any."""
+    curves: dict[str, list[Row]] = {}
+    for row in rows:
+        if all(row[key] == value for key, value in wanted.items()):
+            curves.setdefault("transfer" if row.get("part") == "transfer" else row["model"], []).append(row)
+    return curves
+
+
+def _case_grid(rows: list[Row]) -> tuple[list[int], int, int]:
+    cases = sorted({row["case"] for row in rows})
+    return (cases, 2, 2) if len(cases) == 4 else (cases, 1, len(cases))
+
+
+def pd_against_snr(rows: list[Row], path: Path) -> None:
+    cases, *shape = _case_grid(rows)
+    with panels(path, "PD at 5% false alarms (Figures 4, 6, 8 and 10)", *shape) as grid:
+        for axes, case in zip(grid.flat, cases, strict=True):
+            for model, curve in _curves(rows, case=case).items():
+                snrs_db, pds = np.transpose(sorted((row["snr_db"], row["pd"]) for row in curve))
+                axes.plot(snrs_db, pds, linewidth=1, **STYLES[model])
+                if model == "transformer":
+                    theirs = np.array([published_pd(case, model, snr) for snr in snrs_db], float)
+                    axes.plot(
+                        snrs_db, theirs, "o", color="C3", mfc="none", ms=8, label="Authors' Transformer"
+                    )
+            axes.set(title=f"Case {case}", xlabel="SNR (dB)", ylabel="PD", ylim=(0, 1.03))
+
+
+def roc(rows: list[Row], path: Path) -> None:
+    cases, *shape = _case_grid(rows)
+    present = sorted({row["snr_db"] for row in rows})
+    snrs_db = [snr for snr in present if snr in ROC_SNRS_DB] or present
+    title = f"ROC at {' and '.join(f'{snr:g}' for snr in snrs_db)} dB (Figures 5, 7, 9 and 11)"
+    with panels(path, title.replace("-", "−"), *shape) as grid:
+        for axes, case in zip(grid.flat, cases, strict=True):
+            for snr_db in snrs_db:
+                for model, (row,) in _curves(rows, case=case, snr_db=snr_db).items():
+                    axes.plot(*np.transpose(row["roc"]), linewidth=1, **STYLES[model] | {"marker": ""})
+            axes.set(title=f"Case {case}", xlabel="PFA", ylabel="PD", xlim=(0, 0.6), ylim=(0, 1.03))
+
+
+def accuracy_against_volume(rows: list[Row], path: Path) -> None:
+    with panels(path, "Case 4 at −4 dB (Figure 12)") as ((axes,),):
+        for model, curve in _curves(rows).items():
+            axes.semilogx(
+                *np.transpose([(row["per_pattern"], row["accuracy"]) for row in curve]), **STYLES[model]
+            )
+        axes.set(xlabel="Training examples per pattern", ylabel="Accuracy")
+
+
+def time_against_batch_size(rows: list[Row], path: Path) -> None:
+    with panels(path, "Time for one training step (Figure 13)") as ((axes,),):
+        for model, curve in _curves(rows).items():
+            axes.loglog(
+                *np.transpose([(row["batch_size"], row["seconds"]) for row in curve]), **STYLES[model]
+            )
+        axes.set(xlabel="Batch size", ylabel="Seconds")
+
+
+def attention_maps(rows: list[Row], path: Path) -> None:
+    title = "Links between bands. Case 3 aggregates 1+5, 2+4, 6+10 and 7+9; Case 1 none"
+    with panels(path, title, len(rows), 2) as grid:
+        for pair, row in zip(grid, rows, strict=True):
+            maps = {"mean attention": row["attention"], "rise in logit": row["influence"]}
+            for axes, (name, links) in zip(pair, maps.items(), strict=True):
+                image = axes.imshow(links, extent=(0.5, BANDS + 0.5, BANDS + 0.5, 0.5), cmap="Blues", vmin=0)
+                axes.figure.colorbar(image)
+                axes.set(title=f"Case {row['case']}: {name}", xlabel="Band drawn on", ylabel="Band")
+                for axis in (axes.xaxis, axes.yaxis):
+                    axis.set_major_locator(MaxNLocator(BANDS + 1, integer=True))
