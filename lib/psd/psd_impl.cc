@@ -15,6 +15,8 @@ namespace
 // Declaring this decimation makes GNU Radio give the block before us a buffer of twice
 // as many samples. With the default one the scheduler costs more than the FFTs.
 constexpr int BUFFER_HINT_SAMPLES = 1 << 17;
+// One USB transfer of an RTL-SDR or a HackRF, which may be under way at a retune.
+constexpr double TRANSFER_SAMPLES = 1 << 17;
 
 struct tuning_change {
     std::optional<double> center_hz, rate_hz, gain_db;
@@ -213,7 +215,8 @@ private:
             return;
         // All that is already queued, tags too, dates from before the change.
         d_stale_until = d_newest;
-        settle_from(d_newest);
+        const double settling = d_settling_s * d_framer.tuning().rate_hz;
+        settle_from(d_newest + std::min(TRANSFER_SAMPLES, 3 * settling));
     }
 
     //! Applies all the tags on one sample together, and returns the first on a later one.
