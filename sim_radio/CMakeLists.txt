@@ -1,1 +1,18 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
+find_package(SoapySDR CONFIG QUIET)
+if(NOT SoapySDR_FOUND)
+    message(STATUS "SoapySDR's headers were not found, so the simulated radio is left out")
+    return()
+endif()
+
+add_library(specsense_sim MODULE air.cc device.cc)
+target_link_libraries(specsense_sim PRIVATE SoapySDR gnuradio::gnuradio-fft)
+target_compile_options(specsense_sim PRIVATE -Wall)
+
+# The package loads this copy itself, since SoapySDR does not look in most prefixes.
+install(TARGETS specsense_sim DESTINATION "${SPECSENSE_PYTHON_DIR}/gnuradio/specsense/live")
+if(NOT SKBUILD)
+    install(
+        TARGETS specsense_sim
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/SoapySDR/modules${SOAPY_SDR_ABI_VERSION}")
+endif()

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/fft/fft.h>
+
+#include <complex>
+#include <random>
+#include <vector>
+
+namespace specsense_sim
+{
+
+struct tuning {
+    double center_hz = 100e6;
+    double rate_hz = 2.4e6;
+    double gain_db = 30;
+};
+
+//! The stations, as a receiver with noise, roll-off, a DC offset and a limit hears them.
+class air
+{
+public:
+    air(unsigned seed, bool antenna);
+
+    void tune(const tuning& settings);
+    void receive(std::complex<float>* samples, size_t count, double time_s);
+
+private:
+    void shape_spectrum(uint64_t on_air);
+    void next_block(double time_s);
+
+    const bool d_antenna;
+    std::mt19937 d_random;
+    gr::fft::fft_complex_rev d_fft;
+    std::vector<std::complex<float>> d_gaussian, d_block, d_tail;
+    std::vector<float> d_window, d_amplitude;
+    tuning d_tuning;
+    uint64_t d_on_air = 0; //!< One bit for each station
+    size_t d_used = 0;
+};
+
+} // namespace specsense_sim
