@@ -14,7 +14,9 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 STOP_PATIENCE_S = 2.0
 
 
-def run_flowgraph(top: gr.top_block, *blocks: Any, tick: Callable[[], object] = lambda: None) -> None:
+def run_flowgraph(
+    top: gr.top_block, *blocks: Any, tick: Callable[[], object] = lambda: None, tick_s: float = TICK_S
+) -> None:
     """Return when the input ends, a stop signal comes, or `tick` returns True.
 
     Raises what `tick` raises, or the first `error` that one of the blocks holds.
@@ -26,7 +28,7 @@ def run_flowgraph(top: gr.top_block, *blocks: Any, tick: Callable[[], object] = 
     waiter.start()
     try:
         while waiter.is_alive() and not stopping.is_set() and not any(block.error for block in blocks):
-            waiter.join(TICK_S)
+            waiter.join(tick_s)
             if tick() is True:
                 break
         errors = [block.error for block in blocks if block.error]

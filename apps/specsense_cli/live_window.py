@@ -1,0 +1,39 @@
+"""The Qt display, in a window of its own."""
+
+import os
+import sys
+
+from gnuradio.specsense.sinks.records import Record
+
+HISTORY_S, DUTY_WINDOW_S = 10, 30
+SPECTRUM_BINS = 512
+TICK_S = 0.02
+
+
+class Window:
+    """Call it with each record, and `pump` from the main thread every TICK_S."""
+
+    def __init__(self, title: str) -> None:
+        # Qt would abort the process.
+        if sys.platform == "linux" and not any(
+            map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+        ):
+            raise ValueError("--gui needs a desktop, and DISPLAY is not set: leave it out, or use ssh -X")
+        from gnuradio.specsense.display.history import History
+        from gnuradio.specsense.display.widget import OccupancyWidget
+        from PyQt5.QtWidgets import QApplication
+
+        self._application = QApplication.instance() or QApplication(["specsense"])
+        self._history = History(HISTORY_S, DUTY_WINDOW_S)
+        self._widget = OccupancyWidget(self._history)
+        self._widget.setWindowTitle(f"specsense: {title}")
+        self._widget.resize(1100, 700)
+        self._widget.show()
+
+    def __call__(self, record: Record) -> None:
+        self._history(record)
+
+    def pump(self) -> bool:
+        """Tell whether the window is still open."""
+        self._application.processEvents()
+        return self._widget.isVisible()

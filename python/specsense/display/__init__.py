@@ -1,0 +1,1 @@
+"""The Qt display: spectrum, waterfall and duty cycle, with busy bands marked."""

@@ -1,0 +1,1 @@
+"""Sensing from radios: sources, sweeps, and choosing a channel to transmit on."""
