@@ -12,3 +12,4 @@ using namespace py::literals;
 void bind_dsp(py::module& module);
 void bind_blocks(py::module& module);
 void bind_records(py::module& module);
+void bind_sources(py::module& module);

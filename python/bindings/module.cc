@@ -7,4 +7,5 @@ PYBIND11_MODULE(specsense_python, module)
     bind_dsp(module);
     bind_blocks(module);
     bind_records(module);
+    bind_sources(module);
 }

@@ -14,6 +14,7 @@ STATE_NAMES = ("free", "busy", "unknown")
 _MODULE_OF = {
     "Baseline": "baseline",
     "Model": "model",
+    "baseline_meter": "baseline_measuring",
     "decide": "stages",
     "detector": "inference",
     "features": "stages",
@@ -21,6 +22,7 @@ _MODULE_OF = {
     "load_model": "model",
     "narrowband_detector": "narrowband",
     "record_sink": "sinks.records",
+    "recording_source": "sources.recording",
     "sensor": "sensing",
 }
 

@@ -14,11 +14,21 @@ from ..runner import run_flowgraph
 
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", help="cu8, ci8, ci16 or cf32")
+    add = parser.add_argument_group("recording").add_argument
+    add("--format", help="cu8, ci8, ci16, cf32, or any complex SigMF datatype")
+    add("--header-bytes", type=int, default=0, metavar="N", help="skip the header of a raw file")
+    add("--channel", type=int, metavar="N", help="which of a SigMF file's channels, from 0")
+    add("--ppm", type=float, default=0.0, help="the receiver's tuning error; positive if it runs fast")
+    add("--start-time", metavar="UTC", help="of the first sample, as in 2025-03-01T14:30:00Z")
 
 
 def recording_from(args: argparse.Namespace) -> Recording:
-    return open_recording(args.file, args.format, args.rate, args.freq)
+    """Opens the recording, and says on standard error what was inferred or is amiss."""
+    options = {name: getattr(args, name) for name in ("header_bytes", "channel", "ppm", "start_time")}
+    recording = open_recording(args.file, args.format, args.rate, args.freq, **options)
+    for note in recording.notes:
+        print(note, file=sys.stderr)
+    return recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,10 +58,11 @@ def run(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         sink = specsense.record_sink(totals, *outputs.open_outputs(args, stack))
         top = gr.top_block()
-        top.connect(recording.source(), sensor)
+        source = recording.source()
+        top.connect(source, sensor)
         top.msg_connect(sensor, "occupancy", sink, "in")
         progress = stack.enter_context(_Progress(totals, recording.sample_count))
-        run_flowgraph(top, sink, sensor, tick=progress.show)
+        run_flowgraph(top, source, sink, sensor, tick=progress.show)
         if not totals.frames:
             raise too_short
     if args.jsonl == "-":

@@ -1,0 +1,91 @@
+id: specsense_recording_source
+label: Recording Source
+category: '[Spectrum Sensing]'
+flags: [python]
+
+parameters:
+- id: path
+  label: File
+  dtype: file_open
+- id: repeat
+  label: Repeat
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+- id: format
+  label: Format
+  dtype: string
+  default: ''
+  hide: ${ 'none' if format else 'part' }
+- id: samp_rate
+  label: Sample Rate (Hz)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if samp_rate else 'part' }
+- id: center_freq
+  label: Centre Frequency (Hz)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if center_freq else 'part' }
+- id: channel
+  label: Channel
+  category: Advanced
+  dtype: int
+  default: '0'
+  hide: part
+- id: header_bytes
+  label: Header (bytes)
+  category: Advanced
+  dtype: int
+  default: '0'
+  hide: part
+- id: ppm
+  label: Tuning Error (ppm)
+  category: Advanced
+  dtype: real
+  default: '0'
+  hide: part
+- id: start_time
+  label: Start Time (UTC)
+  category: Advanced
+  dtype: string
+  default: ''
+  hide: part
+
+outputs:
+- domain: stream
+  dtype: complex
+
+asserts:
+- ${ samp_rate >= 0 }
+- ${ channel >= 0 }
+- ${ header_bytes >= 0 }
+- ${ abs(ppm) <= 1000 }
+
+templates:
+  imports: from gnuradio import specsense
+  make: |-
+    specsense.recording_source(
+        ${path},
+        format=${format},
+        samp_rate=${samp_rate},
+        center_freq=(${center_freq}) or None,
+        repeat=${repeat},
+        channel=${channel},
+        header_bytes=${header_bytes},
+        ppm=${ppm},
+        start_time=${start_time})
+
+documentation: |-
+  Plays a SigMF pair or archive, a two-channel WAV or RF64 file, or a raw IQ file, as complex samples with full scale at 1.
+
+  The first sample of each capture has rx_rate, rx_freq and rx_time tags, as far as they are known, so a Sensor follows the recording's tuning and time. It plays as fast as it can: add a Throttle to watch it.
+
+  Format, Sample Rate, Centre Frequency: empty or 0 takes them from the file or its name. Formats are cu8, ci8, ci16, cf32 and every complex SigMF datatype.
+  Channel: which of a SigMF file's channels, from 0.
+  Header: bytes to skip at the start of a raw file.
+  Tuning Error: positive if the receiver's oscillator runs fast.
+  Start Time: of the first sample, as in 2025-03-01T14:30:00Z.
+
+file_format: 1

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/specsense/api.h>
+#include <gnuradio/sync_block.h>
+
+#include <string>
+#include <vector>
+
+namespace gr::specsense
+{
+
+//! Where the IQ samples of a file lie, and how they are coded.
+struct sample_layout {
+    char kind; //!< Of I and Q: 'f' float, 'i' signed or 'u' unsigned
+    int value_bytes;
+    bool big_endian;
+    int channels; //!< Interleaved sample by sample
+    int channel;
+    std::vector<uint64_t> offsets; //!< In bytes, of each stretch of samples
+    std::vector<uint64_t> counts;  //!< In samples. None for a pipe, which has one offset.
+};
+
+//! Reads samples as they are stored, or decoded to complex floats with full scale at 1.
+class SPECSENSE_API sample_file
+{
+public:
+    //! A path of "-" is standard input.
+    sample_file(const std::string& path, sample_layout layout, bool decode);
+    sample_file(const sample_file&) = delete;
+    ~sample_file();
+
+    size_t item_bytes() const { return d_decode ? 8 : 2 * d_layout.value_bytes; }
+
+    /*!
+     * Reads up to `count` items, and gives their number, or -1 at the end. A pipe takes
+     * no notice of `start`, and gives 0 after a short wait if it has nothing yet.
+     */
+    int64_t read(uint64_t start, size_t count, char* items);
+
+private:
+    int64_t read_stretch(uint64_t start, size_t count, char* raw);
+    int64_t read_pipe(size_t count, char* raw);
+    [[noreturn]] void fail(const std::string& reason) const;
+
+    const std::string d_path;
+    const sample_layout d_layout;
+    const bool d_decode;
+    const size_t d_stride;
+    int d_descriptor;
+    std::vector<uint64_t> d_ends;
+    uint64_t d_skipped_bytes = 0;
+    std::vector<char> d_raw, d_partial;
+};
+
+//! Plays a sample_file, with tags on the samples given.
+class SPECSENSE_API sample_source : virtual public gr::sync_block
+{
+public:
+    using sptr = std::shared_ptr<sample_source>;
+
+    //! The tags are in ascending order. With `repeat`, they come again on each pass.
+    static sptr make(const std::string& path,
+                     const sample_layout& layout,
+                     bool decode,
+                     const std::vector<tag_t>& tags,
+                     bool repeat);
+
+    //! Why this block ended the run early, or nothing.
+    virtual std::string error() const = 0;
+};
+
+} // namespace gr::specsense
