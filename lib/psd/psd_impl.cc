@@ -215,8 +215,10 @@ private:
             return;
         // All that is already queued, tags too, dates from before the change.
         d_stale_until = d_newest;
-        const double settling = d_settling_s * d_framer.tuning().rate_hz;
-        settle_from(d_newest + std::min(TRANSFER_SAMPLES, 3 * settling));
+        const double rate_hz = d_framer.tuning().rate_hz;
+        const double queued_s = d_framer.clock().backlog_s(d_newest, host_time());
+        settle_from(d_newest + queued_s * rate_hz +
+                    std::min(TRANSFER_SAMPLES, 3 * d_settling_s * rate_hz));
     }
 
     //! Applies all the tags on one sample together, and returns the first on a later one.

@@ -63,6 +63,13 @@ public:
         return gap;
     }
 
+    //! How much may wait in the driver behind the newest sample; 0 unless live.
+    double backlog_s(uint64_t sample, seconds now) const
+    {
+        const double lag_s = d_host_origin ? now - *d_host_origin - elapsed(sample) : 0;
+        return std::clamp(lag_s, 0.0, MAX_BACKLOG_S);
+    }
+
     void date(frame_header& header) const
     {
         const seconds since_start = elapsed(header.sample_start);
@@ -78,6 +85,7 @@ public:
 private:
     static constexpr double LAG_WINDOW_S = 2;
     static constexpr double MAX_LAG_S = 0.25;
+    static constexpr double MAX_BACKLOG_S = 1;
 
     //! No radio has been counting for ten years, and no recording is from the 1970s.
     static bool is_utc(seconds time) { return time > 3.15e8; }
