@@ -3,10 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from gnuradio.specsense.sinks.totals import BandTotal, Totals
+from gnuradio.specsense.sinks.totals import BandTotal, Totals, band_totals
+from gnuradio.specsense.survey import wording
+from gnuradio.specsense.survey.timeline import Survey
 from gnuradio.specsense.units import format_hz, format_seconds, hz_unit
 
 BAR_CELLS = 20
+# In a longer table, a plan's channels outside the span would bury the rest.
+MAX_ROWS_WITH_UNKNOWN = 32
 UNKNOWN_REASONS = {
     "settling": "the radio was settling",
     "cut_short": "a retune or a gap cut them short",
@@ -26,9 +30,14 @@ def resolution_line(frame_samples: int, fft_size: int, rate_hz: float, pfa: floa
 
 
 def band_table(bands: list[BandTotal]) -> Iterator[str]:
+    observed = [band for band in bands if band.observed_s]
+    if len(bands) > max(len(observed), MAX_ROWS_WITH_UNKNOWN):
+        yield from band_table(observed) if observed else ()
+        yield f"Not listed: {len(bands) - len(observed)} channels, which were never observed (unknown)."
+        return
     scale, unit = hz_unit(max(max(abs(band.low_hz), abs(band.high_hz)) for band in bands))
     narrowest_hz = min(band.high_hz - band.low_hz for band in bands)
-    decimals = max(0, 2 - math.floor(math.log10(narrowest_hz / scale)))
+    decimals = wording.hz_decimals([edge for band in bands for edge in band[:2]], narrowest_hz, scale)
     name_width = max(len(band.name) for band in bands)
     name_width += 2 * bool(name_width)
 
@@ -39,7 +48,8 @@ def band_table(bands: list[BandTotal]) -> Iterator[str]:
     for band in bands:
         duty = "unknown" if band.duty_cycle is None else f"{band.duty_cycle:.1%}"
         yield (
-            f"{band.name:{name_width}}{band.low_hz / scale:12.{decimals}f}{band.high_hz / scale:12.{decimals}f}"
+            f"{band.name:{name_width}}{band.low_hz / scale:12.{decimals}f}"
+            f"{band.high_hz / scale:12.{decimals}f}"
             f"{number(band.power_db, '.1f'):>12}{number(band.snr_db, '.1f'):>8}{duty:>9}"
             f"  {'#' * round(BAR_CELLS * (band.duty_cycle or 0))}"
         ).rstrip()
@@ -51,10 +61,13 @@ def warnings(totals: Totals) -> Iterator[str]:
     if totals.clipped_frames:
         yield (
             f"Clipping in {totals.clipped_frames} of {totals.frames} frames, on up to "
-            f"{100 * totals.worst_clipped_fraction:.2g}% of the values: it makes false signals, so lower the gain."
+            f"{100 * totals.worst_clipped_fraction:.2g}% of the values: "
+            "it makes false signals, so lower the gain."
         )
     if totals.last and totals.last["gaps"]:
         yield f"Gaps in the samples: {totals.last['gaps']}."
+    if totals.frames > totals.unknown_reasons.total() and not totals.tally()["observed_s"].any():
+        yield "No channel was observed: all lie outside the span, or are ignored. Check --freq and the plan."
 
 
 def summary(totals: Totals) -> Iterator[str]:
@@ -67,3 +80,14 @@ def summary(totals: Totals) -> Iterator[str]:
             f"SNR is the mean while busy. Noise floor: {last['floor_source']}."
         )
     yield from warnings(totals)
+
+
+def survey_lines(survey: Survey) -> Iterator[str]:
+    tally, hour = survey.tally, survey.timeline.busy_hour()
+    yield from band_table(band_totals(tally))
+    yield f"{wording.span(survey)}, in frames of {wording.frame_length(survey)}."
+    line = f"Mean occupancy: {wording.percent(tally.mean_duty_cycle)}."
+    if math.isfinite(hour.start_s[-1]):
+        start = wording.moment(hour.start_s[-1], tally.dated, "minutes") + " UTC" * tally.dated
+        line += f" Busy hour: {wording.percent(hour.duty_cycle[-1])}, from {start}."
+    yield line

@@ -24,6 +24,7 @@ _MODULE_OF = {
     "record_sink": "sinks.records",
     "recording_source": "sources.recording",
     "sensor": "sensing",
+    "statistics": "sinks.statistics",
 }
 
 __all__ = ["MAX_BANDS", "PLANES", "Channel", "pdu_from_record", "psd", "record_from_pdu", *_MODULE_OF]

@@ -48,25 +48,26 @@ def run(args: argparse.Namespace) -> None:
         spectrum_bins=outputs.spectrum_bins(args),
         **options.sensor_options(args),
     )
+    name = args.file if recording.path else "standard input"
     too_short = ValueError(
-        f"{args.file} is shorter than one frame of {sensor.frame_samples} samples "
+        f"{name} is shorter than one frame of {sensor.frame_samples} samples "
         f"({format_seconds(sensor.frame_samples / recording.rate_hz)}): use a shorter --integration"
     )
     if recording.sample_count is not None and recording.sample_count < sensor.frame_samples:
         raise too_short
     totals = Totals()
     with ExitStack() as stack:
-        sink = specsense.record_sink(totals, *outputs.open_outputs(args, stack))
+        sink = specsense.record_sink(totals, *outputs.open_outputs(args, stack, recording))
         top = gr.top_block()
         source = recording.source()
         top.connect(source, sensor)
         top.msg_connect(sensor, "occupancy", sink, "in")
         progress = stack.enter_context(_Progress(totals, recording.sample_count))
         run_flowgraph(top, source, sink, sensor, tick=progress.show)
-        if not totals.frames:
+        if totals.frames == totals.unknown_reasons["cut_short"]:
             raise too_short
     if args.jsonl == "-":
-        print(*summary.warnings(totals), sep="\n", end="", file=sys.stderr)
+        sys.stderr.writelines(f"{line}\n" for line in summary.warnings(totals))
     else:
         print(summary.resolution_line(sensor.frame_samples, sensor.fft_size, recording.rate_hz, args.pfa))
         print(*summary.summary(totals), sep="\n")

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from ..specsense_python import MAX_BANDS, BandPlan, Channel
 
@@ -11,12 +12,29 @@ DEFAULT_BANDS = 16
 PlanSource = Sequence[Channel | tuple] | str | os.PathLike[str] | None
 
 
+def _named_plan(name: str) -> list[Channel]:
+    """A file, or else a built-in plan by the start of its name."""
+    if os.path.exists(name) and not os.path.isdir(name):
+        from .channel_list import read_channel_list
+
+        return read_channel_list(Path(name))
+    from .builtin import builtin_channels, builtin_plans
+
+    fitting = [each for each in builtin_plans() if each.startswith(name.lower())]
+    if not fitting or not all(each.startswith(fitting[0]) for each in fitting):
+        raise ValueError(
+            f"there is no plan {name!r}: name a CSV file, or one of {', '.join(builtin_plans())}"
+        )
+    return builtin_channels(fitting[0])
+
+
 def load_channels(plan: PlanSource) -> list[Channel]:
-    """Channels in ascending order, from Channels or (low_hz, high_hz[, name]) tuples."""
-    if isinstance(plan, str | os.PathLike):
-        raise ValueError(f"there is no plan {os.fspath(plan)!r}")
-    channels = [each if isinstance(each, Channel) else Channel(*each) for each in plan or ()]
-    return sorted(channels, key=lambda channel: (channel.low_hz, channel.high_hz))
+    """Channels in ascending order, from a name, a CSV file, Channels or (low_hz, high_hz[, name]) tuples."""
+    if plan and isinstance(plan, str | os.PathLike):
+        plan = _named_plan(os.fspath(plan))
+    listed = (each if isinstance(each, Channel) else Channel(*each) for each in plan or ())  # type: ignore[union-attr]
+    unique = {(channel.low_hz, channel.high_hz, channel.name): channel for channel in listed}
+    return [unique[key] for key in sorted(unique)]
 
 
 def make_plan(

@@ -208,7 +208,7 @@ def open_recording(
     ppm: float = 0,
     start_time: str | None = None,
 ) -> Recording:
-    """What is given here overrides the file's metadata, and that overrides its name. `-` is standard input."""
+    """What is given here overrides the file's metadata, and that its name. `-` is standard input."""
     if not 0 <= header_bytes < 1 << 62:
         raise ValueError(f"a header cannot have {header_bytes} bytes")
     if not abs(ppm) <= MAX_PPM:

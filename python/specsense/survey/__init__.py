@@ -1,0 +1,1 @@
+"""From records to a survey: events, statistics and the report."""

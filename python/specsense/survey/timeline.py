@@ -1,0 +1,127 @@
+"""Busy and observed time for each channel, in bins of time that widen as a survey grows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import BUSY, UNKNOWN
+from .tally import BandIndex, Tally, ratio
+
+HOUR_S = 3600
+MAX_BINS = 2048
+MAX_CELLS = 1 << 21
+FEWEST_BINS = 32
+# Widths double, but for these steps, which keep them whole parts of an hour.
+_STEPS = {60: 5, 300: 3, 900: 4}
+
+
+class BusyHour(NamedTuple):
+    """For each channel, and last for their mean. NaN where no hour was observed."""
+
+    start_s: np.ndarray
+    duty_cycle: np.ndarray
+
+
+def mean_over_channels(duty: np.ndarray) -> np.ndarray:
+    return ratio(np.nansum(duty, axis=-1), (~np.isnan(duty)).sum(axis=-1))
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.index = BandIndex()
+        self.width_s = 60 / 2**24
+        self.dated = False
+        self.left_out_undated = False
+        self._bins: dict[int, np.ndarray] = {}  # Observed and busy seconds, by column
+
+    def add(self, tally: Tally) -> None:
+        """Undated times have no place among dated ones, which win."""
+        if tally.dated != self.dated:
+            self.left_out_undated |= bool(self._bins)
+            if self.dated:
+                return
+            self.dated, self._bins = True, {}
+        kept, columns = self.index.place(tally.bands)
+        if frames := tally.detail:
+            start_s, length_s, state = frames.start_s, frames.length_s, frames.state[:, kept]
+            seconds = np.stack([state != UNKNOWN, state == BUSY]) * length_s[:, None]
+        else:
+            start_s, length_s = np.array([tally.start_s]), np.array([tally.end_s - tally.start_s])
+            seconds = np.stack([tally["observed_s"], tally["busy_s"]])[:, None, kept]
+        most_bins = np.clip(MAX_CELLS // len(self.index.bands), FEWEST_BINS, MAX_BINS)
+        while length_s.sum() > most_bins * self.width_s:
+            self._widen()
+        first, last = (
+            (start_s // self.width_s).astype(int),
+            ((start_s + length_s) // self.width_s).astype(int),
+        )
+        touched = np.unique(np.minimum(first[:, None] + np.arange((last - first).max() + 1), last[:, None]))
+        edges_s = touched[:, None] * self.width_s - start_s
+        shares = np.clip((edges_s + self.width_s) / length_s, 0, 1) - np.clip(edges_s / length_s, 0, 1)
+        shares[shares < 1e-4] = 0  # Rounding must not make a bin look observed
+        for number, values in zip(touched.tolist(), (shares @ seconds).swapaxes(0, 1), strict=True):
+            if values.any():
+                self._bins[number] = self._full(self._bins.get(number))
+                self._bins[number][:, columns] += values
+        while len(self._bins) > most_bins:
+            self._widen()
+
+    def _full(self, values: np.ndarray | None) -> np.ndarray:
+        if values is None:
+            return np.zeros((2, len(self.index.bands)))
+        missing = len(self.index.bands) - values.shape[1]
+        return np.pad(values, ((0, 0), (0, missing))) if missing else values
+
+    def _merged(self, step: int) -> dict[int, np.ndarray]:
+        merged: dict[int, np.ndarray] = {}
+        for number, values in self._bins.items():
+            merged[number // step] = self._full(merged.get(number // step)) + self._full(values)
+        return merged
+
+    def _widen(self) -> None:
+        step = _STEPS.get(round(self.width_s), 2)
+        self._bins, self.width_s = self._merged(step), self.width_s * step
+
+    def grid(self, most_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Edges in time, and the duty cycle by time and column; NaN where not observed."""
+        most_rows = min(most_rows, max(FEWEST_BINS, MAX_CELLS // len(self.index.bands)))
+        step = (max(self._bins, default=0) - min(self._bins, default=0)) // most_rows + 1
+        bins = self._merged(step)
+        first, last = min(bins, default=0), max(bins, default=0)
+        duty = np.full((last - first + 1, len(self.index.bands)), np.nan, np.float32)
+        for number, (observed_s, busy_s) in bins.items():
+            duty[number - first] = ratio(busy_s, observed_s)
+        return np.arange(first, last + 2) * step * self.width_s, duty
+
+    def busy_hour(self) -> BusyHour:
+        """The busiest 60 minutes, of those observed at least half as long as the best observed."""
+        columns = len(self.index.bands) + 1
+        per_hour = round(HOUR_S / self.width_s) if self.width_s <= HOUR_S else 0
+        numbers = np.array(sorted(self._bins), int)
+        if not per_hour or not len(numbers) or numbers[-1] - numbers[0] + 1 < per_hour:
+            return BusyHour(np.full(columns, np.nan), np.full(columns, np.nan))
+        sums = np.array([self._full(None)] + [self._full(self._bins[number]) for number in numbers])
+        np.cumsum(sums, axis=0, out=sums)
+        starts = np.unique(np.minimum(numbers, numbers[-1] - per_hour + 1))
+        hours = sums[np.searchsorted(numbers, starts + per_hour)]
+        hours -= sums[np.searchsorted(numbers, starts)]
+        observed_s, duty = hours[:, 0], ratio(hours[:, 1], hours[:, 0])
+        duty = np.column_stack([duty, mean_over_channels(duty)])
+        observed_s = np.column_stack([observed_s, observed_s.sum(axis=1)])
+        duty[observed_s < observed_s.max(axis=0) / 2] = np.nan
+        best = np.nan_to_num(duty, nan=-1).round(9).argmax(axis=0)
+        best_duty = duty[best, np.arange(columns)]
+        return BusyHour(np.where(best_duty > 0, starts[best] * self.width_s, np.nan), best_duty)
+
+
+class Survey:
+    """A tally and a timeline of the same channels, in the same order."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.tally, self.timeline = Tally(), Timeline()
+
+    def add(self, tally: Tally) -> None:
+        self.tally.add(tally)
+        self.timeline.index.place(tally.bands)
+        self.timeline.add(tally)
