@@ -102,7 +102,9 @@ const verdicts& band_judge::judge(const std::vector<band_bins>& layout,
         };
         out.state[b] = busy ? BUSY : FREE;
         out.probability[b] = scale.probability(score);
-        out.power_db[b] = decibels(sum(spectrum) * header.rate_hz / d_size);
+        // In a sweep, the DC spike would pass for a station at every hop.
+        const float* heard = header.hop >= 0 ? d_without_dc.data() : spectrum;
+        out.power_db[b] = decibels(sum(heard) * header.rate_hz / d_size);
         out.snr_db[b] = decibels(
             std::max(sum(d_without_dc.data()) / sum(d_floor.data()) - 1, MIN_SNR));
     }

@@ -120,6 +120,12 @@ private:
     void summarise_spectrum(const frame_header& header, const float* spectrum)
     {
         d_spectrum_db.resize(header.flags ? 0 : d_spectrum_bins);
+        std::vector<float> without_dc;
+        if (header.hop >= 0 && !d_spectrum_db.empty()) {
+            without_dc.assign(spectrum, spectrum + d_size);
+            remove_dc(without_dc);
+            spectrum = without_dc.data();
+        }
         const double bins = double(d_size) / std::max(d_spectrum_bins, 1);
         for (size_t part = 0; part < d_spectrum_db.size(); part++) {
             const double end = std::min<double>((part + 1) * bins, d_size);
