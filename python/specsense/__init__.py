@@ -15,16 +15,22 @@ _MODULE_OF = {
     "Baseline": "baseline",
     "Model": "model",
     "baseline_meter": "baseline_measuring",
+    "channel_picker": "live.picker",
     "decide": "stages",
     "detector": "inference",
     "features": "stages",
     "jsonl_sink": "sinks.jsonl",
     "load_model": "model",
+    "mqtt_sink": "sinks.mqtt",
     "narrowband_detector": "narrowband",
+    "occupancy_display": "display.block",
+    "radio_source": "live.radio",
     "record_sink": "sinks.records",
     "recording_source": "sources.recording",
     "sensor": "sensing",
     "statistics": "sinks.statistics",
+    "sweep_sensor": "live.sweep",
+    "transmit_gate": "live.gate",
 }
 
 __all__ = ["MAX_BANDS", "PLANES", "Channel", "pdu_from_record", "psd", "record_from_pdu", *_MODULE_OF]
