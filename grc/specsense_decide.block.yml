@@ -1,0 +1,152 @@
+id: specsense_decide
+label: Band Decisions
+category: '[Spectrum Sensing]'
+flags: [python]
+
+parameters:
+  - id: fft_size
+    label: FFT Size
+    dtype: int
+    default: '1024'
+  - id: model
+    label: Model
+    dtype: string
+    default: field
+    hide: ${ 'part' if model == 'field' else 'none' }
+  - id: layout
+    label: Bands
+    dtype: enum
+    default: equal
+    options: [equal, raster, plan, list]
+    option_labels: [Equal bands, Channel raster, Named plan or CSV, List of channels]
+    hide: part
+  - id: bands
+    label: Number of Bands
+    dtype: int
+    default: '16'
+    hide: ${ 'none' if layout == 'equal' else 'all' }
+  - id: channel_width
+    label: Channel Width (Hz)
+    dtype: real
+    default: 200e3
+    hide: ${ 'none' if layout == 'raster' else 'all' }
+  - id: channel_anchor
+    label: Centre of One Channel (Hz)
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if layout == 'raster' else 'all' }
+  - id: plan
+    label: Plan Name or File
+    dtype: string
+    default: ''
+    hide: ${ 'none' if layout == 'plan' else 'all' }
+  - id: channels
+    label: Channels (low, high in Hz)
+    dtype: raw
+    default: '[(99.9e6, 100.1e6)]'
+    hide: ${ 'none' if layout == 'list' else 'all' }
+  - id: pfa
+    label: False-Alarm Rate
+    dtype: real
+    default: 1e-3
+  - id: live
+    label: Live
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'none' if live == 'True' else 'part' }
+  - id: spectrum_bins
+    label: Spectrum Bins
+    dtype: int
+    default: '0'
+    hide: part
+  - id: on_hold
+    label: On Hold (s)
+    category: Detection
+    dtype: real
+    default: '0'
+    hide: part
+  - id: off_hold
+    label: Off Hold (s)
+    category: Detection
+    dtype: real
+    default: '0'
+    hide: part
+  - id: ignore
+    label: Ignore (low, high in Hz)
+    category: Detection
+    dtype: raw
+    default: '[]'
+    hide: part
+
+inputs:
+  - label: score
+    domain: stream
+    dtype: float
+    vlen: ${ fft_size }
+  - label: psd
+    domain: stream
+    dtype: float
+    vlen: ${ fft_size }
+  - label: floor
+    domain: stream
+    dtype: float
+    vlen: ${ fft_size }
+  - label: header
+    domain: stream
+    dtype: byte
+    vlen: 128
+
+outputs:
+  - id: occupancy
+    domain: message
+    optional: true
+
+asserts:
+  - ${ 64 <= fft_size <= 262144 }
+  - ${ layout != 'equal' or 1 <= bands <= 16384 }
+  - ${ layout != 'raster' or channel_width > 0 }
+  - ${ layout != 'plan' or len(plan) > 0 }
+  - ${ layout != 'list' or len(channels) > 0 }
+  - ${ 1e-9 <= pfa <= 0.5 }
+  - ${ spectrum_bins >= 0 }
+  - ${ on_hold >= 0 and off_hold >= 0 }
+
+templates:
+  imports: from gnuradio import specsense
+  make: |-
+    specsense.decide(
+        fft_size=${fft_size},
+        model=${model},
+    % if layout == 'equal':
+        bands=${bands},
+    % elif layout == 'raster':
+        channel_width=${channel_width},
+        channel_anchor=${channel_anchor},
+    % elif layout == 'plan':
+        plan=${plan},
+    % else:
+        plan=${channels},
+    % endif
+        ignore=${ignore},
+        pfa=${pfa},
+        on_hold=${on_hold},
+        off_hold=${off_hold},
+        spectrum_bins=${spectrum_bins},
+        live=${live},
+    )
+  callbacks:
+    - set_pfa(${pfa})
+    - set_hold(${on_hold}, ${off_hold})
+
+documentation: |-
+  Pools the Detector's scores into bands, and sends one occupancy message a frame. It is the Sensor's last stage. Take psd from Welch PSD, and floor and header from Sensing Features.
+
+  Bands: equal bands over the span, a raster of channels, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  False-Alarm Rate: for each band and frame.
+  Live: a receiver of messages that is far behind misses some, and is not waited for.
+  Spectrum Bins: adds a spectrum to each message.
+  On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
+
+file_format: 1

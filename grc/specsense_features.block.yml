@@ -1,0 +1,77 @@
+id: specsense_features
+label: Sensing Features
+category: '[Spectrum Sensing]'
+flags: [python]
+
+parameters:
+  - id: fft_size
+    label: FFT Size
+    dtype: int
+    default: '1024'
+  - id: model
+    label: Model
+    dtype: string
+    default: field
+    hide: ${ 'part' if model == 'field' else 'none' }
+  - id: fixed_gain
+    label: Fixed Gain
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+  - id: baseline
+    label: Baseline File
+    dtype: file_open
+    default: ''
+    hide: part
+
+inputs:
+  - label: psd
+    domain: stream
+    dtype: float
+    vlen: ${ fft_size }
+  - label: header
+    domain: stream
+    dtype: byte
+    vlen: 128
+
+outputs:
+  - label: planes
+    domain: stream
+    dtype: float
+    vlen: ${ fft_size }
+  - label: context
+    domain: stream
+    dtype: float
+    vlen: 3
+  - label: floor
+    domain: stream
+    dtype: float
+    vlen: ${ fft_size }
+  - label: header
+    domain: stream
+    dtype: byte
+    vlen: 128
+
+asserts:
+  - ${ 64 <= fft_size <= 262144 }
+
+templates:
+  imports: from gnuradio import specsense
+  make: |-
+    specsense.features(
+        fft_size=${fft_size},
+        model=${model},
+        fixed_gain=${fixed_gain},
+        baseline=${baseline} or None,
+    )
+
+documentation: |-
+  Turns spectra from Welch PSD into a model's inputs, with a memory of the noise floor for each tuning. It is the Sensor's second stage.
+
+  Connect planes and context to a Detector with the same model. An item of planes holds FFT Size values for each of the model's planes, which GRC cannot count.
+  Fixed Gain: a rise of the whole span is a signal, not a gain step.
+  Baseline File: the receiver's floor and spurs, from `specsense baseline`.
+
+file_format: 1

@@ -1,0 +1,231 @@
+id: specsense_sensor
+label: Sensor
+category: '[Spectrum Sensing]'
+flags: [python]
+
+parameters:
+  - id: format
+    label: Input Type
+    dtype: enum
+    default: cf32
+    options: [cf32, ci16, ci8, cu8]
+    option_labels: [Complex float, Complex int16, Complex int8, Complex uint8]
+    option_attributes:
+      dtype: [complex, sc16, sc8, sc8]
+    hide: part
+  - id: samp_rate
+    label: Sample Rate (Hz)
+    dtype: real
+    default: samp_rate
+  - id: center_freq
+    label: Centre Frequency (Hz)
+    dtype: real
+    default: '0'
+  - id: layout
+    label: Bands
+    dtype: enum
+    default: equal
+    options: [equal, raster, plan, list]
+    option_labels: [Equal bands, Channel raster, Named plan or CSV, List of channels]
+    hide: part
+  - id: bands
+    label: Number of Bands
+    dtype: int
+    default: '16'
+    hide: ${ 'none' if layout == 'equal' else 'all' }
+  - id: channel_width
+    label: Channel Width (Hz)
+    dtype: real
+    default: 200e3
+    hide: ${ 'none' if layout == 'raster' else 'all' }
+  - id: channel_anchor
+    label: Centre of One Channel (Hz)
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if layout == 'raster' else 'all' }
+  - id: plan
+    label: Plan Name or File
+    dtype: string
+    default: ''
+    hide: ${ 'none' if layout == 'plan' else 'all' }
+  - id: channels
+    label: Channels (low, high in Hz)
+    dtype: raw
+    default: '[(99.9e6, 100.1e6)]'
+    hide: ${ 'none' if layout == 'list' else 'all' }
+  - id: integration
+    label: Frame Length (s)
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if integration else 'part' }
+  - id: pfa
+    label: False-Alarm Rate
+    dtype: real
+    default: 1e-3
+  - id: live
+    label: Live
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'none' if live == 'True' else 'part' }
+  - id: spectrum_bins
+    label: Spectrum Bins
+    dtype: int
+    default: '0'
+    hide: part
+  - id: model
+    label: Model
+    category: Detection
+    dtype: string
+    default: field
+    hide: ${ 'part' if model == 'field' else 'none' }
+  - id: provider
+    label: ONNX Runtime Provider
+    category: Detection
+    dtype: string
+    default: CPUExecutionProvider
+    hide: part
+  - id: fft_size
+    label: FFT Size
+    category: Detection
+    dtype: int
+    default: '0'
+    hide: part
+  - id: baseline
+    label: Baseline File
+    category: Detection
+    dtype: file_open
+    default: ''
+    hide: part
+  - id: fixed_gain
+    label: Fixed Gain
+    category: Detection
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+  - id: on_hold
+    label: On Hold (s)
+    category: Detection
+    dtype: real
+    default: '0'
+    hide: part
+  - id: off_hold
+    label: Off Hold (s)
+    category: Detection
+    dtype: real
+    default: '0'
+    hide: part
+  - id: ignore
+    label: Ignore (low, high in Hz)
+    category: Detection
+    dtype: raw
+    default: '[]'
+    hide: part
+  - id: gain
+    label: Radio Gain (dB)
+    category: Radio
+    dtype: real
+    default: '0'
+    hide: part
+  - id: settling
+    label: Settling (s)
+    category: Radio
+    dtype: real
+    default: '0.05'
+    hide: part
+  - id: follow_tags
+    label: Follow Tags
+    category: Radio
+    dtype: enum
+    default: 'True'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+
+inputs:
+  - label: in
+    domain: stream
+    dtype: ${ format.dtype }
+  - id: command
+    domain: message
+    optional: true
+
+outputs:
+  - id: occupancy
+    domain: message
+    optional: true
+
+asserts:
+  - ${ samp_rate > 0 }
+  - ${ layout != 'equal' or 1 <= bands <= 16384 }
+  - ${ layout != 'raster' or channel_width > 0 }
+  - ${ layout != 'plan' or len(plan) > 0 }
+  - ${ layout != 'list' or len(channels) > 0 }
+  - ${ integration >= 0 }
+  - ${ 1e-9 <= pfa <= 0.5 }
+  - ${ spectrum_bins >= 0 }
+  - ${ fft_size == 0 or 64 <= fft_size <= 262144 }
+  - ${ on_hold >= 0 and off_hold >= 0 }
+  - ${ 0 <= settling <= 60 }
+
+templates:
+  imports: from gnuradio import specsense
+  make: |-
+    specsense.sensor(
+        samp_rate=${samp_rate},
+        center_freq=${center_freq},
+    % if layout == 'equal':
+        bands=${bands},
+    % elif layout == 'raster':
+        channel_width=${channel_width},
+        channel_anchor=${channel_anchor},
+    % elif layout == 'plan':
+        plan=${plan},
+    % else:
+        plan=${channels},
+    % endif
+        integration=${integration} or None,
+        fft_size=${fft_size} or None,
+        baseline=${baseline} or None,
+        pfa=${pfa},
+        model=${model},
+        provider=${provider},
+        ignore=${ignore},
+        fixed_gain=${fixed_gain},
+        on_hold=${on_hold},
+        off_hold=${off_hold},
+        settling=${settling},
+        follow_tags=${follow_tags},
+        live=${live},
+        spectrum_bins=${spectrum_bins},
+        format='${format}',
+    )
+  callbacks:
+    - set_samp_rate(${samp_rate})
+    - set_center_freq(${center_freq})
+    - set_gain(${gain})
+    - set_pfa(${pfa})
+    - set_hold(${on_hold}, ${off_hold})
+
+documentation: |-
+  Tells for each band whether it is busy, free or unknown, in one occupancy message a frame. It needs only the sample rate.
+
+  Bands: equal bands over the span, a raster of channels, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Frame Length: seconds for each decision; 0 gives 10 ms, or longer if narrow bands need it.
+  False-Alarm Rate: for each band and frame. There is no threshold to set.
+  Live: choose Yes behind a radio. Frames then carry the host's time, and are dropped and counted when the machine cannot keep up.
+  Spectrum Bins: adds a spectrum to each message; 512 suits the Occupancy Display.
+  Model: field, energy, paper or an .onnx file.
+  FFT Size: 0 chooses it from the narrowest band.
+  Baseline File: the receiver's floor and spurs, from `specsense baseline`.
+  Fixed Gain: a rise of the whole span is a signal, not a gain step.
+  On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
+  Ignore: bands that touch these ranges are unknown.
+  Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. The command port takes freq, rate and gain in a dict or a pair.
+  Follow Tags: take rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
+  Settling: seconds after a retune that are reported as unknown.
+
+file_format: 1
