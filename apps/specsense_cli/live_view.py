@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from gnuradio.specsense import BUSY, STATE_NAMES, UNKNOWN
+from gnuradio.specsense.live.duty import RunningDuty, end_s
 from gnuradio.specsense.live.health import health
-from gnuradio.specsense.live.tally import Tally, end_s
 from gnuradio.specsense.sinks.records import Record
 from gnuradio.specsense.units import hz_unit
 
@@ -43,7 +43,7 @@ class LineView:
 
     def __init__(self, printing: bool) -> None:
         self._printing = printing
-        self._tally = Tally()
+        self._duty = RunningDuty()
         self._last: Record | None = None
         self._lock = threading.Lock()
         self._due_s = time.monotonic() + LINE_PERIOD_S
@@ -51,15 +51,15 @@ class LineView:
     def __call__(self, record: Record) -> None:
         if self._printing:
             with self._lock:
-                self._tally.add(record)
+                self._duty.add(record)
                 self._last = record
 
     def show(self) -> None:
         if time.monotonic() < self._due_s or not self._last:
             return
         with self._lock:
-            record, duty = self._last, self._tally.duty_cycle
-            self._last, self._tally = None, Tally()
+            record, duty = self._last, self._duty.duty_cycle
+            self._last, self._duty = None, RunningDuty()
         self._due_s = time.monotonic() + LINE_PERIOD_S
         busy = np.flatnonzero(duty > 0)
         listed = np.sort(busy[np.argsort(-duty[busy], kind="stable")][:MOST_IN_A_LINE])
@@ -85,13 +85,13 @@ class PanelView:
         self._live = stack.enter_context(
             Live(console=self._console, transient=True, auto_refresh=False, redirect_stdout=False)
         )
-        self._tally = Tally()
+        self._duty = RunningDuty()
         self._latest: tuple[Record, np.ndarray] | None = None
         self._due_s = 0.0
 
     def __call__(self, record: Record) -> None:
-        self._tally.add(record)
-        self._latest = record, self._tally.duty_cycle
+        self._duty.add(record)
+        self._latest = record, self._duty.duty_cycle
 
     def show(self) -> None:
         from rich.console import Group

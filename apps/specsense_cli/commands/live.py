@@ -9,8 +9,8 @@ from typing import Any
 
 from gnuradio import gr, specsense
 from gnuradio.specsense.live import sweep
+from gnuradio.specsense.live.duty import end_s
 from gnuradio.specsense.live.radio import StallWatch, radio_source
-from gnuradio.specsense.live.tally import end_s
 from gnuradio.specsense.plans import load_channels
 from gnuradio.specsense.sinks.records import Record
 from gnuradio.specsense.sinks.totals import Totals

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import BUSY, UNKNOWN
-from ..live.tally import Tally, duration_s, end_s
+from ..live.duty import RunningDuty, duration_s, end_s
 from ..sinks.records import Record
 
 ROWS, MAX_COLUMNS = 200, 1024
@@ -35,7 +35,7 @@ class History:
 
     def __init__(self, history_s: float, duty_window_s: float) -> None:
         self._wanted_s = history_s
-        self._tally = Tally(duty_window_s)
+        self._duty = RunningDuty(duty_window_s)
         self._lock = threading.Lock()
         self._record: Record | None = None
         self._span_hz = (math.nan, math.nan)
@@ -43,9 +43,9 @@ class History:
 
     def __call__(self, record: Record) -> None:
         with self._lock:
-            if span_of(record) != self._span_hz or not self._tally.has_bands_of(record):
+            if span_of(record) != self._span_hz or not self._duty.has_bands_of(record):
                 self._start(record)
-            self._tally.add(record)
+            self._duty.add(record)
             self._add_rows(record)
             self._record, self._is_new = record, True
 
@@ -63,7 +63,7 @@ class History:
                 self._level_db,
                 self._rows_db[order],
                 self._rows_busy[order],
-                self._tally.duty_cycle,
+                self._duty.duty_cycle,
             )
 
     def _start(self, record: Record) -> None:

@@ -11,7 +11,7 @@ from .. import FREE, UNKNOWN
 from ..sinks.records import Record, record_sink
 from .backlog import Backlog
 from .controller import freq_command
-from .tally import Tally, duration_s, end_s
+from .duty import RunningDuty, duration_s, end_s
 
 _IN, _COMMAND, _GRANT = (pmt.intern(name) for name in ("in", "command", "grant"))
 
@@ -33,7 +33,7 @@ class ChannelChoice:
         self.rules = rules
         self.channel: int | None = None
         self.center_hz: float | None = None  # Where the transmitter was last sent
-        self._tally = Tally(duty_window_s)
+        self._duty = RunningDuty(duty_window_s)
         self._idle_s = np.zeros(0)
         self._seen_until_s = self._blank_until_s = -np.inf
         self._talked_on = slice(0)
@@ -41,7 +41,7 @@ class ChannelChoice:
     def update(self, record: Record) -> bool | None:
         """True: transmit. False: be silent. None: the last grant stands until it runs out."""
         length_s, state = duration_s(record), record["state"].copy()
-        if not self._tally.has_bands_of(record):
+        if not self._duty.has_bands_of(record):
             self.channel, self._idle_s, self._talked_on = None, np.zeros(len(state)), slice(None)
         if abs(record["elapsed_s"] - self._seen_until_s) > length_s / 2:
             self._idle_s[:] = 0  # Nobody was watching
@@ -51,14 +51,14 @@ class ChannelChoice:
         if record["elapsed_s"] < self._blank_until_s - 1e-3 * length_s:
             blanked[self._talked_on] = state[self._talked_on] != UNKNOWN
         state[blanked] = UNKNOWN
-        self._tally.add(record, state)
+        self._duty.add(record, state)
         self._idle_s = np.where(blanked, self._idle_s, (self._idle_s + length_s) * (state == FREE))
         if self.channel is not None and blanked[self.channel]:
             return None
 
         usable = (state == FREE) & (self._idle_s >= self.rules.min_idle_s - 1e-9) & self._allowed(record)
         if self.channel is None or not usable[self.channel]:
-            ranked = np.lexsort((-self._idle_s, self._tally.duty_cycle, ~usable))
+            ranked = np.lexsort((-self._idle_s, self._duty.duty_cycle, ~usable))
             self.channel = int(ranked[0]) if usable.any() else None
         if self.channel is None:
             return False

@@ -9,7 +9,7 @@ import orjson
 
 from .. import STATE_NAMES
 from ..live.broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
-from ..live.tally import Tally, duration_s, end_s
+from ..live.duty import RunningDuty, duration_s, end_s
 from .jsonl import iso_time
 from .records import Record, record_sink
 
@@ -35,7 +35,7 @@ class MqttPublisher:
         self.lost = 0
         self._period_s, self._waits = period, wait
         self._run, self._sequence = uuid.uuid4().hex[:8], 0
-        self._tally = Tally()
+        self._duty = RunningDuty()
         self._first: Record | None = None
         self._last: Record | None = None
         self._told = np.zeros(0, np.int8)  # Each band's state as subscribers know it
@@ -48,7 +48,7 @@ class MqttPublisher:
             self._send_summary()
             self._told = self._previous = np.full(len(record["state"]), -1, np.int8)
         self._send_changes(record)
-        self._tally.add(record)
+        self._duty.add(record)
         self._first, self._last = self._first or record, record
         if end_s(record) - self._first["elapsed_s"] >= self._period_s - 1e-9:
             self._send_summary()
@@ -76,7 +76,7 @@ class MqttPublisher:
     def _send_summary(self) -> None:
         if not (self._first and self._last):
             return
-        duty_cycles, observed_s = self._tally.duty_cycle.round(4), self._tally.observed_s.round(4)
+        duty_cycles, observed_s = self._duty.duty_cycle.round(4), self._duty.observed_s.round(4)
         summary = {
             "period_s": round(end_s(self._last) - self._first["elapsed_s"], 6),
             "frame_s": duration_s(self._last),
@@ -88,7 +88,7 @@ class MqttPublisher:
             ],
         }
         self.lost += not self._send("summary", self._first, summary)
-        self._first, self._tally = None, Tally()
+        self._first, self._duty = None, RunningDuty()
 
     def _send(self, topic: str, record: Record, body: dict[str, Any]) -> bool:
         head = {

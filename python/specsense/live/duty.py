@@ -16,7 +16,7 @@ def end_s(record: Record) -> float:
     return record["elapsed_s"] + duration_s(record)
 
 
-class Tally:
+class RunningDuty:
     """Time observed and time busy. Both fade over `memory_s`, and start again with other bands."""
 
     def __init__(self, memory_s: float = math.inf) -> None:
