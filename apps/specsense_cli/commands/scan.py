@@ -9,7 +9,7 @@ from gnuradio.specsense.sinks.totals import Totals
 from gnuradio.specsense.sources.recording import Recording, open_recording
 from gnuradio.specsense.units import format_seconds
 
-from .. import options, outputs, summary
+from .. import live_view, options, outputs, summary
 from ..runner import run_flowgraph
 
 
@@ -57,13 +57,19 @@ def run(args: argparse.Namespace) -> None:
         raise too_short
     totals = Totals()
     with ExitStack() as stack:
-        sink = specsense.record_sink(totals, *outputs.open_outputs(args, stack, recording))
+        consumers = [totals, *outputs.open_outputs(args, stack, recording)]
+        if recording.sample_count is None:  # A pipe, which may never end
+            view = live_view.open_view(stack, records_on_stdout=args.jsonl == "-")
+            consumers.append(view)
+            show = view.show
+        else:
+            show = stack.enter_context(_Progress(totals, recording.sample_count)).show
+        sink = specsense.record_sink(*consumers)
         top = gr.top_block()
         source = recording.source()
         top.connect(source, sensor)
         top.msg_connect(sensor, "occupancy", sink, "in")
-        progress = stack.enter_context(_Progress(totals, recording.sample_count))
-        run_flowgraph(top, source, sink, sensor, tick=progress.show)
+        run_flowgraph(top, source, sink, sensor, tick=show)
         if totals.frames == totals.unknown_reasons["cut_short"]:
             raise too_short
     if args.jsonl == "-":
