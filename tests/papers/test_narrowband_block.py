@@ -1,0 +1,128 @@
+"""The narrowband_detector block and its shipped model, in real flowgraphs."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import specsense
+from gnuradio.specsense import BUSY, FREE, UNKNOWN
+
+from support import ROOT, column, flat_signal, noise, records_of, rx_time, source_of, tag, tone
+
+RATE, FRAME, BANDWIDTH = 1e6, 221, 0.135
+NOISE_DB = 10 * np.log10(BANDWIDTH)  # Of support.noise, within the band
+
+
+def detect(iq, tags=(), chunk=None, **options):
+    if "quiet_time" not in options:
+        options.setdefault("noise_db", NOISE_DB)
+    detector = specsense.narrowband_detector(RATE, **options)
+    if chunk:
+        detector.set_max_noutput_items(chunk)
+    return records_of(source_of(iq, tags), detector)
+
+
+def qpsk(count, snr_db):
+    """Root-raised-cosine, at ten samples a symbol, with a phase and a timing of its own."""
+    impulses = np.zeros(count, complex)
+    impulses[3::10] = np.exp(
+        0.5j * np.pi * np.random.default_rng(5).integers(4, size=len(impulses[3::10])) + 0.4j
+    )
+    into_roll_off = np.clip((np.abs(np.fft.fftfreq(count)) * 10 - 0.325) / 0.35, 0, 1)
+    iq = np.fft.ifft(np.fft.fft(impulses) * np.cos(np.pi / 2 * into_roll_off))
+    return iq / iq.std() * np.sqrt(BANDWIDTH * 10 ** (snr_db / 10))
+
+
+@pytest.mark.parametrize("gain_db", [-90, 0, 60])
+@pytest.mark.parametrize("level", ["told", "shown"])
+def test_the_false_alarm_rate_holds_at_any_gain(gain_db, level):
+    options = {"noise_db": NOISE_DB + gain_db} if level == "told" else {"quiet_time": 2000 * FRAME / RATE}
+    iq = noise(10_000 * FRAME, seed=gain_db + 100) * 10 ** (gain_db / 20)
+    states = column(detect(iq, pfa=0.02, **options))[:, 0]
+    learning = 2000 * (level == "shown")
+    assert np.flatnonzero(states == UNKNOWN).tolist() == list(range(learning))
+    assert np.mean(states[learning:] == BUSY) == pytest.approx(0.02, abs=0.006)
+
+
+def test_qpsk_at_3_db_is_found_and_measured():
+    count = 4000 * FRAME
+    records = detect(noise(count) + qpsk(count, 3), pfa=0.01)
+    assert np.mean(column(records) == BUSY) > 0.993
+    assert np.median(column(records, "probability")) > 0.99
+    assert np.median(column(records, "snr_db")) == pytest.approx(3, abs=0.4)
+    assert np.median(column(records, "power_db")) == pytest.approx(NOISE_DB + 4.76, abs=0.3)
+
+
+@pytest.mark.parametrize("snr_db", [10, 30, 80])
+@pytest.mark.parametrize("kind", ["qpsk", "tone", "tone near the edge", "noise"])
+def test_any_strong_signal_is_busy(kind, snr_db):
+    count, amplitude = 200 * FRAME, np.sqrt(BANDWIDTH * 10 ** (snr_db / 10))
+    signal = {
+        "qpsk": qpsk(count, snr_db),
+        "tone": tone(count, 0.01, amplitude),
+        "tone near the edge": tone(count, -0.06, amplitude),
+        "noise": flat_signal(count, -0.2, 0.2, snr_db),
+    }[kind]
+    assert np.all(column(detect(noise(count) + signal)) == BUSY)
+
+
+def test_a_strong_neighbour_is_not_occupancy():
+    count = 2000 * FRAME
+    records = detect(noise(count) + flat_signal(count, 0.1, 0.235, 40), pfa=0.01)
+    assert np.mean(column(records) == BUSY) < 0.02
+
+
+def test_every_whole_frame_gives_a_record_however_the_stream_is_cut():
+    iq = noise(300 * FRAME + 100)
+    records, cut = detect(iq, center_freq=433e6), detect(iq, center_freq=433e6, chunk=FRAME)
+    assert column(records, "sample_start").tolist() == list(range(0, 300 * FRAME, FRAME))
+    np.testing.assert_allclose(column(cut, "probability"), column(records, "probability"), atol=1e-4)
+    assert (records[0]["low_hz"], records[0]["high_hz"]) == ([433e6 - 67_500], [433e6 + 67_500])
+    assert pmt.to_python(specsense.pdu_from_record(records[0]))[0]["time"] is None
+
+
+def test_frames_that_were_not_observed_are_unknown():
+    iq = noise(6 * FRAME)
+    iq[FRAME + 5], iq[3 * FRAME : 4 * FRAME] = np.nan, 0
+    tags = [tag(0, "rx_time", rx_time(1_700_000_000, 0.9999)), tag(4 * FRAME + 9, "rx_freq", 5e8)]
+    records = detect(iq, tags, pfa=1e-5)
+    assert column(records)[:, 0].tolist() == [FREE, UNKNOWN, FREE, UNKNOWN, UNKNOWN, FREE]
+    assert [record.get("unknown_reason") for record in records[1:5]] == [
+        "not_finite",
+        None,
+        "dead_input",
+        "retuned",
+    ]
+    assert column(records, "center_hz").tolist() == [0] * 4 + [5e8] * 2
+    assert records[1]["time"] == (1_700_000_001, pytest.approx(FRAME / RATE - 1e-4))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "noise_db or quiet_time"),
+        ({"noise_db": 0, "quiet_time": 1}, "not both"),
+        ({"noise_db": np.nan}, "noise_db is nan"),
+        ({"quiet_time": 0.001}, "give 0.0444 s or more"),
+        ({"noise_db": 0, "pfa": 0}, "pfa is 0"),
+        ({"noise_db": 0, "model": "paper"}, "kind 'spectrum'"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        specsense.narrowband_detector(RATE, **options)
+
+
+def test_the_example_finds_the_true_occupancy(tmp_path):
+    subprocess.run(
+        ["grcc", "-o", tmp_path, ROOT / "examples/narrowband.grc"], check=True, capture_output=True
+    )
+    printed = subprocess.check_output([sys.executable, tmp_path / "narrowband.py"], text=True, timeout=120)
+    slots = re.findall(r"transmitter (on|off):.*busy +([\d.]+)%, unknown +([\d.]+)%", printed)
+    assert [sent for sent, _, _ in slots] == ["off", "on", "off", "on", "on", "off"]
+    assert float(slots[0][2]) == 100
+    for sent, busy, _ in slots[1:]:
+        assert float(busy) > 98 if sent == "on" else float(busy) < 3
