@@ -10,7 +10,11 @@ from pathlib import Path
 def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a path to write to, which takes the place of `path` only if all went well."""
     if Path(path).exists() and not Path(path).is_file():  # A device or a pipe must stay what it is
-        yield Path(path)
+        try:
+            yield Path(path)
+        except OSError as error:
+            error.filename = error.filename or os.fspath(path)
+            raise
         return
     target = Path(path).resolve()
     draft = target.with_name(f".{os.getpid()}.{target.name}")
