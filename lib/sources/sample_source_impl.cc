@@ -2,6 +2,8 @@
 #include <gnuradio/io_signature.h>
 #include <gnuradio/specsense/sample_file.h>
 
+#include <boost/thread/thread.hpp>
+
 #include <mutex>
 
 namespace gr::specsense
@@ -32,7 +34,7 @@ public:
     {
         int64_t count;
         try {
-            count = d_file->read(d_position, capacity, static_cast<char*>(out[0]));
+            count = read(capacity, static_cast<char*>(out[0]));
         } catch (const std::runtime_error& failure) {
             // Thrown on, it would end just this thread and leave the flowgraph hanging.
             d_logger->error("{}", failure.what());
@@ -40,12 +42,8 @@ public:
             d_error = failure.what();
             return WORK_DONE;
         }
-        if (count < 0) {
-            if (!d_repeat || !d_position)
-                return WORK_DONE;
-            d_position = d_next_tag = 0;
-            return 0;
-        }
+        if (count < 0)
+            return WORK_DONE;
         const uint64_t pass_start = nitems_written(0) - d_position;
         d_position += count;
         while (d_next_tag < d_tags.size() && d_tags[d_next_tag].offset < d_position) {
@@ -56,6 +54,19 @@ public:
     }
 
 private:
+    //! Never 0: GNU Radio would then rest this block for 250 ms, and a pipe would
+    //! overflow.
+    int64_t read(int capacity, char* items)
+    {
+        for (;; boost::this_thread::interruption_point()) {
+            const int64_t count = d_file->read(d_position, capacity, items);
+            if (count < 0 && d_repeat && d_position)
+                d_position = d_next_tag = 0;
+            else if (count)
+                return count;
+        }
+    }
+
     const std::unique_ptr<sample_file> d_file;
     const std::vector<tag_t> d_tags;
     const bool d_repeat;

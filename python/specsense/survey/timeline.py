@@ -7,7 +7,7 @@ import numpy as np
 from .. import BUSY, UNKNOWN
 from .tally import BandIndex, Tally, ratio
 
-HOUR_S = 3600
+MINUTE_S, HOUR_S = 60, 3600
 MAX_BINS = 2048
 MAX_CELLS = 1 << 21
 FEWEST_BINS = 32
@@ -29,7 +29,7 @@ def mean_over_channels(duty: np.ndarray) -> np.ndarray:
 class Timeline:
     def __init__(self) -> None:
         self.index = BandIndex()
-        self.width_s = 60 / 2**24
+        self.width_s = MINUTE_S / 2**24
         self.dated = False
         self.left_out_undated = False
         self._bins: dict[int, np.ndarray] = {}  # Observed and busy seconds, by column
@@ -96,11 +96,13 @@ class Timeline:
     def busy_hour(self) -> BusyHour:
         """The busiest 60 minutes, of those observed at least half as long as the best observed."""
         columns = len(self.index.bands) + 1
-        per_hour = round(HOUR_S / self.width_s) if self.width_s <= HOUR_S else 0
-        numbers = np.array(sorted(self._bins), int)
-        if not per_hour or not len(numbers) or numbers[-1] - numbers[0] + 1 < per_hour:
+        span_s = (max(self._bins, default=0) - min(self._bins, default=0) + 1) * self.width_s
+        if not self._bins or not self.width_s <= HOUR_S <= span_s:
             return BusyHour(np.full(columns, np.nan), np.full(columns, np.nan))
-        sums = np.array([self._full(None)] + [self._full(self._bins[number]) for number in numbers])
+        width_s = max(self.width_s, MINUTE_S)
+        bins, per_hour = self._merged(round(width_s / self.width_s)), round(HOUR_S / width_s)
+        numbers = np.array(sorted(bins), int)
+        sums = np.array([self._full(None), *(bins.pop(number) for number in numbers)])
         np.cumsum(sums, axis=0, out=sums)
         starts = np.unique(np.minimum(numbers, numbers[-1] - per_hour + 1))
         hours = sums[np.searchsorted(numbers, starts + per_hour)]
@@ -111,7 +113,7 @@ class Timeline:
         duty[observed_s < observed_s.max(axis=0) / 2] = np.nan
         best = np.nan_to_num(duty, nan=-1).round(9).argmax(axis=0)
         best_duty = duty[best, np.arange(columns)]
-        return BusyHour(np.where(best_duty > 0, starts[best] * self.width_s, np.nan), best_duty)
+        return BusyHour(np.where(best_duty > 0, starts[best] * width_s, np.nan), best_duty)
 
 
 class Survey:

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
@@ -145,9 +146,8 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     colours = matplotlib.colormaps["viridis"].with_extremes(bad=UNSEEN)
     picture = raster.paint(edges_hz, grid[:, bands])
     extent = (x[0], x[-1], y[-1], y[0])
-    image = heat.imshow(
-        picture, colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent
-    )
+    norm = PowerNorm(0.5, 0, 1)  # Most channels are used for a few percent of the time
+    image = heat.imshow(picture, colours, norm, aspect="auto", interpolation="nearest", extent=extent)
     heat.set_xlabel(f"Frequency ({unit})")
     mean = np.nan_to_num(mean_over_channels(grid[:, bands]))
     trend.stairs(mean, y, orientation="horizontal", fill=True, color=INK)
@@ -157,7 +157,11 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     trend.xaxis.set_major_formatter(PercentFormatter(1))
     trend.locator_params(axis="x", nbins=3)
     figure.colorbar(
-        image, bar_key.inset_axes((0.1, 0, 0.14, 1)), format=PercentFormatter(1), label="Time busy"
+        image,
+        bar_key.inset_axes((0.1, 0, 0.14, 1)),
+        format=PercentFormatter(1, 0),
+        label="Time busy",
+        ticks=(0, 0.05, 0.25, 0.5, 1),
     )
     for axes in (spectrum, bars, trend):
         axes.grid(color="#e4e6ea", linewidth=0.6)

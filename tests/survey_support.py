@@ -1,0 +1,73 @@
+"""Records with known states, and logs of them, made without the sensor."""
+
+import csv
+import json
+from datetime import datetime, timezone
+
+import numpy as np
+
+MIDNIGHT = 1_740_787_200  # 2025-03-01T00:00:00Z
+_CODES = {".": 0, "#": 1, "?": 2}
+
+
+def grid(*rows):
+    """One string a band, one character a frame: # busy, . free, ? unknown."""
+    return np.array([[_CODES[mark] for mark in row] for row in rows], np.uint8).T
+
+
+def records(states, frame_s=0.01, start_s=None, low_hz=None, width_hz=25e3, names=None, **extra):
+    states = np.asarray(states, np.uint8)
+    low_hz = np.array(100e6 + width_hz * np.arange(states.shape[1]) if low_hz is None else low_hz, float)
+    count = round(frame_s * 1e6)
+    for index, state in enumerate(states):
+        elapsed_s = index * count / 1e6
+        yield {
+            "sample_start": index * count,
+            "sample_count": count,
+            "time": None if start_s is None else (start_s + int(elapsed_s), elapsed_s % 1),
+            "elapsed_s": elapsed_s,
+            "center_hz": 100e6,
+            "rate_hz": 1e6,
+            "low_hz": low_hz,
+            "high_hz": low_hz + width_hz,
+            "state": state,
+            "probability": np.array([0, 1, np.nan], np.float32)[state],
+            "power_db": np.array([-80, -60, np.nan], np.float32)[state],
+            "snr_db": np.array([-30, 20, np.nan], np.float32)[state],
+            "floor_source": "estimated",
+            **({"name": names} if names else {}),
+            **extra,
+        }
+
+
+def write_log(path, entries):
+    """As another program would, from the documented keys."""
+    with open(path, "w") as file:
+        for record in entries:
+            document = {
+                key: [None if x != x else x for x in value.tolist()]
+                if isinstance(value, np.ndarray)
+                else value
+                for key, value in record.items()
+                if key != "elapsed_s"
+            }
+            document["state"] = [("free", "busy", "unknown")[code] for code in document["state"]]
+            if record["time"]:
+                document["time"] = datetime.fromtimestamp(sum(record["time"]), timezone.utc).isoformat()
+            print(json.dumps(document), file=file)
+    return path
+
+
+def read_csv(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def command(*arguments):
+    """Runs the command in this process, which saves its start-up time, and gives its exit status."""
+    from specsense_cli.main import main
+
+    try:
+        return main([str(argument) for argument in arguments])
+    except SystemExit as stop:
+        return stop.code
