@@ -52,8 +52,8 @@ class Baseline:
                 f"{format_hz(rate_hz)} around {format_hz(center_hz)}: measure one at this tuning"
             )
 
-    def receiver(self, fft_size: int) -> ReceiverBaseline:
-        """Split the spectrum into a smooth floor, the lines on it, and noise."""
+    def floor_and_spurs(self, fft_size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The spectrum split into a smooth floor and the lines on it, without its noise."""
         if fft_size not in self.spectra:
             raise ValueError(
                 f"the baseline has FFT sizes {', '.join(map(str, self.spectra))}, but not {fft_size}: "
@@ -65,9 +65,13 @@ class Baseline:
         is_line = np.convolve(is_line, np.ones(3), "same") > 0
         # The mean follows humps better than the median, and this way so does a steep slope.
         floor = median * _neighbourhoods(np.where(is_line, 1, density / median)).mean(axis=1)
-        spurs = np.where(is_line, np.maximum(density - floor, 0), 0)
-        residual = (density - spurs) / floor
-        return ReceiverBaseline(self.rate_hz, self.center_hz, averages, floor, spurs, residual)
+        return floor, np.where(is_line, np.maximum(density - floor, 0), 0)
+
+    def receiver(self, fft_size: int) -> ReceiverBaseline:
+        floor, spurs = self.floor_and_spurs(fft_size)
+        spectrum = self.spectra[fft_size]
+        residual = (spectrum.density - spurs) / floor
+        return ReceiverBaseline(self.rate_hz, self.center_hz, spectrum.averages, floor, spurs, residual)
 
 
 def _neighbourhoods(values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from gnuradio.specsense.inference import BATCH_BINS
 from gnuradio.specsense.specsense_python import FeatureExtractor
 
-from ..simulation.random_scenes import random_scene
+from ..simulation.random_scenes import idle_scene
 from ..simulation.spectra import Framing, draw_spectra, white_noise
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -50,7 +50,7 @@ def idle_scores(
         for _ in range(min(group_size, sequences - done)):
             if receivers:
                 spectra = draw_spectra(
-                    random_scene(rng, framing, depths[-1], idle=True), [], framing, noise_seed
+                    idle_scene(rng, framing, depths[-1]), [], framing, noise_seed
                 )
             else:
                 spectra = white_noise(rng, depths[-1], framing, noise_seed)

@@ -65,9 +65,8 @@ class ReceiverModel:
     def humps(self, f: np.ndarray) -> np.ndarray:
         """Flicker noise around DC and smeared spurs, over the floor."""
         rx = self.settings
-        total = linear(rx.flicker_db) / (
-            1 + np.abs(f * self._rate_hz / rx.flicker_width_hz) ** self._flicker_power
-        )
+        from_flicker = np.abs(f * self._rate_hz - rx.flicker_offset_hz) / rx.flicker_width_hz
+        total = linear(rx.flicker_db) / (1 + from_flicker**self._flicker_power)
         for spur in rx.spurs:
             if spur.width_hz:
                 distance = (f * self._rate_hz - spur.offset_hz) / (spur.width_hz / 2)

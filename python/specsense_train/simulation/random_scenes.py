@@ -6,7 +6,9 @@ could be either would be a false alarm that no threshold removes.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +19,15 @@ from .waveforms import CARRIER, MODULATIONS, VARIANTS
 # Peaks, over the floor in their own bin. A line between these two may be called either way.
 STRONGEST_SPUR_DB, WEAKEST_CARRIER_DB = 1.0, 4.5
 STRONGEST_HUMP_DB = -0.5
-WEAKEST_STEADY_DB, WEAKEST_BURST_DB = -10.5, -14.0
+WEAKEST_STEADY_DB, WEAKEST_BURST_DB = -13.0, -14.0
 # Faint signals come at one rate in every scene. Otherwise a network learns to suspect
 # the free bands of a busy span, and its false alarms grow with the traffic.
-FAINT_SIGNALS, FAINT_STEADY_SHARE = 4.5, 0.22
+FAINT_SIGNALS, FAINT_STEADY_SHARE = 4.0, 0.58
+PACKETS_PER_FRAME = 0.6
 _MODULATION_ODDS = {"ofdm": 4, "qpsk": 2, "fm": 3, "gmsk": 2, "2fsk": 1.5, CARRIER: 2}
 _MODULATION_SHARES = np.cumsum([_MODULATION_ODDS.get(name, 0.7) for name in MODULATIONS])
+
+Timing = dict[str, Any]  # Keys of an Emitter
 
 
 class Dice:
@@ -77,29 +82,30 @@ def _spurs(dice: Dice, fft_size: int, dirt: float) -> list[Spur]:
     if dice.chance(0.3 * dirt) and fft_size >= 256:  # A clock's harmonics
         top_db = STRONGEST_SPUR_DB - dice.between(0, 4)
         spurs += [line(offset, top_db) for offset in comb(6, min(40, fft_size / 16))]
-    if dice.chance(0.4 * dirt):  # A switching supply's, smeared by its jitter
+    if dice.chance(0.35 * dirt):  # A switching supply's, smeared by its jitter
         top_db, width = STRONGEST_HUMP_DB - dice.between(-0.5, 3), dice.log_between(0.005, 0.03)
         spurs += [Spur(offset, top_db - dice.between(0, 6), width) for offset in comb(5, 16)]
-    for _ in range(dice.count(1, 4) * dice.chance(0.6 * dirt)):
+    for _ in range(dice.count(1, 3) * dice.chance(0.3 * dirt)):
         width = dice.log_between(0.004, 0.1)
-        spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(1.5, 8), width))
+        spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(4, 10), width))
     return spurs
 
 
 def random_receiver(rng: np.random.Generator, framing: Framing, frames: int) -> Receiver:
     dice = Dice(rng)
-    dirt = rng.random()  # A poorly shielded receiver has every kind of pick-up at once
+    dirt = rng.random() ** 3  # A poorly shielded receiver has every kind of pick-up at once
     rx = Receiver(spurs=_spurs(dice, framing.fft_size, dirt))
     _filter(dice, rx)
     if dice.chance(0.6):
         rx.tilt_db = dice.between(-1, 1) * dice.log_between(0.5, 4)
     if dice.chance(0.75):
         rx.ripple_cycles = dice.log_between(2, 35)
-        rx.ripple_db = dice.between(0.1, 1) * (0.15 + 0.85 * dirt) * min(0.9, 2.1 / rx.ripple_cycles**0.5)
+        rx.ripple_db = dice.between(0.1, 1) * (0.12 + 0.88 * dirt) * min(0.9, 1.55 / rx.ripple_cycles**0.5)
     if dice.chance(0.8):
         rx.dc_db = dice.between(-5, 40) if dice.chance(0.85) else dice.between(40, 72)
     if dice.chance(0.55):
         rx.flicker_width_hz = dice.log_between(0.0005, 0.012)
+        rx.flicker_offset_hz = dice.between(-0.004, 0.004) * dice.chance(0.4)
         rx.flicker_db = 6 - 10 * math.log10(rx.flicker_width_hz / 0.012) - dice.between(0, 13)
     rx.image_db = dice.between(-55, -26) if dice.chance(0.7) else NONE_DB
     rx.wander_time_s = framing.samples * dice.log_between(0.5, 20)
@@ -111,34 +117,39 @@ def random_receiver(rng: np.random.Generator, framing: Framing, frames: int) -> 
     return rx
 
 
-def _timing(dice: Dice, emitter: Emitter, frame_s: float, frames: int, steady_share: float) -> None:
+def _timing(dice: Dice, frame_s: float, frames: int, steady_share: float) -> Timing:
     if dice.chance(steady_share):
-        return
-    if dice.chance(0.15):  # One change, and then steady
-        moment_s = dice.between(0, frames) * frame_s
-        emitter.start_s, emitter.stop_s = (moment_s, math.inf) if dice.chance(0.7) else (0, moment_s)
-        return
-    emitter.on_s = frame_s * dice.log_between(0.5, 5)
-    emitter.off_s = emitter.on_s * dice.log_between(1, 6)
-    emitter.start_s = dice.between(-emitter.on_s, emitter.off_s + 2 * frame_s)
-    emitter.ramp_s = dice.log_between(0.3, 10) / max(emitter.bandwidth_hz, 0.01) * dice.chance(0.6)
-    if dice.chance(0.6):  # Slots that are long beside a frame switch as good as between frames
-        emitter.periodic = True
-        for name in ("on_s", "off_s", "start_s"):
-            setattr(emitter, name, math.ceil(getattr(emitter, name) / frame_s) * frame_s)
+        return {}
+    if dice.chance(0.25):  # One change, and then steady
+        return {"start_s" if dice.chance(0.7) else "stop_s": dice.between(0, frames) * frame_s}
+    on = dice.log_between(0.5, 5)
+    off = on * dice.log_between(1, 6)
+    lengths = {"on_s": on, "off_s": off, "start_s": dice.between(-on, off + 2)}
+    # Slots that are long beside a frame switch as good as between frames.
+    slotted = dice.chance(0.6)
+    times_s = {key: (math.ceil(each) if slotted else each) * frame_s for key, each in lengths.items()}
+    return times_s | {"periodic": slotted}
+
+
+def _packet_timing(dice: Dice, frame_s: float, frame: int) -> Timing:
+    """One short transmission, at a frequency that has shown no other, which reaches into that frame."""
+    length = dice.count(1, 3)
+    start = frame - dice.count(0, length - 1) * dice.chance(0.5) + dice.between(-0.5, 0.5) * dice.chance(0.3)
+    return {"start_s": start * frame_s, "stop_s": (start + length) * frame_s}
 
 
 def _weakest_db(emitter: Emitter, framing: Framing, frames: int) -> float:
     """The SNR below which it could not be seen, or could be the receiver's own."""
     width = emitter.bandwidth_hz
     bins = max(width * framing.fft_size, 2)
-    lasting = not emitter.on_s and emitter.start_s < 0.5 * framing.samples
-    looks = framing.averages * (min(frames, 4) if not emitter.on_s else 1)
+    from_start = not emitter.on_s and emitter.start_s < 0.5 * framing.samples
+    length = min((emitter.stop_s - emitter.start_s) / framing.samples, frames)
+    looks = framing.averages * (min(length, 4) if length > 3.5 and not emitter.on_s else 1)
     limits_db = [10 * math.log10(2.2 / math.sqrt(looks * bins / 2)), WEAKEST_BURST_DB]
-    if lasting:
+    if from_start:
         limits_db.append(WEAKEST_STEADY_DB)
-        limits_db.append(min(3, -9 + 18 * math.log10(max(width, 0.01) / 0.08)))  # Wide and weak is ripple
-        limits_db.append(WEAKEST_CARRIER_DB - 11 * math.log10(bins / 2))  # Narrow and weak is a spur
+        limits_db.append(min(3, -10.5 + 20 * math.log10(max(width, 0.01) / 0.08)))  # Wide and weak is ripple
+        limits_db.append(WEAKEST_CARRIER_DB - 13 * math.log10(bins / 2))  # Narrow and weak is a spur
         if abs(emitter.offset_hz) < 0.01 + 3 / framing.fft_size and width < 0.06:  # Or flicker noise
             limits_db.append(12 if width < 0.018 else 4)
     else:
@@ -150,6 +161,7 @@ def _weakest_db(emitter: Emitter, framing: Framing, frames: int) -> float:
 
 def _impair(dice: Dice, emitter: Emitter, frame_s: float) -> None:
     width = emitter.bandwidth_hz
+    emitter.ramp_s = dice.log_between(0.3, 10) / max(width, 0.01) * dice.chance(0.6)
     if emitter.snr_db > 20:
         emitter.leakage_db = dice.between(-50, -26) if width and dice.chance(0.4) else NONE_DB
         emitter.phase_noise_db = dice.between(-50, -24) if dice.chance(0.35) else NONE_DB
@@ -162,7 +174,12 @@ def _impair(dice: Dice, emitter: Emitter, frame_s: float) -> None:
 
 
 def _emitter(
-    dice: Dice, framing: Framing, frames: int, slot: tuple[float, float], steady_share: float, faint: bool = False
+    dice: Dice,
+    framing: Framing,
+    frames: int,
+    slot: tuple[float, float],
+    timing: Timing,
+    faint: bool = False,
 ) -> Emitter:
     offset, width = slot
     modulation = MODULATIONS[np.searchsorted(_MODULATION_SHARES, dice.between(0, _MODULATION_SHARES[-1]))]
@@ -175,8 +192,8 @@ def _emitter(
     clearance = max(5 / framing.fft_size, 0.005)
     if abs(offset) < clearance and (is_line or width < max(8 / framing.fft_size, 0.003)):
         offset = math.copysign(clearance, offset)
-    emitter = Emitter(modulation, offset, width * (modulation != CARRIER), variant=dice.count(0, VARIANTS - 1))
-    _timing(dice, emitter, framing.samples, frames, steady_share)
+    variant = dice.count(0, VARIANTS - 1)
+    emitter = Emitter(modulation, offset, width * (modulation != CARRIER), variant=variant, **timing)
     weakest_db = _weakest_db(emitter, framing, frames)
     if faint:
         emitter.snr_db = weakest_db + dice.between(0, 9)
@@ -188,13 +205,18 @@ def _emitter(
     return emitter
 
 
-def _faint_emitters(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
+def _faint_emitters(dice: Dice, framing: Framing, frames: int, watched: Sequence[int]) -> list[Emitter]:
     scale = framing.fft_size / 1024
+    count = dice.rng.poisson(FAINT_SIGNALS * scale**0.5)
+    timings = [_timing(dice, framing.samples, frames, FAINT_STEADY_SHARE) for _ in range(count)]
+    for frame in watched:
+        count = dice.rng.poisson(PACKETS_PER_FRAME * scale**0.5)
+        timings += [_packet_timing(dice, framing.samples, frame) for _ in range(count)]
     emitters = []
-    for _ in range(dice.rng.poisson(FAINT_SIGNALS * scale**0.5)):
+    for timing in timings:
         bins = dice.log_between(16, 100) if dice.chance(0.6) else dice.log_between(3, 200 * max(scale, 1))
         slot = dice.between(-0.5, 0.5), min(bins / framing.fft_size, 0.2)
-        emitters.append(_emitter(dice, framing, frames, slot, FAINT_STEADY_SHARE, faint=True))
+        emitters.append(_emitter(dice, framing, frames, slot, timing, faint=True))
     return emitters
 
 
@@ -224,7 +246,8 @@ def _wide_carrier(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
     """Cellular or television, whose load may come and go in parts of its width."""
     width = dice.between(0.15, 0.6) if dice.chance(0.6) else dice.between(0.6, 0.97)
     offset = dice.between(-0.55, 0.55) * (1 if width < 0.7 else 0.5) * dice.chance(0.65)
-    carrier = _emitter(dice, framing, frames, (offset, width), 0.6, faint=dice.chance(0.3))
+    timing = _timing(dice, framing.samples, frames, 0.6)
+    carrier = _emitter(dice, framing, frames, (offset, width), timing, faint=dice.chance(0.3))
     if width > 0.8 and carrier.start_s > framing.samples and dice.chance(0.4):
         carrier.delay_spread_s = 0
     loads = []
@@ -239,16 +262,26 @@ def _wide_carrier(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
     return [carrier, *loads]
 
 
-def random_scene(rng: np.random.Generator, framing: Framing, frames: int, idle: bool = False) -> Scene:
+def random_scene(
+    rng: np.random.Generator, framing: Framing, frames: int, watched: Sequence[int] | None = None
+) -> Scene:
+    """If only some frames will be looked at, naming them saves simulating packets in the rest."""
     dice = Dice(rng)
-    receiver = random_receiver(rng, framing, frames) if idle or dice.chance(0.94) else Receiver()
-    emitters = [] if idle else _faint_emitters(dice, framing, frames)
-    if not idle and dice.chance(0.65):
+    receiver = random_receiver(rng, framing, frames) if dice.chance(0.94) else Receiver()
+    emitters = _faint_emitters(dice, framing, frames, range(frames) if watched is None else watched)
+    if dice.chance(0.65):
         slots = _slots(dice, framing.fft_size)
         if dice.chance(0.3):
             for _ in range(1 + dice.chance(0.25)):
                 emitters += _wide_carrier(dice, framing, frames)
             slots = slots[:: dice.count(1, 6)]
         steady_share = dice.between(0, 1.2)
-        emitters += [_emitter(dice, framing, frames, slot, steady_share) for slot in slots]
+        for slot in slots:
+            timing = _timing(dice, framing.samples, frames, steady_share)
+            emitters.append(_emitter(dice, framing, frames, slot, timing))
     return Scene(1, 0, frames * framing.samples, int(rng.integers(1 << 62)), receiver, emitters)
+
+
+def idle_scene(rng: np.random.Generator, framing: Framing, frames: int) -> Scene:
+    receiver = random_receiver(rng, framing, frames)
+    return Scene(1, 0, frames * framing.samples, int(rng.integers(1 << 62)), receiver)

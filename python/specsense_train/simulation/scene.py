@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from .waveforms import CARRIER, MODULATIONS, VARIANTS
 FORMAT_VERSION = 1
 MAX_SCENE_BYTES = 1 << 20
 NONE_DB = -200.0
+DEMO_SCENE = Path(__file__).with_name("demo.toml")
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Receiver:
     dc_db: float = NONE_DB  # Over the floor, in a 1,024-point FFT
     flicker_db: float = NONE_DB  # The peak of the hump around DC
     flicker_width_hz: float = 1
+    flicker_offset_hz: float = 0  # A digital fine tuning moves it off DC
     spurs: list[Spur] = field(default_factory=list)
     spur_wander_db: float = 0
     image_db: float = NONE_DB
@@ -99,6 +101,20 @@ class Scene:
 
     def to_toml(self) -> str:
         return tomli_w.dumps({"format_version": FORMAT_VERSION} | asdict(self))
+
+
+def rescaled(scene: Scene, rate_hz: float) -> Scene:
+    """The same samples at another rate: every frequency and time is scaled to suit."""
+    speed = rate_hz / scene.rate_hz
+
+    def scale(part: Any, key: str = "") -> Any:
+        if is_dataclass(part):
+            return type(part)(**{name: scale(value, name) for name, value in vars(part).items()})  # type: ignore[misc]
+        if isinstance(part, list):
+            return [scale(each) for each in part]
+        return part * speed if key.endswith("_hz") else part / speed if key.endswith("_s") else part
+
+    return scale(scene)
 
 
 def _build(kind: type, table: Any) -> Any:

@@ -64,12 +64,13 @@ def simulated_examples(rng: np.random.Generator, fft_size: int, planes: Sequence
     dice = Dice(rng)
     framing = Framing(fft_size, int(rng.choice(FFT_COUNTS, p=FFT_COUNT_SHARES)))
     frames = round(dice.log_between(3, 60)) if dice.chance(0.93) else dice.count(60, 200)
-    scene = random_scene(rng, framing, frames)
+    kept = some_frames(rng, frames)
+    scene = random_scene(rng, framing, frames, kept)
     links = [Link(scene, index) for index in range(len(scene.emitters))]
-    if frames * framing.samples <= MAX_RENDERED_SAMPLES and len(links) <= 9 and dice.chance(0.25):
+    if frames * framing.samples <= MAX_RENDERED_SAMPLES and len(links) <= 12 and dice.chance(0.2):
         if dice.chance(0.4):
             _drive_converter(dice, scene)
         spectra = estimator(fft_size).spectra(render(scene, links), framing.fft_count)
     else:
         spectra = draw_spectra(scene, links, framing)
-    return extract(spectra, label_bins(scene, links, framing), framing, planes, some_frames(rng, frames))
+    return extract(spectra, label_bins(scene, links, framing), framing, planes, kept)

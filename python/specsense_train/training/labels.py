@@ -7,7 +7,7 @@ from ..simulation.scene import Scene
 from ..simulation.spectra import Framing
 
 # In rising order, so that a band's label is the highest of its bins'. NEARBY is free, but
-# just beside or after a signal. BURST is busy, with a signal that came on during the scene.
+# just beside or after a signal. BURST is busy, with a signal that comes or goes.
 FREE, NEARBY, UNSURE, BURST, BUSY = range(5)
 NEARBY_FRAMES = 2
 SIDELOBES = 10**-2.5  # A modulation's own, over its main lobe, as far out as its width
@@ -27,7 +27,9 @@ def _masked(scene: Scene, links: list[Link], on: np.ndarray) -> np.ndarray:
         if link.snr_db > 10:
             sidelobes = SIDELOBES * (np.abs(centers - link.center) < 1.2 * link.width)
             image = linear(scene.receiver.image_db) * (np.abs(centers + link.center) < 0.6 * link.width)
-            interference[:, index] = linear(link.snr_db) * (link.width * link.skirts(centers) + sidelobes + image)
+            interference[:, index] = linear(link.snr_db) * (
+                link.width * link.skirts(centers) + sidelobes + image
+            )
     np.fill_diagonal(interference, 0)
     return interference @ on > np.array([[linear(link.snr_db)] for link in links])
 
@@ -52,7 +54,7 @@ def label_bins(scene: Scene, links: list[Link], framing: Framing) -> np.ndarray:
         mark(UNSURE, on, bins, margin=1)
         # The windows taper, so the frame's first and last moments count for little.
         clearly = share > min(0.9, max(0.15 if link.snr_db > 10 else 0.5, 0.8 / framing.fft_count))
-        mark(BUSY if on[0] and not link.emitter.on_s else BURST, clearly & ~masked, bins)
+        mark(BUSY if on.all() else BURST, clearly & ~masked, bins)
     receiver = ReceiverModel(scene)
     # Deep in the stop band, a wide signal is as good as absent.
     stop_band = receiver.response(framing.frequencies) < 0.03 * receiver.converter_noise

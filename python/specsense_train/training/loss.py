@@ -15,7 +15,7 @@ BIN_WEIGHT = 0.3
 STRICT_LOGIT, STRICT_WEIGHT = 3.0, 0.4
 # False alarms are better spent on looking for bursts, where they come and go with the
 # noise, than on a receiver's lasting faults or around a signal, where they stay.
-BURST_WEIGHT, NEARBY_WEIGHT = 3.0, 6.0
+BURST_WEIGHT, NEARBY_WEIGHT = 2.5, 2.5
 
 
 def _logistic(logits: Tensor, labels: Tensor) -> Tensor:

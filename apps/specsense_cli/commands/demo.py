@@ -1,0 +1,56 @@
+"""Simulate a busy band, sense it, and show the result against the truth."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from gnuradio.specsense import BUSY
+from gnuradio.specsense.units import format_hz, format_seconds
+
+from specsense_train import load_scene, simulate
+from specsense_train.evaluation.cells import sense_simulation
+from specsense_train.evaluation.plots import plot_decisions
+from specsense_train.simulation.scene import DEMO_SCENE
+
+from .. import options
+
+PFA = 1e-3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path("specsense-demo.png"), metavar="FILE", help="the picture"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model", metavar="FILE|NAME", help="try `energy`, for the classical detector")
+
+
+def run(args: argparse.Namespace) -> None:
+    options.check_target(args.out, overwrite=True)
+    scene = replace(load_scene(DEMO_SCENE), seed=args.seed)
+    print(
+        f"Simulating {format_seconds(scene.duration_s)} of {len(scene.emitters)} transmitters around "
+        f"{format_hz(scene.center_hz)}, through an 8-bit receiver\nwith a DC spike, roll-off, ripple, "
+        f"spurs and an IQ image. Sensing with a false-alarm rate of {PFA}.\n"
+    )
+    simulation = simulate(scene)
+    cells = sense_simulation(simulation, model=args.model, pfa=PFA)
+    found = cells.state == BUSY
+    print(f"{'From MHz':>9}{'To MHz':>9}  {'On the air':<22}{'True duty':>10}{'Sensed':>8}")
+    for band, (low_hz, high_hz) in enumerate(cells.bands_hz):
+        offsets_hz = low_hz - scene.center_hz, high_hz - scene.center_hz
+        inside = (
+            each for each in simulation.truth if each.low_hz < offsets_hz[1] and each.high_hz > offsets_hz[0]
+        )
+        names = ", ".join(dict.fromkeys(f"{each.modulation} at {each.snr_db:.0f} dB" for each in inside))
+        true_duty, sensed_duty = np.mean(~cells.free[:, band]), np.mean(found[:, band])
+        print(
+            f"{low_hz / 1e6:9.2f}{high_hz / 1e6:9.2f}  {names or '-':<22}{true_duty:10.0%}{sensed_duty:8.0%}"
+        )
+    print(
+        f"\nFound {np.sum(found & cells.busy)} of {np.sum(cells.busy)} busy cells (a cell is one band in one "
+        f"frame); false alarms in {np.sum(found & cells.free)} of {np.sum(cells.free)} free ones."
+    )
+    plot_decisions(simulation, cells, args.out)
+    print(f"Picture: {args.out}")

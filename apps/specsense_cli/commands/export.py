@@ -1,0 +1,44 @@
+"""Calibrate a trained network, and write it as a model."""
+
+import argparse
+from pathlib import Path
+
+from specsense_train import export
+from specsense_train.networks.energy import EnergyDetector
+from specsense_train.training.checkpoint import load_checkpoint, network_from_checkpoint
+
+from .. import options
+
+
+def add_effort_argument(parser: argparse.ArgumentParser) -> None:
+    meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about ten minutes"
+    parser.add_argument("--effort", type=float, default=1.0, help=f"{meaning} (default 1)")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "checkpoint", type=Path, help="from `specsense train`, or `energy` for the classical detector"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE.onnx", help="default: beside the checkpoint")
+    add_effort_argument(parser)
+    options.add_overwrite_argument(parser)
+
+
+def export_checkpoint(checkpoint: Path, model: Path, effort: float) -> None:
+    if checkpoint == Path("energy"):
+        export(EnergyDetector(), model, effort=effort)
+    else:
+        state = load_checkpoint(checkpoint)
+        recipe = state["recipe"]
+        # A model is passed around, and should not tell where its maker keeps files.
+        recipe |= {key: [Path(name).name for name in recipe[key]] for key in ("annotated", "noise")}
+        recipe["start_from"] = recipe["start_from"] and Path(recipe["start_from"]).name
+        training = {"recipe": recipe, "rounds_done": len(state["losses"]), "loss": state["losses"][-1]}
+        export(network_from_checkpoint(state), model, effort=effort, training=training)
+    print(f"Wrote {model} ({model.stat().st_size / 1000:.0f} kB), checked against PyTorch and calibrated.")
+
+
+def run(args: argparse.Namespace) -> None:
+    model = args.out or args.checkpoint.with_suffix(".onnx")
+    options.check_target(model, args.overwrite)
+    export_checkpoint(args.checkpoint, model, args.effort)

@@ -1,0 +1,61 @@
+"""Fit a field model, or fine-tune one."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from specsense_train import Recipe, train
+
+from .. import options
+from . import export
+
+FINE_TUNING = Recipe(rounds=20, learning_rate=5e-4)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--out",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help="a checkpoint, NAME.pt; NAME.onnx exports it too",
+    )
+    add("--recordings", nargs="+", default=[], metavar="FILE", help="SigMF with every signal annotated")
+    add("--noise", nargs="+", default=[], metavar="FILE", help="quiet recordings; signals are added to them")
+    add(
+        "--from",
+        dest="start_from",
+        metavar="MODEL",
+        help="fine-tune this (default with your own data: field)",
+    )
+    add(
+        "--rounds",
+        type=options.positive_int,
+        metavar="N",
+        help=f"default {Recipe.rounds}; {FINE_TUNING.rounds} to fine-tune",
+    )
+    add("--seed", type=int, default=0)
+    export.add_effort_argument(parser)
+    options.add_overwrite_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    start_from = args.start_from or ("field" if args.recordings or args.noise else None)
+    recipe = FINE_TUNING if start_from else Recipe()
+    recipe = replace(
+        recipe,
+        seed=args.seed,
+        rounds=args.rounds or recipe.rounds,
+        start_from=start_from,
+        annotated=tuple(args.recordings),
+        noise=tuple(args.noise),
+    )
+    exports = args.out.suffix == ".onnx"
+    checkpoint = args.out.with_suffix(".pt") if exports else args.out
+    options.check_target(args.out, args.overwrite or not exports)  # A checkpoint is resumed, never replaced
+    train(recipe, checkpoint)
+    if exports:
+        export.export_checkpoint(checkpoint, args.out, args.effort)
+    else:
+        print(f"Wrote {checkpoint}. Next: specsense export {checkpoint}")
