@@ -8,6 +8,7 @@ endif()
 add_library(specsense_sim MODULE air.cc device.cc)
 target_link_libraries(specsense_sim PRIVATE SoapySDR gnuradio::gnuradio-fft)
 target_compile_options(specsense_sim PRIVATE -Wall)
+set_target_properties(specsense_sim PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # The package loads this copy itself, since SoapySDR does not look in most prefixes.
 install(TARGETS specsense_sim DESTINATION "${SPECSENSE_PYTHON_DIR}/gnuradio/specsense/live")

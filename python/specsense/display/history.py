@@ -26,7 +26,7 @@ class Picture:
 
 
 def span_of(record: Record) -> tuple[float, float]:
-    half_hz = record.get("span_hz", record["rate_hz"]) / 2
+    half_hz = (record.get("span_hz") or record["rate_hz"]) / 2
     return record["center_hz"] - half_hz, record["center_hz"] + half_hz
 
 

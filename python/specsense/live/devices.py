@@ -40,7 +40,8 @@ def find_radios() -> dict[str, str]:
         from gnuradio import uhd
 
         # Without a type, UHD would broadcast on every network.
-        found += [{"driver": UHD_DRIVER} | each.to_dict() for each in uhd.find(uhd.device_addr("type=b200"))]
+        for usrp in uhd.find(uhd.device_addr("type=b200")):
+            found.append(parse_device(usrp.to_string()))
     names = (device_text({key: each[key] for key in ("driver", "serial") if each.get(key)}) for each in found)
     return {
         name: each.get("label") or each.get("product", "") for name, each in zip(names, found, strict=True)
