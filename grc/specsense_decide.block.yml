@@ -31,7 +31,7 @@ parameters:
     default: 200e3
     hide: ${ 'none' if layout == 'raster' else 'all' }
   - id: channel_anchor
-    label: Centre of One Channel (Hz)
+    label: Channel Anchor (Hz)
     dtype: real
     default: '0'
     hide: ${ 'none' if layout == 'raster' else 'all' }
@@ -143,7 +143,7 @@ templates:
 documentation: |-
   Pools the Detector's scores into bands, and sends one occupancy message a frame. It is the Sensor's last stage. Take psd from Welch PSD, and floor and header from Sensing Features.
 
-  Bands: equal bands over the span, a raster of channels, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   False-Alarm Rate: for each band and frame.
   Live: a receiver of messages that is far behind misses some, and is not waited for.
   Spectrum Bins: adds a spectrum to each message.

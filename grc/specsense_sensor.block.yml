@@ -39,7 +39,7 @@ parameters:
     default: 200e3
     hide: ${ 'none' if layout == 'raster' else 'all' }
   - id: channel_anchor
-    label: Centre of One Channel (Hz)
+    label: Channel Anchor (Hz)
     dtype: real
     default: '0'
     hide: ${ 'none' if layout == 'raster' else 'all' }
@@ -213,7 +213,7 @@ templates:
 documentation: |-
   Tells for each band whether it is busy, free or unknown, in one occupancy message a frame. It needs only the sample rate.
 
-  Bands: equal bands over the span, a raster of channels, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   Frame Length: seconds for each decision; 0 gives 10 ms, or longer if narrow bands need it.
   False-Alarm Rate: for each band and frame. There is no threshold to set.
   Live: choose Yes behind a radio. Frames then carry the host's time, and are dropped and counted when the machine cannot keep up.

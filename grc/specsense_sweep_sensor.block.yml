@@ -34,7 +34,7 @@ parameters:
     default: 200e3
     hide: ${ 'none' if layout == 'raster' else 'all' }
   - id: channel_anchor
-    label: Centre of One Channel (Hz)
+    label: Channel Anchor (Hz)
     dtype: real
     default: '0'
     hide: ${ 'none' if layout == 'raster' else 'all' }
@@ -159,7 +159,7 @@ documentation: |-
 
   Connect the source straight to this block, and command to the source's command or cmd port. Turn the radio's automatic gain off.
 
-  Bands: equal bands over the range, a raster of channels, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Bands: equal bands over the range, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   Frame Length: 0 gives 10 ms, or longer if narrow bands need it.
   Frames a Visit: how long each hop is watched.
   False-Alarm Rate: for each band and sweep.
