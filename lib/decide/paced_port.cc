@@ -60,9 +60,8 @@ bool publish_paced(gr::basic_block& sender,
         const auto subscriber = global_block_registry.block_lookup(pmt::caar(rest));
         const auto input = pmt::cdar(rest);
         if (has_ended(subscriber))
-            throw std::runtime_error(
-                fmt::format("block '{}' has ended, and takes no more messages",
-                            subscriber->alias()));
+            throw std::runtime_error(fmt::format(
+                "block '{}' has ended, and takes no more messages", subscriber->alias()));
         if (has_handler(*subscriber, input)) {
             if (!live)
                 wait_for_room(subscriber, input, stall_limit_s);
