@@ -89,3 +89,9 @@ def test_a_pipe_is_reported_while_it_is_still_open():
         line = process.stdout.readline().decode()
         process.communicate()
     assert "99.550 MHz 100%" in line and process.returncode == 0
+
+
+def test_an_output_that_fails_ends_the_run(monkeypatch, capsys):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    assert main(["live", "--device", SIM, "--jsonl", "/dev/full"]) == 1
+    assert "No space left" in capsys.readouterr().err

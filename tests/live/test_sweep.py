@@ -5,7 +5,7 @@ import pytest
 from gnuradio import blocks, gr, specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
 from gnuradio.specsense.live.backlog import Backlog
-from gnuradio.specsense.live.hops import plan_hops, sweep_channels
+from gnuradio.specsense.live.hops import center_for, plan_hops, sweep_channels
 from gnuradio.specsense.live.radio import radio_source
 from gnuradio.specsense.live.sweep import sweep_sensor
 from hypothesis import given, settings
@@ -165,3 +165,8 @@ def test_a_delay_is_forgotten_only_if_the_reader_keeps_up(keeping_up, left_s):
     backlog.measure_s(0, 100, True)
     delays_s = [backlog.measure_s(second, 100.5 + second, keeping_up) for second in range(1, 10)]
     assert (delays_s[0], delays_s[-1]) == (0.5, left_s)
+
+
+def test_a_lone_channel_is_not_tuned_onto_dc():
+    assert 0.1e6 < abs(center_for([specsense.Channel(144.79e6, 144.81e6)], RATE) - 144.8e6) < 0.35 * RATE
+    assert center_for(sweep_channels(88e6, 108e6, RATE), RATE) == pytest.approx(98e6)

@@ -160,3 +160,32 @@ def test_a_model_that_is_too_slow_skips_frames_live_and_never_on_a_file(live, mo
     dropped = [record for record in records if record.get("unknown_reason") == "dropped"]
     assert len(records) == 60 and bool(dropped) == live
     assert records[-1]["dropped_frames"] == len(dropped) and (column(dropped) == UNKNOWN).all()
+
+
+def test_sliders_for_gain_and_rate_settle_and_start_a_new_floor():
+    radio = radio_source(SIM, 1e6, 200e6, gain=20)
+    sensor = specsense.sensor(1e6, 200e6, pfa=1e-7, live=True, fixed_gain=True)
+
+    def slide(records):
+        seen = len(observed(records)) if "unknown_reason" not in records[-1] else None
+        for block in (radio, sensor):
+            if seen == 5:
+                block.set_gain(40)
+            elif seen == 25:
+                block.set_samp_rate(2e6)
+        return sum(record["rate_hz"] == 2e6 for record in observed(records)) == 5
+
+    records = run_until(chain(radio, sensor), sensor, slide)
+    assert_tiled(records)
+    assert (column(records) != BUSY).all()
+    powers_db = column(observed(records), "power_db")[:, 4]
+    assert powers_db[-1] - powers_db[0] == pytest.approx(23, abs=1)
+
+
+def test_samples_lost_without_notice_do_not_leave_the_time_behind():
+    half_speed = blocks.throttle(gr.sizeof_gr_complex, 50e3)
+    sensor = specsense.sensor(100e3, live=True)
+    top = chain(blocks.vector_source_c(noise(4096).tolist(), True), half_speed, sensor)
+    records = run_until(top, sensor, lambda records: records[-1]["gaps"] > 0)
+    assert records[-1]["elapsed_s"] - records[-1]["sample_start"] / 100e3 > 0.25
+    assert (np.diff([sum(record["time"]) for record in records]) > 0).all()

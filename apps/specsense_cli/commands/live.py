@@ -10,6 +10,7 @@ from typing import Any
 from gnuradio import gr, specsense
 from gnuradio.specsense.live import sweep
 from gnuradio.specsense.live.duty import end_s
+from gnuradio.specsense.live.hops import center_for
 from gnuradio.specsense.live.radio import StallWatch, radio_source
 from gnuradio.specsense.plans import load_channels
 from gnuradio.specsense.sinks.records import Record
@@ -49,10 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.sweep and args.freq is not None:
         raise ValueError("--sweep chooses the frequencies itself: leave out --freq")
-    if args.plan and args.freq is None and not args.sweep:
-        channels = load_channels(args.plan)
-        args.freq = (channels[0].low_hz + max(channel.high_hz for channel in channels)) / 2
     radio = open_radio(args)
+    if args.plan and args.freq is None and not args.sweep:
+        radio.set_center_freq(center_for(load_channels(args.plan), radio.rate_hz))
     sensor = _make_sensor(args, radio)
     window = live_window.Window(radio.device) if args.gui else None
     totals, limit, stalls = Totals(), _TimeLimit(args.duration or math.inf), StallWatch(radio)

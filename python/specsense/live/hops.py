@@ -70,3 +70,10 @@ def plan_hops(channels: list[Channel], rate_hz: float) -> HopPlan:
         if len(indices) > MAX_HOPS:
             raise ValueError(f"the sweep takes over {MAX_HOPS} hops: narrow it, or raise the sample rate")
     return HopPlan([float(start_hz + (index + 0.5) * width_hz) for index in sorted(indices)], float(width_hz))
+
+
+def center_for(channels: list[Channel], rate_hz: float) -> float:
+    """One tuning for these channels: with DC off them if they fit a hop, else in their middle."""
+    low_hz, high_hz = min(each.low_hz for each in channels), max(each.high_hz for each in channels)
+    centers_hz = plan_hops(channels, rate_hz).centers_hz if high_hz - low_hz < rate_hz else []
+    return centers_hz[0] if len(centers_hz) == 1 else (low_hz + high_hz) / 2
