@@ -132,7 +132,7 @@ class narrowband_detector(gr.sync_block):
             raise ValueError("its model gave a score that is not finite")
         snr = np.maximum(power / noise.power - 1, LEAST_SNR)
         levels_db = 10 * np.log10(np.maximum([power, snr], 1e-300))
-        measures = np.float32([self._scale.probability(scores), *levels_db]).T
+        measures = np.array([self._scale.probability(scores), *levels_db], np.float32).T
 
         first_sample = self.nitems_read(0)
         tags = sorted(self.get_tags_in_window(0, 0, frames.size), key=lambda tag: -tag.offset)

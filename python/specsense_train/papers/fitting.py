@@ -96,7 +96,11 @@ def fit(
             best_weights = copy.deepcopy(network.state_dict())
         elif progress.epochs - progress.best_epoch == schedule.slow_after:
             optimizer.param_groups[0]["lr"] /= 10
-        state = {"weights": network.state_dict(), "best_weights": best_weights, "progress": asdict(progress)}
+        state: Row = {
+            "weights": network.state_dict(),
+            "best_weights": best_weights,
+            "progress": asdict(progress),
+        }
         state |= {"optimizer": optimizer.state_dict(), "recipe": recipe, "version": FORMAT_VERSION}
         with written_whole(checkpoint) as partial:
             torch.save(state, partial)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio.specsense.files import written_whole
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -21,13 +22,16 @@ def panels(path: Path, title: str, rows: int = 1, columns: int = 1) -> Iterator[
     figure.suptitle(title)
     grid = figure.subplots(rows, columns, squeeze=False)
     yield grid
-    legend = {}
+    legend: dict[str, Artist] = {}
     for axes in grid.flat:
         axes.set_axisbelow(True)
-        axes.grid(not axes.images, **({} if axes.images else {"alpha": 0.3}))
+        if not axes.images:
+            axes.grid(alpha=0.3)
         legend |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     if legend:
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=2 + columns, frameon=False)
+        figure.legend(
+            legend.values(), legend, loc="outside lower center", ncols=max(3, 1 + columns), frameon=False
+        )
     with written_whole(path) as partial:
         figure.savefig(partial)
         Image.open(partial).convert("RGB").quantize(dither=Image.Dither.NONE).save(partial, optimize=True)

@@ -24,7 +24,7 @@ CONSTRAINED = {"fc": "fc-4x64", "cnn": "cnn-4", "lstm": "lstm-6", "bilstm": "bil
 FULL = ((10, 1000), (10, 1000), (5, 1000))
 NOT_RUN = (0, 0)
 STANDARD = {
-    "fc-4x64": ((10, 1000), (10, 1000), (1, 8)),
+    "fc-4x64": ((10, 1000), (10, 1000), (1, 4)),
     "cnn-32-64": ((3, 1000), (1, 30), NOT_RUN),
     "cnn-16-32-64": (NOT_RUN, NOT_RUN, NOT_RUN),
     "lstm-64": ((3, 100), NOT_RUN, NOT_RUN),
@@ -35,7 +35,7 @@ STANDARD = {
     "lstm-6": ((3, 300), (1, 30), (1, 1)),
     "bilstm-4": ((3, 300), (1, 30), (1, 1)),
 }
-QUICK = ((1, 5), NOT_RUN, NOT_RUN)
+QUICK = ((1, 2), NOT_RUN, NOT_RUN)
 QUICK_HELD_OUT = 2_000
 
 

@@ -17,9 +17,9 @@ PARTNER = np.equal.outer(USER_OF_BAND, USER_OF_BAND) & OTHER_BAND
 PROBE_EXAMPLES = 2048
 
 
-def examine(cell: Cell, store: Store) -> Row:
+def examine(cell: Cell, store: Store, weight_decay: bool) -> Row:
     """Two maps [band, band that it draws on], and the PD when attention is forced to be even."""
-    network, _ = train(cell, store)
+    network, _ = train(cell, store, weight_decay)
     psd, busy = examples(cell, "test")
     calls = trace(network, torch.from_numpy(psd[:PROBE_EXAMPLES]).to(DEVICE))
     softmax = next(call for call in calls if isinstance(call.layer, nn.Softmax))
@@ -28,7 +28,7 @@ def examine(cell: Cell, store: Store) -> Row:
     pd = detection_rate(score(network, psd), busy, PFA)
     with softmax.layer.register_forward_hook(lambda _, __, weights: torch.full_like(weights, 1 / TOKENS)):
         pd_even = detection_rate(score(network, psd), busy, PFA)
-    row: Row = {"case": cell.case, "pd": pd, "pd_with_even_attention": pd_even}
+    row: Row = {"case": cell.case, "weight_decay": weight_decay, "pd": pd, "pd_with_even_attention": pd_even}
     for name, links in (("attention", attention), ("influence", influence)):
         row[name] = links.tolist()
         row[f"{name}_of_partners"] = float(links[PARTNER].mean())

@@ -70,7 +70,7 @@ def examples(cell: Cell, purpose: str) -> Examples:
     return _draw(cell.data, case, cell.snr_db, cell.seed, purpose, getattr(cell, f"{purpose}_examples"))
 
 
-def train(cell: Cell, store: Store) -> tuple[nn.Module, Progress]:
+def train(cell: Cell, store: Store, weight_decay: bool = True) -> tuple[nn.Module, Progress]:
     """The cell's network, behind the scaling of its input. A finished checkpoint is just read."""
     cell = replace(cell, case=cell.trained_on)
     training = examples(cell, "training")
@@ -79,8 +79,8 @@ def train(cell: Cell, store: Store) -> tuple[nn.Module, Progress]:
         lambda: nn.Sequential(Standardise(mean, deviation), NETWORKS[cell.model]()),
         lambda _: [training],
         examples(cell, "validation"),
-        cell.schedule,
-        store.checkpoint(cell.name),
+        cell.schedule if weight_decay else replace(cell.schedule, weight_decay=0),
+        store.checkpoint(cell.name if weight_decay else f"{cell.name}_no_decay"),
         {"cell": cell.name, "validation_examples": cell.validation_examples},
     )
 

@@ -87,13 +87,9 @@ def _mixed(effort: Effort, seed: int, purpose: str) -> dict[int, Examples]:
     for fft_count in effort.fft_counts:
         frames = effort.frames_at(fft_count) // (8 if purpose == "validation" else 1)
         occupancy = draw_occupancy(4, frames, rng, test=True)
-        occupancy.busy[:] = rng.random((frames, BANDS)) < rng.random((frames, 1))  # From empty to full.
         weakest_db = -7 - 5 * np.log10(fft_count)  # Hardly to be told from noise.
-        strongest_db = rng.choice([weakest_db + 10, STRONGEST_SNR_DB], (frames, 1))
-        snr_db = rng.uniform(weakest_db, strongest_db, (frames, BANDS))
-        snr_db[::2] = snr_db[
-            ::2, :1
-        ]  # In half of the frames all users have one nominal SNR, as in the paper.
+        # Each band has its own SNR. Were one a hint of another, false alarms would depend on the traffic.
+        snr_db = rng.uniform(weakest_db, rng.choice([weakest_db + 10, STRONGEST_SNR_DB], (frames, BANDS)))
         features = air.features(fft_count, occupancy.modulation, band_snrs(occupancy, snr_db, rng))
         sets[fft_count] = Excess()(*features).numpy(), occupancy.busy
     return sets

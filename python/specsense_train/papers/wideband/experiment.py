@@ -29,9 +29,10 @@ def reproduce(request: WidebandRequest) -> list[Row]:
     if "timing" in parts:
         _time_training(request)
     if "attention" in parts:
+        # Weight decay could be what silences the attention, so one network is trained without it.
         maps = [
-            attention.examine(request.cell(case, FOCUS_SNR_DB, "transformer"), request.store)
-            for case in (3, 1)
+            attention.examine(request.cell(case, FOCUS_SNR_DB, "transformer"), request.store, weight_decay)
+            for case, weight_decay in ((1, True), (3, True), (3, False))
         ]
         write_json(out / "attention.json", maps)
         figures.attention_maps(maps, out / "attention.png")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.colors import PowerNorm
 
 from ..plotting import panels
 from ..store import Row
@@ -38,10 +38,14 @@ def _case_grid(rows: list[Row]) -> tuple[list[int], int, int]:
 
 def pd_against_snr(rows: list[Row], path: Path) -> None:
     cases, *shape = _case_grid(rows)
+    snrs_db = sorted({row["snr_db"] for row in rows})
     with panels(path, "PD at 5% false alarms (Figures 4, 6, 8 and 10)", *shape) as grid:
         for axes, case in zip(grid.flat, cases, strict=True):
             for model, curve in _curves(rows, case=case).items():
-                snrs_db, pds = np.transpose(sorted((row["snr_db"], row["pd"]) for row in curve))
+                measured = {row["snr_db"]: row["pd"] for row in curve}
+                pds = [
+                    measured.get(snr, np.nan) for snr in snrs_db
+                ]  # No line across a cell that was not run.
                 axes.plot(snrs_db, pds, linewidth=1, **STYLES[model])
                 if model == "transformer":
                     theirs = np.array([published_pd(case, model, snr) for snr in snrs_db], float)
@@ -83,13 +87,17 @@ def time_against_batch_size(rows: list[Row], path: Path) -> None:
 
 
 def attention_maps(rows: list[Row], path: Path) -> None:
-    title = "Links between bands. Case 3 aggregates 1+5, 2+4, 6+10 and 7+9; Case 1 none"
-    with panels(path, title, len(rows), 2) as grid:
-        for pair, row in zip(grid, rows, strict=True):
-            maps = {"mean attention": row["attention"], "rise in logit": row["influence"]}
-            for axes, (name, links) in zip(pair, maps.items(), strict=True):
-                image = axes.imshow(links, extent=(0.5, BANDS + 0.5, BANDS + 0.5, 0.5), cmap="Blues", vmin=0)
-                axes.figure.colorbar(image)
-                axes.set(title=f"Case {row['case']}: {name}", xlabel="Band drawn on", ylabel="Band")
-                for axis in (axes.xaxis, axes.yaxis):
-                    axis.set_major_locator(MaxNLocator(BANDS + 1, integer=True))
+    title = "Links between bands. Case 3 aggregates 1+5, 2+4, 6+10 and 7+9; Case 1 has no groups"
+    measures = {"attention": "Mean attention", "influence": "Rise in logit"}
+    with panels(path, title, len(measures), len(rows)) as grid:
+        for line, (measure, label) in zip(grid, measures.items(), strict=True):
+            top = max(2 / BANDS, np.max([row[measure] for row in rows]))
+            # A square-root scale shows the flat signals' weak links beside the strong ones of FSK.
+            scale = PowerNorm(0.5 if measure == "influence" else 1, vmin=0, vmax=top, clip=True)
+            for axes, row in zip(line, rows, strict=True):
+                edges = (0.5, BANDS + 0.5, BANDS + 0.5, 0.5)
+                image = axes.imshow(row[measure], extent=edges, cmap="Blues", norm=scale)
+                name = f"Case {row['case']}" + ("" if row["weight_decay"] else ", no weight decay")
+                bands = range(1, BANDS + 1)
+                axes.set(title=name, xlabel="Band drawn on", ylabel="Band", xticks=bands, yticks=bands)
+            axes.figure.colorbar(image, ax=line, label=label)
