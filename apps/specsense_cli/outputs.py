@@ -131,8 +131,8 @@ def open_outputs(
         from gnuradio.specsense.sinks.annotations import AnnotationFile
 
         annotations = AnnotationFile(args.sigmf, recording, args.overwrite)
-        if not annotations.in_place:
-            check_targets({str(annotations.path): args.overwrite}, inputs)
+        own = annotations.in_place
+        check_targets({str(annotations.path): args.overwrite or own}, [] if own else inputs)
         if any(_identity(name) in map(_identity, annotations.paths) for name in targets):
             raise ValueError("two outputs have the same name: give each its own")
     check_targets(targets, inputs)

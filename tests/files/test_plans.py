@@ -19,6 +19,7 @@ SPELLINGS = {
     "thousands with points": "name;center;width\nCalling;446.006.250;12.500\nTür 2;446 100 000;25.000,00\n",
     "edges": "High MHz,Low MHz,Note,Channel\n446.1125,446.0875,x,Tür 2\n446.0125,446,,Calling\n",
     "aliases": "No,Channel name,Frequency (Hz),Bandwidth\n1,Calling,446006250,12500\n2,Tür 2,446.1M,25k",
+    "a row of sums": CLEAN + "Total,892106250,37500\nSum,,37500\n",
     "comments and repeats": CLEAN + "# checked in March\n" + CLEAN,
 }
 

@@ -93,6 +93,7 @@ def test_the_block_sends_periods_and_saves_totals(tmp_path):
     top.msg_connect(sensor, "occupancy", statistics, "in")
     top.msg_connect(statistics, "statistics", sink, "store")
     top.run()
+    assert statistics.error is None
     periods = [specsense.record_from_pdu(sink.get_message(index)) for index in range(3)]
     for summary in (*periods, statistics.totals()):
         figures = [summary["duty_cycle"][3], summary["mean_on_s"][3], summary["frame_s"]]

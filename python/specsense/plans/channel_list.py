@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,7 @@ _HEADINGS = {
     "high": ("high", "higher", "upper", "stop", "end", "to", "max"),
 }
 _FILLER_WORDS = {"channel", "in", "edge", "frequency", "freq"}
+_TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # Its line, and its cells
 
@@ -107,7 +109,8 @@ def _channels(text: str, path: Path) -> list[Channel]:
         values = {role: cell for role, cell in cells.items() if role != "name"}
         # A name may begin with # too, but then it has frequencies beside it.
         is_comment = row[0].startswith("#") and not all(re.match(r"[-+−]?\.?\d", v) for v in values.values())
-        if row == headings or is_comment:
+        is_total = _TOTAL.fullmatch(cells.get("name", "")) and not all(values.values())
+        if row == headings or is_comment or is_total or set(values.values()) == {"-"}:
             continue
         units = {role: HZ_PER_UNIT.get(cell.strip("()[]").lower()) for role, cell in values.items()}
         if not entries and all(units.values()):  # A row of units under the header
@@ -122,7 +125,7 @@ def _channels(text: str, path: Path) -> list[Channel]:
     if not entries:
         raise ValueError(f"{path} lists no channels")
     mark = decimal_mark_of([cell for *_, pair in entries for cell in pair], delimiter)
-    channels = []
+    channels, column_sum = [], Decimal(0)
     for line, name, pair in entries:
         with _at(path, line):
             first, second = (cell.hz(mark) for cell in pair)
@@ -130,7 +133,10 @@ def _channels(text: str, path: Path) -> list[Channel]:
             low_hz, high_hz = map(float, edges)
             if not 0 < high_hz - low_hz < math.inf:
                 raise ValueError(f"{pair[0].text} and {pair[1].text} leave the channel no width")
-            channels.append(Channel(low_hz, high_hz, name))
+            # A channel may be called Total too, but then it is not the sum of those above it.
+            if not (_TOTAL.fullmatch(name) and math.isclose(first, column_sum)):
+                channels.append(Channel(low_hz, high_hz, name))
+            column_sum += first
     return channels
 
 

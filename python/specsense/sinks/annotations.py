@@ -14,7 +14,7 @@ import sigmf
 from .. import __version__
 from ..files import written_whole
 from ..sources.recording import EARLIEST_NS, Recording
-from ..sources.sigmf_files import load_metadata
+from ..sources.sigmf_files import MAX_METADATA_BYTES, load_metadata
 from ..survey.events import Event
 from ..times import format_time, format_time_ns
 from ..units import format_hz
@@ -189,6 +189,10 @@ class AnnotationFile:
                 for index, annotation in enumerate(annotations):
                     file.write(b"," * bool(index) + b"\n    " + orjson.dumps(annotation))
                 file.write(b"\n  ]\n}\n")
+            if self.in_place and draft.stat().st_size > MAX_METADATA_BYTES:
+                raise ValueError(
+                    f"{self.path} has no room for so many events: use --min-duration or another name"
+                )
             if self._stored and not self.in_place and not self._data_is_there():
                 self._place_data(self._stored, stack)
 

@@ -30,6 +30,7 @@ class _Counter:
         self.meter = Meter(self.survey.add)
         self._periods = Periods(period_s, self._end_period)
         self._path, self._publish = path, publish
+        self._closing = False
         self._table = StatisticsTable() if path else None
 
     def __call__(self, record: Record) -> None:
@@ -40,10 +41,13 @@ class _Counter:
     def _end_period(self, tally: Tally) -> None:
         if self._table:
             self._table.add(tally)
-        self._publish(tally)
+        if not self._closing:  # By then the subscribers have been told to finish
+            self._publish(tally)
 
     def close(self) -> None:
+        self._closing = True
         self._periods.close()
+        self._closing = False
         with self.lock:
             self.meter.flush()
             if self._table and self.survey.tally.frames:
@@ -54,7 +58,7 @@ class _Counter:
 class statistics(closing_sink):
     """Takes occupancy messages on `in`, and sends a summary on `statistics` after each period.
 
-    GNU Radio may lose a message sent as a flowgraph stops, so the last, unfinished period is sure to be
+    No block receives messages once a flowgraph stops, so the last period is
     only in `totals()` and in the CSV file at `path`, which is written then.
     """
 

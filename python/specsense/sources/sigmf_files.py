@@ -5,6 +5,7 @@ archive in memory and knows only the first capture's header, so the samples are 
 """
 
 import io
+import json
 import lzma
 import shutil
 import tarfile
@@ -16,7 +17,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import jsonschema
-import orjson
 import sigmf
 
 from ..times import NS, parse_time_ns
@@ -40,8 +40,8 @@ def load_metadata(file: IO[bytes], name: object) -> dict[str, Any]:
     if len(text) > MAX_METADATA_BYTES:
         raise ValueError(f"{name} has too much metadata: the limit is {MAX_METADATA_BYTES >> 20} MiB")
     try:
-        metadata = orjson.loads(text.decode("utf-8-sig"))
-    except ValueError as error:
+        metadata = json.loads(text.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{name} is not valid JSON in UTF-8: {error}") from None
     if not isinstance(metadata, dict) or not isinstance(metadata.get("global"), dict):
         raise ValueError(f'{name} is not SigMF metadata: it has no "global" object')

@@ -81,7 +81,7 @@ def _add_spectra(tally: Tally, frames: Frames) -> None:
         rows = [row for row, record in enumerate(records) if len(record.get("spectrum_db", ())) == bins]
         level_db = np.array([records[row]["spectrum_db"] for row in rows], float)
         power, frame_s = linear(level_db), frames.length_s[rows, None]
-        center_hz, half_hz = records[0]["center_hz"], records[0].get("span_hz", records[0]["rate_hz"]) / 2
+        center_hz, half_hz = records[0]["center_hz"], (records[0].get("span_hz") or records[0]["rate_hz"]) / 2
         tally.spectra[center_hz - half_hz, center_hz + half_hz, bins] = Spectrum(
             (power * frame_s).sum(axis=0), (~np.isnan(level_db) * frame_s).sum(axis=0), power.max(axis=0)
         )

@@ -57,8 +57,10 @@ class _Sensor:
 
     def close(self) -> None:
         self._meter.flush()
-        for each in (*self.periods, *filter(None, [self._finder])):
-            each.close()
+        for periods in self.periods:
+            periods.close()
+        if self._finder:
+            self._finder.close()
 
 
 class Products:
@@ -102,8 +104,9 @@ class Products:
         return [sensor.survey for sensor in self._sensors.values()]
 
     def discard(self) -> None:
-        for each in filter(None, (self.table, self.events, self.rtl_power)):
-            each.close()
+        for each in (self.table, self.events, self.rtl_power):
+            if each:
+                each.close()
 
     def close(self) -> None:
         with ExitStack() as steps:  # One file that fails costs none of the others
@@ -121,8 +124,8 @@ class Products:
 
     def _write_stats(self) -> None:
         if self.table and self.wanted.stats:
-            for survey in self.surveys + [self.whole] * (len(self._sensors) > 1):
-                assert survey
+            merged = [self.whole] if self.whole and len(self._sensors) > 1 else []
+            for survey in self.surveys + merged:
                 self.table.add(survey.tally, survey.name, survey.timeline.busy_hour())
             self.table.save(self.wanted.stats)
 

@@ -28,7 +28,7 @@ def summary_of(tally: Tally) -> Record:
     order, figures = tally.order(), tally.figures()
     low_hz, high_hz, names = zip(*(tally.bands[band] for band in order), strict=True)
     observed = tally.longest_frame_s > 0
-    summary = {
+    summary: Record = {
         "kind": SUMMARY,
         "time": (int(tally.start_s), tally.start_s % 1) if tally.dated else None,
         "elapsed_s": None if tally.dated else tally.start_s,
@@ -91,6 +91,6 @@ def tally_of(summary: Record) -> Tally:
     for each in summary.get("spectra", ()):
         power, peak = (linear(np.array(each[key], float)) for key in ("power_db", "peak_power_db"))
         observed_s = (power > 0) * each["observed_s"]
-        key = float(each["low_hz"]), float(each["high_hz"]), len(power)
-        tally.spectra[key] = Spectrum(power * observed_s, observed_s, peak.reshape(power.shape))
+        span = float(each["low_hz"]), float(each["high_hz"]), len(power)
+        tally.spectra[span] = Spectrum(power * observed_s, observed_s, peak.reshape(power.shape))
     return tally

@@ -59,7 +59,9 @@ class Timeline:
         edges_s = touched[:, None] * self.width_s - start_s
         shares = np.clip((edges_s + self.width_s) / length_s, 0, 1) - np.clip(edges_s / length_s, 0, 1)
         shares[shares < 1e-4] = 0  # Rounding must not make a bin look observed
-        for number, values in zip(touched.tolist(), (shares @ seconds).swapaxes(0, 1), strict=True):
+        for number, share in zip(touched.tolist(), shares, strict=True):
+            rows = np.flatnonzero(share)
+            values = share[rows] @ seconds[:, rows]
             if values.any():
                 self._bins[number] = self._full(self._bins.get(number))
                 self._bins[number][:, columns] += values
@@ -68,7 +70,7 @@ class Timeline:
 
     def _full(self, values: np.ndarray | None) -> np.ndarray:
         if values is None:
-            return np.zeros((2, len(self.index.bands)))
+            return np.zeros((2, len(self.index.bands)), np.float32)
         missing = len(self.index.bands) - values.shape[1]
         return np.pad(values, ((0, 0), (0, missing))) if missing else values
 
@@ -102,7 +104,7 @@ class Timeline:
         width_s = max(self.width_s, MINUTE_S)
         bins, per_hour = self._merged(round(width_s / self.width_s)), round(HOUR_S / width_s)
         numbers = np.array(sorted(bins), int)
-        sums = np.array([self._full(None), *(bins.pop(number) for number in numbers)])
+        sums = np.array([self._full(None), *(bins.pop(number) for number in numbers)], float)
         np.cumsum(sums, axis=0, out=sums)
         starts = np.unique(np.minimum(numbers, numbers[-1] - per_hour + 1))
         hours = sums[np.searchsorted(numbers, starts + per_hour)]
@@ -111,7 +113,7 @@ class Timeline:
         duty = np.column_stack([duty, mean_over_channels(duty)])
         observed_s = np.column_stack([observed_s, observed_s.sum(axis=1)])
         duty[observed_s < observed_s.max(axis=0) / 2] = np.nan
-        best = np.nan_to_num(duty, nan=-1).round(9).argmax(axis=0)
+        best = np.nan_to_num(duty, nan=-1).round(5).argmax(axis=0)
         best_duty = duty[best, np.arange(columns)]
         return BusyHour(np.where(best_duty > 0, starts[best] * width_s, np.nan), best_duty)
 

@@ -3,12 +3,14 @@
 import io
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -26,7 +28,7 @@ MAX_RANGES = 4
 MAX_LABELS = 40
 MAX_LABEL_LENGTH = 18
 INK, PEAK, UNSEEN = "#1f5fa8", "#d9822b", "#c9ccd1"
-STYLE = {"font.size": 9, "axes.formatter.useoffset": False, "text.parse_math": False, "timezone": "UTC"}
+STYLE: Any = {"font.size": 9, "axes.formatter.useoffset": False, "text.parse_math": False, "timezone": "UTC"}
 
 
 def frequency_ranges(tally: Tally) -> list[np.ndarray]:
@@ -89,7 +91,8 @@ def _label_channels(
     """The busiest first, for as long as there is room."""
     chosen: list[int] = []
     for band in np.argsort(-duty, kind="stable")[: 20 * MAX_LABELS]:
-        if names[band] and all(abs(centers[band] - centers[other]) > width / 64 for other in chosen):
+        worthy = names[band] and (duty[band] > 0 or len(names) <= MAX_LABELS)
+        if worthy and all(abs(centers[band] - centers[other]) > width / 64 for other in chosen):
             chosen.append(band)
     if chosen := chosen[:MAX_LABELS]:
         labels = [
@@ -147,7 +150,9 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     picture = raster.paint(edges_hz, grid[:, bands])
     extent = (x[0], x[-1], y[-1], y[0])
     norm = PowerNorm(0.5, 0, 1)  # Most channels are used for a few percent of the time
-    image = heat.imshow(picture, colours, norm, aspect="auto", interpolation="nearest", extent=extent)
+    scale_of_colours = ScalarMappable(norm, colours)
+    pixels = scale_of_colours.to_rgba(np.ma.masked_invalid(picture), bytes=True)
+    heat.imshow(pixels, aspect="auto", interpolation="nearest", extent=extent)
     heat.set_xlabel(f"Frequency ({unit})")
     mean = np.nan_to_num(mean_over_channels(grid[:, bands]))
     trend.stairs(mean, y, orientation="horizontal", fill=True, color=INK)
@@ -157,7 +162,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     trend.xaxis.set_major_formatter(PercentFormatter(1))
     trend.locator_params(axis="x", nbins=3)
     figure.colorbar(
-        image,
+        scale_of_colours,
         bar_key.inset_axes((0.1, 0, 0.14, 1)),
         format=PercentFormatter(1, 0),
         label="Time busy",
