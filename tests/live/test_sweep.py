@@ -16,23 +16,26 @@ RATE = 2.4e6
 FM = {"channel_width": 200e3, "channel_anchor": 100e3}
 
 
-class pausing_copy(gr.sync_block):
-    """Holds the stream up just before a retune, as a busy machine does."""
+class blocking_sink(gr.sync_block):
+    """Holds the source up at some samples, as a busy machine does."""
 
-    def __init__(self, should_pause):
-        super().__init__("pausing_copy", [np.complex64], [np.complex64])
-        self.should_pause = should_pause
+    def __init__(self, at_seconds):
+        super().__init__("blocking_sink", [np.complex64], [])
+        self.marks = [RATE * each for each in at_seconds]
 
     def work(self, inputs, outputs):
-        self.should_pause(self.nitems_read(0))
-        outputs[0][:] = inputs[0]
-        return len(outputs[0])
+        if self.marks and self.nitems_read(0) > self.marks[0]:
+            self.marks.pop(0)
+            time.sleep(0.35)  # The radio fills its queue meanwhile, in real time
+        return len(inputs[0])
 
 
-def sweep(device, low_hz, high_hz, sweeps=2, between=(), **options):
+def sweep(device, low_hz, high_hz, sweeps=2, beside=None, **options):
     radio = radio_source(device, RATE)
     sensor = sweep_sensor(RATE, low_hz, high_hz, pfa=1e-6, **options)
-    top = chain(radio, *between, sensor)
+    top = chain(radio, sensor)
+    if beside:
+        top.connect(radio, beside)
     top.msg_connect(sensor, "command", radio, "command")
     return run_until(top, sensor, lambda records: len(records) == sweeps)
 
@@ -68,15 +71,8 @@ def test_too_little_settling_does_make_ghosts():
 
 
 def test_samples_queued_in_the_driver_are_waited_out():
-    marks = [int(RATE * seconds) for seconds in (1.0, 0.5)]
-
-    def pause(position):
-        if marks and position > marks[-1]:
-            marks.pop()
-            time.sleep(0.25)  # The radio fills its queue meanwhile, in real time
-
-    records = sweep(f"{SIM},stale=0.005", 94e6, 99e6, 7, [pausing_copy(pause)], settling=0.02, **FM)
-    assert [busy_mhz(record) for record in records[1:]] == [[94.9, 97.3]] * 6
+    records = sweep(f"{SIM},stale=0.005", 94e6, 99e6, 5, blocking_sink([0.5, 1.1]), settling=0.02, **FM)
+    assert [busy_mhz(record) for record in records[1:]] == [[94.9, 97.3]] * 4
 
 
 def test_television_channels_that_fill_whole_hops_are_busy():
@@ -159,12 +155,14 @@ def test_hops_that_hold_no_channel_are_skipped():
     assert len(plan_hops(channels, RATE).centers_hz) == 2
 
 
-@pytest.mark.parametrize(("keeping_up", "left_s"), [(True, 0), (False, 0.5)])
-def test_a_delay_is_forgotten_only_if_the_reader_keeps_up(keeping_up, left_s):
+@pytest.mark.parametrize(
+    ("keeping_up", "wander_s", "left_s"), [(True, 0, 0), (False, 0, 0.5), (True, 0.02, 0.52)]
+)
+def test_a_delay_is_forgotten_only_if_it_is_steady_and_the_reader_keeps_up(keeping_up, wander_s, left_s):
     backlog = Backlog()
     backlog.measure_s(0, 100, True)
-    delays_s = [backlog.measure_s(second, 100.5 + second, keeping_up) for second in range(1, 10)]
-    assert (delays_s[0], delays_s[-1]) == (0.5, left_s)
+    delays_s = [backlog.measure_s(t, 100.5 + t + t % 2 * wander_s, keeping_up) for t in range(2, 10)]
+    assert (delays_s[0], delays_s[-1]) == pytest.approx((0.5, left_s))
 
 
 def test_a_lone_channel_is_not_tuned_onto_dc():

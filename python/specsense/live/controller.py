@@ -14,7 +14,7 @@ from .backlog import Backlog
 from .hops import HopPlan
 
 # Declared as a decimation, this makes GNU Radio put a buffer of twice as many samples before us.
-BUFFER_HINT_SAMPLES = 1 << 15
+BUFFER_HINT_SAMPLES = 1 << 16
 # A source reads its messages between calls. After a command we look once, then one call may still
 # be under way; samples from the call after that show that the command has been carried out.
 ARRIVALS_UNTIL_TUNED = 3
@@ -57,6 +57,11 @@ class sweep_controller(gr.basic_block):
         self.set_relative_rate(1, BUFFER_HINT_SAMPLES)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.message_port_register_out(_COMMAND)
+
+    def start(self) -> bool:
+        # No sample is older than this, whereas the first to arrive may be late already.
+        self._backlog.measure_s(0, time.monotonic(), keeping_up=False)
+        return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1]
