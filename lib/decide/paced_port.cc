@@ -25,7 +25,7 @@ bool has_handler(basic_block& subscriber, const pmt::pmt_t& port)
 bool has_ended(const basic_block_sptr& subscriber)
 {
     const auto block = std::dynamic_pointer_cast<gr::block>(subscriber);
-    return block && block->detail() && block->detail()->done();
+    return block && block->detail() && (block->finished() || block->detail()->done());
 }
 
 void wait_for_room(const basic_block_sptr& subscriber,

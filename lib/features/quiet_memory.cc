@@ -87,13 +87,15 @@ VECTORISED float absorb(const float* __restrict frame,
     float total = 0;
 #pragma omp simd reduction(+ : total)
     for (int k = 0; k < size; k++) {
+        // A signal that one frame proves needs no long memory, which would outlast it.
+        const bool evident = own > 36 || narrow > 30;
         const bool restart = verdict[k] < 0;
         const float learns = verdict[k] == 0;
         const float frames = std::min(count[k] + learns, MAX_COUNT);
         const float mean = quiet[k] + learns * (frame[k] - quiet[k]) / frames;
         quiet[k] = restart ? frame[k] : mean;
         count[k] = restart ? RESTART_COUNT : frames;
-        lasting[k] = restart ? 0 : lasting[k];
+        lasting[k] = restart | (verdict[k] > 1) ? 0 : lasting[k];
         total += count[k];
     }
     return total / size;
@@ -186,10 +188,14 @@ void quiet_memory::judge_cells(float averages)
         const bool lasts =
             frames >= LASTING_FRAMES && signed_square(d_lasting[c], trend_variance) > 9;
         const bool hold = own > 16 || narrow > 9 || wide > 9 || lasts;
+        // A signal that one frame proves needs no long memory, which would outlast it.
+        const bool evident = own > 36 || narrow > 30;
         const bool restart = own < -30 || (own < 4 && std::min(narrow, wide) < -25);
         const int end = c + 1 < cells ? CELL_BINS * (c + 1) : d_verdict.size();
-        std::fill(&d_verdict[CELL_BINS * c], d_verdict.data() + end, restart ? -1 : hold);
-        if (restart)
+        std::fill(&d_verdict[CELL_BINS * c],
+                  d_verdict.data() + end,
+                  restart ? -1 : hold + evident);
+        if (restart || evident)
             d_trend[c] = 0;
     }
 }

@@ -48,7 +48,7 @@ private:
     double d_unit = 1;
     float d_mean_count = 0;
     std::vector<float> d_excess, d_slack, d_trend, d_clipped, d_narrow, d_wide, d_lasting;
-    std::vector<float> d_verdict; //!< For each bin: -1 start again, 0 learn, 1 hold
+    std::vector<float> d_verdict; //!< For each bin: -1 start again, 0 learn, 1 or 2 hold
 };
 
 } // namespace gr::specsense

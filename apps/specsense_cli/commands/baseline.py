@@ -5,14 +5,17 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import blocks, gr, specsense
+from gnuradio.specsense.baseline import Baseline
+from gnuradio.specsense.live.radio import StallWatch
 from gnuradio.specsense.sensing import SAMPLE_BYTES
 from gnuradio.specsense.units import format_hz
 
 from .. import options
+from ..radio_options import add_radio_arguments, open_radio
 from ..runner import run_flowgraph
 from .scan import add_recording_arguments, recording_from
 
-RADIO_SECONDS = 2.0
+RADIO_SECONDS, RADIO_SETTLING_S = 2.0, 0.2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,27 +40,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_tuning_arguments(parser)
     add_recording_arguments(parser)
+    add_radio_arguments(parser)
     options.add_overwrite_argument(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    options.check_target(args.out, args.overwrite)
+def _from_radio(args: argparse.Namespace) -> Baseline:
+    radio = open_radio(args)
+    settling = blocks.skiphead(gr.sizeof_gr_complex, round(RADIO_SETTLING_S * radio.rate_hz))
+    head = blocks.head(gr.sizeof_gr_complex, round((args.duration or RADIO_SECONDS) * radio.rate_hz))
+    meter = specsense.baseline_meter(radio.rate_hz, radio.center_hz, extra_fft_sizes=args.fft_size)
+    top = gr.top_block()
+    top.connect(radio, settling, head, meter)
+    run_flowgraph(top, tick=StallWatch(radio).check)
+    return meter.baseline()
+
+
+def _from_recording(args: argparse.Namespace) -> Baseline:
     recording = recording_from(args)
     if any(args.out.resolve() == path.resolve() for path in recording.files):
         raise ValueError(f"{args.out} is the recording itself: name another file")
-    chain, rate_hz, center_hz, format = (
-        [recording.source()],
-        recording.rate_hz,
-        recording.center_hz,
-        recording.format,
-    )
+    source = recording.source()
+    chain = [source]
     if args.duration:
-        chain.append(blocks.head(SAMPLE_BYTES[format], round(args.duration * rate_hz)))
-    meter = specsense.baseline_meter(rate_hz, center_hz, format, args.fft_size)
+        chain.append(blocks.head(SAMPLE_BYTES[recording.format], round(args.duration * recording.rate_hz)))
+    meter = specsense.baseline_meter(recording.rate_hz, recording.center_hz, recording.format, args.fft_size)
     top = gr.top_block()
     top.connect(*chain, meter)
-    run_flowgraph(top)
-    baseline = meter.baseline()
+    run_flowgraph(top, source)
+    return meter.baseline()
+
+
+def run(args: argparse.Namespace) -> None:
+    if bool(args.file) == bool(args.device):
+        raise ValueError("give either a quiet recording, or a radio with --device")
+    options.check_target(args.out, args.overwrite)
+    baseline = _from_radio(args) if args.device else _from_recording(args)
     baseline.save(args.out)
     size = min(baseline.spectra, key=lambda size: abs(size - 1024))
     floor, spurs = baseline.floor_and_spurs(size)

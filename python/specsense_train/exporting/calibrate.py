@@ -22,7 +22,7 @@ DEPTHS = {1: [1], 2: [2], 4: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 
 # Fresh starts at an effort of 1, for 1,024 bins: many that are short, and fewer that go deep.
 SEQUENCES = {2: 1200, 15: 300, 159: 160}
 # A threshold must hold on both. Aiming under the rate on white noise leaves room for the fit's error.
-RATE_SHARES = {"white": 0.9, "receivers": 1.4}
+RATE_SHARES = {"white": 0.9, "receivers": 1.5}
 NOISE_SEED = 1  # Not training's
 
 

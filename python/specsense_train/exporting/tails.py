@@ -40,8 +40,8 @@ def extend_tails(thresholds: np.ndarray, counts: np.ndarray, rates: np.ndarray) 
     """Both are [..., rate]. Where few were counted, a tail takes its neighbours' slope."""
     evidence_steps = np.diff(np.log((1 - rates) / rates))
     # A model whose scores tie still needs thresholds that rise.
-    least_step = 1e-4 * np.abs(thresholds).max() + 1e-9
-    log_slopes = np.log(np.maximum(np.diff(thresholds), least_step) / evidence_steps)
+    least_step = 1e-4 * np.abs(thresholds[..., :2]).max(axis=-1) + 1e-6
+    log_slopes = np.log(np.maximum(np.diff(thresholds), least_step[..., None]) / evidence_steps)
     weights = np.where(counts[..., 1:] >= FEWEST_EXCEEDING, np.minimum(counts[..., 1:], MOST_WEIGHT), 0)
     steps = np.exp(_smoothed(log_slopes, weights)) * evidence_steps
     result = thresholds.copy()

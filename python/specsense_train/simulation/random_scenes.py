@@ -22,7 +22,7 @@ STRONGEST_HUMP_DB = -0.5
 WEAKEST_STEADY_DB, WEAKEST_BURST_DB = -13.0, -14.0
 # Faint signals come at one rate in every scene. Otherwise a network learns to suspect
 # the free bands of a busy span, and its false alarms grow with the traffic.
-FAINT_SIGNALS, FAINT_STEADY_SHARE = 4.0, 0.58
+FAINT_SIGNALS, FAINT_STEADY_SHARE = 4.5, 0.58
 PACKETS_PER_FRAME = 0.6
 _MODULATION_ODDS = {"ofdm": 4, "qpsk": 2, "fm": 3, "gmsk": 2, "2fsk": 1.5, CARRIER: 2}
 _MODULATION_SHARES = np.cumsum([_MODULATION_ODDS.get(name, 0.7) for name in MODULATIONS])
@@ -83,8 +83,8 @@ def _spurs(dice: Dice, fft_size: int, dirt: float) -> list[Spur]:
         top_db = STRONGEST_SPUR_DB - dice.between(0, 4)
         spurs += [line(offset, top_db) for offset in comb(6, min(40, fft_size / 16))]
     if dice.chance(0.35 * dirt):  # A switching supply's, smeared by its jitter
-        top_db, width = STRONGEST_HUMP_DB - dice.between(-0.5, 3), dice.log_between(0.005, 0.03)
-        spurs += [Spur(offset, top_db - dice.between(0, 6), width) for offset in comb(5, 16)]
+        top_db, width = STRONGEST_HUMP_DB - dice.between(0.5, 4), dice.log_between(0.005, 0.022)
+        spurs += [Spur(offset, top_db - dice.between(0, 5), width) for offset in comb(5, 16)]
     for _ in range(dice.count(1, 3) * dice.chance(0.3 * dirt)):
         width = dice.log_between(0.004, 0.1)
         spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(4, 10), width))
@@ -120,8 +120,9 @@ def random_receiver(rng: np.random.Generator, framing: Framing, frames: int) -> 
 def _timing(dice: Dice, frame_s: float, frames: int, steady_share: float) -> Timing:
     if dice.chance(steady_share):
         return {}
-    if dice.chance(0.25):  # One change, and then steady
-        return {"start_s" if dice.chance(0.7) else "stop_s": dice.between(0, frames) * frame_s}
+    if dice.chance(0.4):  # One long transmission, which may begin before the scene or outlast it
+        start_s, stop_s = sorted(dice.between(-0.15, 1.2) * frames * frame_s for _ in range(2))
+        return {"start_s": max(start_s, 0), "stop_s": max(stop_s, frame_s)}
     on = dice.log_between(0.5, 5)
     off = on * dice.log_between(1, 6)
     lengths = {"on_s": on, "off_s": off, "start_s": dice.between(-on, off + 2)}
@@ -143,7 +144,7 @@ def _weakest_db(emitter: Emitter, framing: Framing, frames: int) -> float:
     width = emitter.bandwidth_hz
     bins = max(width * framing.fft_size, 2)
     from_start = not emitter.on_s and emitter.start_s < 0.5 * framing.samples
-    length = min((emitter.stop_s - emitter.start_s) / framing.samples, frames)
+    length = min(emitter.stop_s / framing.samples, frames) - emitter.start_s / framing.samples
     looks = framing.averages * (min(length, 4) if length > 3.5 and not emitter.on_s else 1)
     limits_db = [10 * math.log10(2.2 / math.sqrt(looks * bins / 2)), WEAKEST_BURST_DB]
     if from_start:

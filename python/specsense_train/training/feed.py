@@ -1,6 +1,8 @@
 """Batches for each round of training. They depend on the seed and the round alone, so a run can resume."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future
+from functools import partial
 
 import numpy as np
 
@@ -19,39 +21,39 @@ def _mirrored(batch: Examples) -> Examples:
     return Examples(features, batch.context, labels)
 
 
+def _new_examples(recipe: Recipe, planes: Sequence[str], round_index: int) -> dict[int, Examples]:
+    rng = np.random.default_rng([recipe.seed, round_index])
+    user_data = UserData(recipe.annotated, recipe.noise)
+
+    def scene(fft_size: int) -> Examples:
+        # Half stays simulated, so that the network does not forget other receivers.
+        own = user_data and rng.random() < 0.5 and user_data.examples(rng, fft_size, planes)
+        return own or simulated_examples(rng, fft_size, planes)
+
+    sizes = recipe.scenes_per_round
+    return {fft_size: Examples.join([scene(fft_size) for _ in range(count)]) for fft_size, count in sizes.items()}
+
+
 class Feed:
-    def __init__(self, recipe: Recipe, planes: Sequence[str]) -> None:
-        self._recipe, self._planes = recipe, planes
-        self._user_data = UserData(recipe.annotated, recipe.noise)
-        self._pool: dict[int, dict[int, Examples]] = {}
+    """The worker simulates the next round while this one is trained on."""
 
-    def _new_examples(self, round_index: int) -> dict[int, Examples]:
-        rng = np.random.default_rng([self._recipe.seed, round_index])
-
-        def scene(fft_size: int) -> Examples:
-            # Half stays simulated, so that the network does not forget other receivers.
-            own = (
-                self._user_data
-                and rng.random() < 0.5
-                and self._user_data.examples(rng, fft_size, self._planes)
-            )
-            return own or simulated_examples(rng, fft_size, self._planes)
-
-        return {
-            fft_size: Examples.join([scene(fft_size) for _ in range(count)])
-            for fft_size, count in self._recipe.scenes_per_round.items()
-        }
+    def __init__(self, recipe: Recipe, planes: Sequence[str], worker: Executor) -> None:
+        self._recipe = recipe
+        self._simulate = partial(worker.submit, _new_examples, recipe, planes)
+        self._rounds: dict[int, Future[dict[int, Examples]]] = {}
 
     def batches(self, round_index: int) -> Iterator[Examples]:
         recent = range(max(0, round_index - POOL_ROUNDS + 1), round_index + 1)
-        self._pool = {index: self._pool.get(index) or self._new_examples(index) for index in recent}
+        wanted = range(recent.start, min(round_index + 2, self._recipe.rounds))
+        self._rounds = {index: self._rounds.get(index) or self._simulate(index) for index in wanted}
+        pool = {index: self._rounds[index].result() for index in recent}
         rng = np.random.default_rng([self._recipe.seed, round_index, 1])
         sizes: list[int] = []
-        for fft_size, examples in self._pool[round_index].items():
+        for fft_size, examples in pool[round_index].items():
             sizes += [fft_size] * -(-self._recipe.reuse * len(examples) // _batch_size(fft_size))
         for fft_size in rng.permutation(sizes).tolist():
             rounds, counts = np.unique(rng.choice(recent, _batch_size(fft_size)), return_counts=True)
-            sources = [self._pool[index][fft_size] for index in rounds]
+            sources = [pool[index][fft_size] for index in rounds]
             parts = [each[rng.integers(len(each), size=n)] for each, n in zip(sources, counts, strict=True)]
             yield _mirrored(Examples.join(parts)) if rng.random() < 0.5 else Examples.join(parts)
 

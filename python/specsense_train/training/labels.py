@@ -9,7 +9,7 @@ from ..simulation.spectra import Framing
 # In rising order, so that a band's label is the highest of its bins'. NEARBY is free, but
 # just beside or after a signal. BURST is busy, with a signal that comes or goes.
 FREE, NEARBY, UNSURE, BURST, BUSY = range(5)
-NEARBY_FRAMES = 2
+NEARBY_FRAMES, FRAMES_AFTER_STRONG = 2, 40
 SIDELOBES = 10**-2.5  # A modulation's own, over its main lobe, as far out as its width
 
 
@@ -48,7 +48,8 @@ def label_bins(scene: Scene, links: list[Link], framing: Framing) -> np.ndarray:
     for link, share, masked in zip(links, shares, _masked(scene, links, shares), strict=True):
         bins = occupied_bins(link.center - link.width / 2, link.center + link.width / 2, framing.fft_size)
         on = share > 1e-6
-        lately = np.convolve(on, np.ones(NEARBY_FRAMES + 1))[: len(on)] > 0
+        after = FRAMES_AFTER_STRONG if link.snr_db > 0 else NEARBY_FRAMES
+        lately = np.convolve(on, np.ones(after + 1))[: len(on)] > 0
         mark(NEARBY, lately, bins)
         mark(NEARBY, on, bins, margin=12 if link.snr_db < 20 else 32)
         mark(UNSURE, on, bins, margin=1)

@@ -1,7 +1,12 @@
 """The training loop."""
 
 import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict
+from multiprocessing import get_context
 from pathlib import Path
 
 import torch
@@ -57,6 +62,19 @@ class _Optimiser:
             part.step()
 
 
+@contextmanager
+def _worker_process() -> Iterator[Executor]:
+    """Gives it one of PyTorch's cores. It is forked, so a script that trains needs no main guard."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - 1))
+    worker = ProcessPoolExecutor(1, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        yield worker
+    finally:
+        worker.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+
+
 def train(
     recipe: Recipe | None = None, checkpoint: str | os.PathLike[str] | None = None, progress: bool = True
 ) -> FieldTransformer:
@@ -82,29 +100,20 @@ def train(
             part.load_state_dict(state[name])
         losses = state["losses"]
 
-    feed = Feed(recipe, network.planes)
-    done = len(losses)
-    bar = tqdm(
-        range(done, recipe.rounds),
-        "Training",
-        recipe.rounds,
-        initial=done,
-        unit="round",
-        disable=not progress,
-    )
-    for round_index in bar:
-        optimiser.set_progress((round_index + 0.5) / recipe.rounds)
-        round_losses = []
-        for step, batch in enumerate(feed.batches(round_index)):
-            features, context, labels = (torch.from_numpy(each).to(device) for each in vars(batch).values())
-            loss = criterion(network(features, context), labels, shift=37 * (step + round_index))
-            optimiser.step(loss)
-            round_losses.append(loss.detach())
-        losses.append(torch.stack(round_losses).mean().item())
-        bar.set_postfix(loss=f"{losses[-1]:.4f}")
-        if checkpoint:
-            states = {name: part.state_dict() for name, part in stateful.items()}
-            save_checkpoint(
-                checkpoint, states | {"recipe": asdict(recipe), "sizes": network.sizes, "losses": losses}
-            )
+    with _worker_process() as worker:
+        feed, done = Feed(recipe, network.planes, worker), len(losses)
+        bar = tqdm(range(done, recipe.rounds), "Training", recipe.rounds, initial=done, disable=not progress)
+        for round_index in bar:
+            optimiser.set_progress((round_index + 0.5) / recipe.rounds)
+            round_losses = []
+            for step, batch in enumerate(feed.batches(round_index)):
+                features, context, labels = (torch.from_numpy(each).to(device) for each in vars(batch).values())
+                loss = criterion(network(features, context), labels, shift=37 * (step + round_index))
+                optimiser.step(loss)
+                round_losses.append(loss.detach())
+            losses.append(torch.stack(round_losses).mean().item())
+            bar.set_postfix(loss=f"{losses[-1]:.4f}")
+            if checkpoint:
+                state = {name: part.state_dict() for name, part in stateful.items()}
+                save_checkpoint(checkpoint, state | {"recipe": asdict(recipe), "sizes": network.sizes, "losses": losses})
     return network.cpu().eval()

@@ -12,21 +12,23 @@ BAND_WIDTHS = (4, 16, 64, 256)
 BAND_WEIGHTS = (0.3, 0.6, 1.0, 0.2)
 BIN_WEIGHT = 0.3
 # Users ask for rare false alarms, so the loss is taken again where the odds are this high.
-STRICT_LOGIT, STRICT_WEIGHT = 3.0, 0.4
-# False alarms are better spent on looking for bursts, where they come and go with the
-# noise, than on a receiver's lasting faults or around a signal, where they stay.
-BURST_WEIGHT, NEARBY_WEIGHT = 2.5, 2.5
+STRICT_LOGIT = 3.0
+# For each label, the weights of the plain term and of the strict one. Rare false alarms are
+# better spent on looking for bursts, where they come and go with the noise, than on faint
+# steady signals, where they are a receiver's own faults and stay.
+MISS_WEIGHTS = {BUSY: (3.5, 0.06), BURST: (0.5, 2.4)}
+FALSE_ALARM_WEIGHTS = {FREE: (1.0, 8.0), NEARBY: (2.2, 20.0)}
+
+
+def _weights(table: dict[int, tuple[float, float]], labels: Tensor) -> Tensor:
+    return torch.tensor([table.get(label, (0, 0)) for label in range(BUSY + 1)], device=labels.device).index_select(0, labels)
 
 
 def _logistic(logits: Tensor, labels: Tensor) -> Tensor:
-    busy = (labels == BUSY) + BURST_WEIGHT * (labels == BURST)
-    free = (labels == FREE) + NEARBY_WEIGHT * (labels == NEARBY)
-    misses = functional.softplus(-logits) + STRICT_WEIGHT * functional.softplus(STRICT_LOGIT - logits)
-    false_alarm_weight = STRICT_WEIGHT * math.exp(STRICT_LOGIT)
-    false_alarms = functional.softplus(logits) + false_alarm_weight * functional.softplus(
-        logits - STRICT_LOGIT
-    )
-    return (misses * busy + false_alarms * free).mean()
+    labels = labels.flatten().int()
+    misses, false_alarms = _weights(MISS_WEIGHTS, labels), _weights(FALSE_ALARM_WEIGHTS, labels)
+    both = logits.reshape(-1, 1) - logits.new_tensor([0, STRICT_LOGIT])
+    return 2 * ((misses + false_alarms) * functional.softplus(both) - misses * both).mean()
 
 
 class OccupancyLoss(nn.Module):
