@@ -87,8 +87,6 @@ VECTORISED float absorb(const float* __restrict frame,
     float total = 0;
 #pragma omp simd reduction(+ : total)
     for (int k = 0; k < size; k++) {
-        // A signal that one frame proves needs no long memory, which would outlast it.
-        const bool evident = own > 36 || narrow > 30;
         const bool restart = verdict[k] < 0;
         const float learns = verdict[k] == 0;
         const float frames = std::min(count[k] + learns, MAX_COUNT);
