@@ -12,6 +12,7 @@ namespace
 {
 
 constexpr int MAX_PARTS = 32;
+constexpr int MOST_HELD_FRAMES = 32;
 constexpr float WANDER_LIMIT = 2.5f * NEPERS_PER_DB;
 constexpr float FIXED_GAIN_LIMIT = 1.0f * NEPERS_PER_DB;
 
@@ -85,14 +86,30 @@ float gain_tracker::plateau(float deviation)
     return level;
 }
 
-bool gain_tracker::keeps_shape(float deviation)
+bool gain_tracker::is_flat(const std::vector<float>& rise, float deviation)
 {
-    d_scratch = d_noise_rise;
+    d_scratch = rise;
     const float most = quantile(d_scratch, 0.7f);
     if (quantile(d_scratch, 0) < most - 4.5f * deviation)
         return false;
-    box_smooth(d_noise_rise, 2, d_scratch);
+    box_smooth(rise, 2, d_scratch);
     return quantile(d_scratch, 0) > most - 3 * deviation;
+}
+
+bool gain_tracker::keeps_shape(float deviation, bool large_rise)
+{
+    // Tested afresh in every frame, a nearly flat signal would pass sooner or later.
+    if (!large_rise || d_held_rise.size() != d_noise_rise.size())
+        d_held_frames = 0;
+    d_held_frames = std::min(d_held_frames + 1, MOST_HELD_FRAMES);
+    d_held_rise.resize(d_noise_rise.size());
+    for (size_t p = 0; p < d_held_rise.size(); p++)
+        d_held_rise[p] += (d_noise_rise[p] - d_held_rise[p]) / d_held_frames;
+    const float held_deviation = deviation * std::sqrt(0.15f + 0.85f / d_held_frames);
+    const bool kept = is_flat(d_held_rise, held_deviation);
+    if (kept || !large_rise)
+        d_held_frames = 0;
+    return kept;
 }
 
 float gain_tracker::update(const float* frame,
@@ -109,8 +126,9 @@ float gain_tracker::update(const float* frame,
     const float step = level - d_anchor;
     const float highest = *std::max_element(d_noise_rise.begin(), d_noise_rise.end());
     // Where part of the span stayed up, a wide signal went off and the gain did not fall.
-    const bool gain_moved =
-        step < -WANDER_LIMIT ? highest < level - step / 2 : keeps_shape(deviation);
+    const bool gain_moved = step < -WANDER_LIMIT
+                                ? highest < level - step / 2
+                                : keeps_shape(deviation, step > WANDER_LIMIT);
 
     if (d_fixed_gain)
         d_level = std::abs(level) < WANDER_LIMIT ? std::min(level, FIXED_GAIN_LIMIT) : 0;

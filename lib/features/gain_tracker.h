@@ -32,7 +32,8 @@ public:
 private:
     void measure(const float* frame, const float* quiet, const float* floor, float level);
     float plateau(float deviation);
-    bool keeps_shape(float deviation);
+    bool is_flat(const std::vector<float>& rise, float deviation);
+    bool keeps_shape(float deviation, bool large_rise);
 
     const int d_size;
     const bool d_fixed_gain;
@@ -41,6 +42,9 @@ private:
     std::vector<float> d_rise;
     std::vector<bool> d_was_raised;
     std::vector<float> d_noise_rise; //!< Of the parts that hold noise alone, in order
+    std::vector<float>
+        d_held_rise; //!< Their mean, for as long as a large rise is refused
+    int d_held_frames = 0;
     std::vector<float> d_scratch;
 };
 

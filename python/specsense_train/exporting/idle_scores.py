@@ -49,9 +49,7 @@ def idle_scores(
         inputs = []
         for _ in range(min(group_size, sequences - done)):
             if receivers:
-                spectra = draw_spectra(
-                    idle_scene(rng, framing, depths[-1]), [], framing, noise_seed
-                )
+                spectra = draw_spectra(idle_scene(rng, framing, depths[-1]), [], framing, noise_seed)
             else:
                 spectra = white_noise(rng, depths[-1], framing, noise_seed)
             extractor = FeatureExtractor(framing.fft_size, list(planes))

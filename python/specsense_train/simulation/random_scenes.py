@@ -215,7 +215,9 @@ def _faint_emitters(dice: Dice, framing: Framing, frames: int, watched: Sequence
         timings += [_packet_timing(dice, framing.samples, frame) for _ in range(count)]
     emitters = []
     for timing in timings:
-        bins = dice.log_between(16, 100) if dice.chance(0.6) else dice.log_between(3, 200 * max(scale, 1))
+        bins = (
+            dice.log_between(16, 100) if dice.chance(0.6) else dice.log_between(3, 200 * max(scale, 1) ** 0.5)
+        )
         slot = dice.between(-0.5, 0.5), min(bins / framing.fft_size, 0.2)
         emitters.append(_emitter(dice, framing, frames, slot, timing, faint=True))
     return emitters
@@ -263,6 +265,21 @@ def _wide_carrier(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
     return [carrier, *loads]
 
 
+def _broadcast_band(dice: Dice, framing: Framing, frames: int) -> list[Emitter]:
+    """A crowded raster of steady stations, most of them far away, with little floor left between."""
+    count = round(dice.log_between(20, min(120, framing.fft_size / 10)))
+    modulation = "fm" if dice.chance(0.6) else "gmsk"
+    stations = []
+    for channel in dice.rng.permutation(count)[: min(50, round(dice.between(0.3, 0.65) * count))].tolist():
+        width = dice.between(0.5, 1.3) / count
+        station = Emitter(
+            modulation, (channel + 0.5) / count - 0.5, width, variant=dice.count(0, VARIANTS - 1)
+        )
+        station.snr_db = _weakest_db(station, framing, frames) + dice.log_between(2, 40) - 2
+        stations.append(station)
+    return stations
+
+
 def random_scene(
     rng: np.random.Generator, framing: Framing, frames: int, watched: Sequence[int] | None = None
 ) -> Scene:
@@ -270,7 +287,9 @@ def random_scene(
     dice = Dice(rng)
     receiver = random_receiver(rng, framing, frames) if dice.chance(0.94) else Receiver()
     emitters = _faint_emitters(dice, framing, frames, range(frames) if watched is None else watched)
-    if dice.chance(0.65):
+    if dice.chance(0.07) and framing.fft_size >= 512:
+        emitters = emitters[::2] + _broadcast_band(dice, framing, frames)
+    elif dice.chance(0.62):
         slots = _slots(dice, framing.fft_size)
         if dice.chance(0.3):
             for _ in range(1 + dice.chance(0.25)):
@@ -281,6 +300,21 @@ def random_scene(
             timing = _timing(dice, framing.samples, frames, steady_share)
             emitters.append(_emitter(dice, framing, frames, slot, timing))
     return Scene(1, 0, frames * framing.samples, int(rng.integers(1 << 62)), receiver, emitters)
+
+
+def fill_span(rng: np.random.Generator, scene: Scene, framing: Framing, frames: int) -> None:
+    """Add a signal wider than the span. Only a gain that is known to be steady tells it from a step."""
+    dice = Dice(rng)
+    scene.receiver.gain_step_db = 0
+    scene.receiver.wander_db = min(scene.receiver.wander_db, 0.15)
+    start = dice.count(1, max(1, frames // 2))
+    stop = dice.count(start + 1, frames) if dice.chance(0.25) else math.inf
+    snr_db = dice.between(0, 10) if dice.chance(0.5) else dice.between(10, 40)
+    emitter = Emitter(
+        "ofdm", 0, dice.between(0.9, 1.6), snr_db, 0, start * framing.samples, stop * framing.samples
+    )
+    emitter.delay_spread_s = dice.log_between(0.05, 3) * dice.chance(0.55)
+    scene.emitters = [*scene.emitters[: dice.count(0, 8)], emitter]
 
 
 def idle_scene(rng: np.random.Generator, framing: Framing, frames: int) -> Scene:

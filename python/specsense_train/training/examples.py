@@ -7,7 +7,7 @@ import numpy as np
 from gnuradio.specsense.specsense_python import FeatureExtractor
 
 from ..simulation.physics import Link
-from ..simulation.random_scenes import Dice, random_scene
+from ..simulation.random_scenes import Dice, fill_span, random_scene
 from ..simulation.samples import render
 from ..simulation.scene import Scene
 from ..simulation.spectra import Framing, draw_spectra, estimator
@@ -37,9 +37,14 @@ class Examples:
 
 
 def extract(
-    spectra: np.ndarray, labels: np.ndarray, framing: Framing, planes: Sequence[str], kept: Sequence[int]
+    spectra: np.ndarray,
+    labels: np.ndarray,
+    framing: Framing,
+    planes: Sequence[str],
+    kept: Sequence[int],
+    fixed_gain: bool = False,
 ) -> Examples:
-    extractor = FeatureExtractor(framing.fft_size, list(planes))
+    extractor = FeatureExtractor(framing.fft_size, list(planes), fixed_gain)
     return Examples(*extractor.extract(spectra[: kept[-1] + 1], framing.averages, kept), labels[list(kept)])
 
 
@@ -66,6 +71,8 @@ def simulated_examples(rng: np.random.Generator, fft_size: int, planes: Sequence
     frames = round(dice.log_between(3, 60)) if dice.chance(0.93) else dice.count(60, 200)
     kept = some_frames(rng, frames)
     scene = random_scene(rng, framing, frames, kept)
+    if filled := dice.chance(0.04):
+        fill_span(rng, scene, framing, frames)
     links = [Link(scene, index) for index in range(len(scene.emitters))]
     if frames * framing.samples <= MAX_RENDERED_SAMPLES and len(links) <= 12 and dice.chance(0.2):
         if dice.chance(0.4):
@@ -73,4 +80,4 @@ def simulated_examples(rng: np.random.Generator, fft_size: int, planes: Sequence
         spectra = estimator(fft_size).spectra(render(scene, links), framing.fft_count)
     else:
         spectra = draw_spectra(scene, links, framing)
-    return extract(spectra, label_bins(scene, links, framing), framing, planes, kept)
+    return extract(spectra, label_bins(scene, links, framing), framing, planes, kept, fixed_gain=filled)

@@ -31,7 +31,9 @@ def _new_examples(recipe: Recipe, planes: Sequence[str], round_index: int) -> di
         return own or simulated_examples(rng, fft_size, planes)
 
     sizes = recipe.scenes_per_round
-    return {fft_size: Examples.join([scene(fft_size) for _ in range(count)]) for fft_size, count in sizes.items()}
+    return {
+        fft_size: Examples.join([scene(fft_size) for _ in range(count)]) for fft_size, count in sizes.items()
+    }
 
 
 class Feed:

@@ -107,7 +107,9 @@ def train(
             optimiser.set_progress((round_index + 0.5) / recipe.rounds)
             round_losses = []
             for step, batch in enumerate(feed.batches(round_index)):
-                features, context, labels = (torch.from_numpy(each).to(device) for each in vars(batch).values())
+                features, context, labels = (
+                    torch.from_numpy(each).to(device) for each in vars(batch).values()
+                )
                 loss = criterion(network(features, context), labels, shift=37 * (step + round_index))
                 optimiser.step(loss)
                 round_losses.append(loss.detach())
@@ -115,5 +117,7 @@ def train(
             bar.set_postfix(loss=f"{losses[-1]:.4f}")
             if checkpoint:
                 state = {name: part.state_dict() for name, part in stateful.items()}
-                save_checkpoint(checkpoint, state | {"recipe": asdict(recipe), "sizes": network.sizes, "losses": losses})
+                save_checkpoint(
+                    checkpoint, state | {"recipe": asdict(recipe), "sizes": network.sizes, "losses": losses}
+                )
     return network.cpu().eval()

@@ -21,7 +21,9 @@ FALSE_ALARM_WEIGHTS = {FREE: (1.0, 8.0), NEARBY: (2.2, 20.0)}
 
 
 def _weights(table: dict[int, tuple[float, float]], labels: Tensor) -> Tensor:
-    return torch.tensor([table.get(label, (0, 0)) for label in range(BUSY + 1)], device=labels.device).index_select(0, labels)
+    return torch.tensor(
+        [table.get(label, (0, 0)) for label in range(BUSY + 1)], device=labels.device
+    ).index_select(0, labels)
 
 
 def _logistic(logits: Tensor, labels: Tensor) -> Tensor:
