@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy
@@ -16,7 +17,7 @@ def requirements(group: str) -> list[str]:
     key = "dependencies" if group == "base" else group
     text = (Path(__file__).parents[1] / "pyproject.toml").read_text()
     names = re.findall(r'"([^"]+)"', text.split(f"\n{key} = [")[1].split("]")[0])
-    if group == "train" and not shutil.which("nvidia-smi"):
+    if group == "train" and not find_spec("torch") and not shutil.which("nvidia-smi"):
         names.append(TORCH_WITHOUT_GPU)
     # GNU Radio's bindings load only the major version of NumPy that they came with.
     return [*names, f"numpy<{int(numpy.__version__.split('.')[0]) + 1}"]

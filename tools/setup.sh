@@ -17,7 +17,7 @@ find_gnuradio() {
     if command -v apt-get >/dev/null; then
         # A GNU Radio built from source is used as it is.
         case $(command -v gnuradio-config-info || true) in
-        "" | /usr/bin/* | /bin/*) gnuradio=(gnuradio gnuradio-dev) ;;
+        "" | /usr/bin/* | /bin/*) gnuradio=(gnuradio gnuradio-dev gir1.2-gtk-3.0 librsvg2-common) ;; # Companion needs the last two
         *) gnuradio=() ;;
         esac
         apt_install "${gnuradio[@]}" cmake g++ libfftw3-dev libsndfile1-dev libsoapysdr-dev \

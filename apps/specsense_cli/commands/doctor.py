@@ -29,7 +29,7 @@ KNOWN_FAULTS = (
     (
         r"No module named '(gnuradio|gnuradio\.gr|pmt|.*gr_python)'|cannot import name 'gr'",
         "this Python does not see GNU Radio",
-        "use {right_python}, or a virtual environment made by `{right_python} -m venv --system-site-packages`",
+        "use {right_python}, or an environment made by `{right_python} -m venv --system-site-packages`",
     ),
     (
         r"specsense_python|cannot import name 'specsense'|undefined symbol|cannot open shared object",
@@ -77,7 +77,8 @@ def diagnose(error_text: str) -> str:
         if match := re.search(pattern, error_text):
             right_python = _companions_python() or "the Python that GNU Radio was installed for"
             missing = {"paho": "paho-mqtt"}.get(match[match.lastindex or 0], match[match.lastindex or 0])
-            return f"{cause}. Mend: {mend.format(python=sys.executable, right_python=right_python, missing=missing)}"
+            mend = mend.format(python=sys.executable, right_python=right_python, missing=missing)
+            return f"{cause}. Mend: {mend}"
     return f"{(error_text.strip().splitlines() or ['it crashed'])[-1]}. Mend: {REINSTALL}"
 
 

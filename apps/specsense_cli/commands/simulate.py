@@ -38,6 +38,6 @@ def run(args: argparse.Namespace) -> None:
         options.check_target(Path(get_sigmf_filenames(args.out)[key]), args.overwrite)
     simulation = simulate(scene)
     print(
-        f"Wrote {simulation.save(args.out)}: {format_seconds(scene.duration_s)} at {format_hz(scene.rate_hz)}, "
-        f"with {len(simulation.truth)} transmissions."
+        f"Wrote {simulation.save(args.out)}: {format_seconds(scene.duration_s)} at "
+        f"{format_hz(scene.rate_hz)}, with {len(simulation.truth)} transmissions."
     )

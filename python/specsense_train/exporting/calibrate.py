@@ -64,7 +64,7 @@ def calibrate(score: Scorer, spec: ModelSpec, effort: float, seed: int, progress
     for (i, fft_count), (j, fft_size), receivers in tqdm(cells, "Calibrating", disable=not progress):
         framing = Framing(fft_size, fft_count)
         measured[receivers, :, i, :, j] = _measure(score, spec, framing, bool(receivers), effort, rng)
-    thresholds = np.maximum(*(extend_tails(*population, RATES) for population in measured))
+    thresholds = np.maximum(*(extend_tails(found, counts, RATES) for found, counts in measured))
     averages = [Framing(1024, fft_count).averages for fft_count in FFT_COUNTS]
     axes = [averages, list(DEPTHS), list(sizes), list(WIDTHS)]
     line = fit_probability(score, spec, axes, RATES, thresholds, effort, rng)

@@ -11,7 +11,7 @@ _SHARP_PLANES = [PLANES.index("frame_over_quiet"), PLANES.index("frame_over_floo
 
 
 class EncoderLayer(nn.Module):
-    """Self-attention across slices of the span. Position enters as distance, and as distance from the image."""
+    """Self-attention across slices of the span. Position enters as distance, also from the image."""
 
     def __init__(self, width: int, heads: int, tokens: int) -> None:
         super().__init__()

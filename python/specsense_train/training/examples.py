@@ -45,7 +45,8 @@ def extract(
     fixed_gain: bool = False,
 ) -> Examples:
     extractor = FeatureExtractor(framing.fft_size, list(planes), fixed_gain)
-    return Examples(*extractor.extract(spectra[: kept[-1] + 1], framing.averages, kept), labels[list(kept)])
+    features, context = extractor.extract(spectra[: kept[-1] + 1], framing.averages, kept)
+    return Examples(features, context, labels[list(kept)])
 
 
 def some_frames(rng: np.random.Generator, frames: int) -> list[int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
-from functools import partial
 
 import numpy as np
 
@@ -41,7 +40,7 @@ class Feed:
 
     def __init__(self, recipe: Recipe, planes: Sequence[str], worker: Executor) -> None:
         self._recipe = recipe
-        self._simulate = partial(worker.submit, _new_examples, recipe, planes)
+        self._simulate = lambda round_index: worker.submit(_new_examples, recipe, planes, round_index)
         self._rounds: dict[int, Future[dict[int, Examples]]] = {}
 
     def batches(self, round_index: int) -> Iterator[Examples]:

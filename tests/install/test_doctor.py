@@ -1,0 +1,66 @@
+"""Each fault is staged with a stand-in module that fails just as the real one does."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT, cli
+
+NUMPY_2 = "A module that was compiled using NumPy 1.x cannot be run in NumPy 2.0.0"
+PYBIND = 'generic_type: type "psd" referenced unknown base type "gr::block"'
+
+
+def test_a_sound_installation_passes():
+    done = cli("doctor")
+    assert done.returncode == 0 and "FAULT" not in done.stdout and "Model:     field" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "mend"),
+    [
+        ({"__init__.py": f"raise ImportError({NUMPY_2!r})"}, "numpy<2"),
+        (
+            {
+                "__init__.py": "",
+                "gr.py": "def version(): return '3.10'",
+                "blocks.py": "vector_source_f = list",
+                "specsense.py": f"raise ImportError({PYBIND!r})",
+            },
+            "pybind11",
+        ),
+    ],
+)
+def test_a_mismatch_is_named(files, mend, tmp_path):
+    (tmp_path / "gnuradio").mkdir()
+    for name, text in files.items():
+        (tmp_path / "gnuradio" / name).write_text(text)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = cli("doctor", env=environment)
+    assert done.returncode == 1 and mend in done.stdout
+    assert "specsense doctor" in cli("scan", "x.cf32", env=environment).stderr
+
+
+def test_a_python_without_gnu_radio_is_named(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    command = [tmp_path / "bin/python", "-m", "specsense_cli", "doctor"]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ROOT / "apps"}
+    )
+    assert done.returncode == 1 and "--system-site-packages" in done.stdout
+
+
+def test_blocks_that_companion_cannot_find_are_named():
+    pytest.importorskip("gnuradio.grc")
+    done = cli("doctor", env=os.environ | {"GRC_BLOCKS_PATH": "", "GR_CONF_GRC_GLOBAL_BLOCKS_PATH": "none"})
+    assert (
+        "cannot find the blocks" in done.stdout and f"GRC_BLOCKS_PATH={ROOT.resolve() / 'grc'}" in done.stdout
+    )
+
+
+def test_run_keeps_the_folder_the_status_and_standard_output(tmp_path):
+    done = subprocess.run(
+        [ROOT / "run", "sh", "-c", "pwd; exit 7"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (7, f"{tmp_path}\n")

@@ -1,0 +1,143 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sigmf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from specsense_train import Emitter, Receiver, Scene, Spur, load_scene, simulate
+from specsense_train.simulation.physics import Link
+from specsense_train.simulation.random_scenes import random_scene
+from specsense_train.simulation.samples import render
+from specsense_train.simulation.scene import DEMO_SCENE, rescaled
+from specsense_train.simulation.spectra import Framing, draw_spectra, estimator, white_noise
+from specsense_train.simulation.waveforms import MODULATIONS
+from support import cli, noise
+
+
+def scene_of(*emitters, seed=0, **receiver):
+    return Scene(1e6, 0, 0.25, seed, Receiver(**{"noise_dbfs": 0} | receiver), list(emitters))
+
+
+def density(scene):
+    return estimator(1024).spectra(simulate(scene).iq, 15).mean(axis=0)
+
+
+@pytest.mark.parametrize("modulation", MODULATIONS[:-1])
+def test_a_signal_has_the_bandwidth_and_snr_that_were_asked_for(modulation):
+    iq = simulate(scene_of(Emitter(modulation, 100e3, 50e3, 50, variant=1))).iq
+    power, hz = np.abs(np.fft.fft(iq)) ** 2 / len(iq) ** 2, np.fft.fftfreq(len(iq), 1e-6)
+    assert power[np.abs(hz - 100e3) <= 25e3].sum() / power.sum() == pytest.approx(0.99, abs=0.004)
+    assert 10 * np.log10(power.sum() / 0.05) == pytest.approx(50, abs=0.5)
+
+
+def test_the_receiver_has_the_faults_that_were_asked_for():
+    faults = {
+        "passband": 0.8,
+        "converter_noise_db": -40,
+        "dc_db": 30,
+        "image_db": -30,
+        "spurs": [Spur(-125e3, 20)],
+    }
+    db = 10 * np.log10(density(scene_of(Emitter("ofdm", 250e3, 50e3, 50), **faults)))
+    assert db[[512, 384]] == pytest.approx([30, 20], abs=0.3)
+    assert db[918:927].mean() == pytest.approx(-3, abs=0.3)
+    assert db[760:776].mean() - db[248:264].mean() == pytest.approx(30, abs=0.5)
+
+
+def test_the_converter_clips_and_quantises():
+    values = simulate(scene_of(noise_dbfs=-3, bits=8)).iq.view(np.float32)
+    assert len(np.unique(values)) == 256 and np.mean(np.abs(values) > 0.99) == pytest.approx(0.046, abs=0.005)
+
+
+def test_path_loss_shadowing_and_aggregation():
+    emitter = Emitter(
+        "qpsk", 0, 1e4, 40, on_s=0.01, off_s=0.02, distance=10, path_loss_exponent=3, shadowing_db=4
+    )
+    scene = scene_of(*[replace(emitter, group=index % 2) for index in range(400)])
+    links = [Link(scene, index) for index in range(400)]
+    snr_db = [link.snr_db for link in links]
+    assert (np.mean(snr_db), np.std(snr_db)) == pytest.approx((10, 4), abs=0.5)
+    assert np.array_equal(links[1].bursts, links[3].bursts) and not np.array_equal(
+        links[0].bursts, links[2].bursts
+    )
+
+
+def test_fading_keeps_the_mean_power():
+    power = np.abs(simulate(scene_of(Emitter("msk", 0, 1e5, 50, doppler_hz=2000))).iq) ** 2 / 1e4
+    assert power.mean() == pytest.approx(1, abs=0.15) and power.std() > 0.3
+
+
+@pytest.mark.parametrize("modulation", ["ofdm", "gmsk", "carrier"])
+def test_drawn_spectra_match_those_of_the_samples(modulation):
+    scene = scene_of(
+        Emitter(modulation, 1.5e5, 1e5, 10), passband=0.8, converter_noise_db=-10, ripple_db=1, dc_db=20
+    )
+    drawn = draw_spectra(scene, [Link(scene, 0)], Framing(1024, 15)).mean(axis=0)
+    np.testing.assert_allclose(drawn.reshape(32, -1).sum(1), density(scene).reshape(32, -1).sum(1), rtol=0.12)
+
+
+@pytest.mark.parametrize("fft_count", [1, 4, 15, 120])
+def test_drawn_noise_matches_measured_noise(fft_count):
+    framing = Framing(256, fft_count)
+    drawn = white_noise(np.random.default_rng(0), 500, framing)
+    measured = estimator(256).spectra(noise(500 * framing.samples), fft_count)
+    for width in (1, 16):
+        means = [each.reshape(-1, width).mean(axis=1) - 1 for each in (drawn, measured)]
+        assert means[0].std() == pytest.approx(means[1].std(), rel=0.04)
+        assert np.quantile(means[0], 0.99) == pytest.approx(np.quantile(means[1], 0.99), rel=0.08)
+
+
+@given(
+    st.integers(0, 10**6), st.sampled_from([64, 256, 1024]), st.sampled_from([1, 4, 15]), st.integers(1, 5)
+)
+def test_any_random_scene_renders_and_survives_its_file(tmp_path_factory, seed, fft_size, fft_count, frames):
+    framing = Framing(fft_size, fft_count)
+    scene = rescaled(random_scene(np.random.default_rng(seed), framing, frames), 2e6)
+    path = tmp_path_factory.getbasetemp() / "scene.toml"
+    path.write_text(scene.to_toml())
+    assert load_scene(path) == scene
+    for renderer in (render, lambda *scene_and_links: draw_spectra(*scene_and_links, framing)):
+        assert np.isfinite(
+            renderer(scene, [Link(scene, index) for index in range(len(scene.emitters))])
+        ).all()
+
+
+def test_the_command_writes_valid_sigmf_that_its_seed_fixes(tmp_path):
+    for name, seed in [("a", 1), ("b.sigmf-meta", 1), ("c", 2)]:
+        assert (
+            cli("simulate", "--out", tmp_path / name, "--seed", seed, "--duration", "300ms").returncode == 0
+        )
+    a, b, c = (sigmf.fromfile(str(tmp_path / f"{name}.sigmf-meta")) for name in "abc")
+    a.validate()
+    assert np.array_equal(a.read_samples(), b.read_samples()) and not np.array_equal(a[:99], c[:99])
+    (ofdm,) = (each for each in json.loads(a.dumps())["annotations"] if each["core:label"] == "ofdm")
+    assert (ofdm["core:sample_start"], ofdm["core:freq_lower_edge"]) == (600_000, 434.17e6)
+    assert cli("simulate", "--out", tmp_path / "a").returncode == 2
+
+
+def test_a_scene_saved_on_windows_is_the_same_scene(tmp_path):
+    (tmp_path / "scene.toml").write_text(DEMO_SCENE.read_text(), "utf-8-sig", newline="\r\n")
+    assert load_scene(tmp_path / "scene.toml") == load_scene(DEMO_SCENE)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("rate = 1", "rate_hz"),
+        ("rate_hz = 'fast'", "frequency"),
+        ("rate_hz = nan", "rate_hz"),
+        ("duration_s = 1e6", "samples"),
+        ("format_version = 2", "upgrade"),
+        ("[[emitters]]\nmodulation = 'morse'", "qpsk"),
+        ("[[emitters]]\nsnr_db = 'loud'", "snr_db"),
+        ("[[emitters]]\nmodulation = 'fm'", "bandwidth_hz"),
+        ("[receiver", "line|end"),
+    ],
+)
+def test_a_wrong_scene_is_refused_with_the_cause(text, cause, tmp_path):
+    (tmp_path / "scene.toml").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        simulate(tmp_path / "scene.toml")

@@ -1,0 +1,148 @@
+"""What the model card promises, each through a real flowgraph."""
+
+import numpy as np
+import pytest
+from gnuradio import blocks, gr, specsense
+from gnuradio.specsense import BUSY
+
+from support import FRAME, RATE, band_signal, column, flat_signal, noise, sense, shaped, tone
+
+
+def dongle(iq, seed=50):
+    """Roll-off, ripple, the converter's own noise and a DC spike."""
+
+    def response(f):
+        return 10 ** (0.04 * np.sin(2 * np.pi * 3.3 * f + 1)) / (1 + (f / 0.43) ** 12)
+
+    return shaped(iq, response) + 0.2 * noise(len(iq), seed) + 1.5
+
+
+def after(frame, signal):
+    return signal * (np.arange(len(signal)) >= frame * FRAME)
+
+
+def duty(records):
+    return np.mean(column(records) == BUSY, axis=0)
+
+
+@pytest.mark.parametrize(
+    ("bands", "ffts", "pfa"), [(1, 15, 0.1), (16, 4, 0.1), (16, 15, 0.01), (64, 64, 0.01), (1024, 4, 0.001)]
+)
+def test_the_rate_that_is_set_is_the_rate_on_white_noise(bands, ffts, pfa):
+    fft_size = max(1024, 16 * bands)
+    samples = fft_size * (ffts + 1) // 2
+    frames = max(20, round(60 / pfa / bands))
+    runs = [
+        sense(noise(frames * samples, seed), bands=bands, integration=samples / RATE, pfa=pfa)
+        for seed in range(3)
+    ]
+    assert pfa / 5 <= np.mean([duty(records) for records in runs]) <= 1.5 * pfa
+
+
+def test_ripple_and_weak_spurs_stay_free_with_long_integration():
+    count = 10_001 * 512
+    spurs = sum(
+        tone(count, f, (1.5 / 1024 * 0.6) ** 0.5) for f in (-0.31, -0.1003, 0.17, 0.2907)
+    )  # 2 dB high
+    iq = np.concatenate([dongle(noise(count, seed) + spurs, seed + 9) for seed in range(2)])
+    assert not duty(sense(iq, integration=count / RATE)).any()
+
+
+def test_signals_that_stay_on_stay_busy():
+    """The memory's time constants are in frames, and this is 300 times the longest of them."""
+    count, frames = 67 * 2560, 20_000
+    before = noise(count) + band_signal(count, 3, 3)
+    later = before + band_signal(count, 9, 0) + flat_signal(count, 0.2, 0.42, 6)
+    source = blocks.stream_mux(gr.sizeof_gr_complex, [count, 1 << 30])
+    top, sensor, records = gr.top_block(), specsense.sensor(RATE, integration=2560 / RATE), []
+    sink = specsense.record_sink(records.append)
+    for port, iq in enumerate([before, later]):
+        top.connect(blocks.vector_source_c(iq.tolist(), True), (source, port))
+    top.connect(source, blocks.head(gr.sizeof_gr_complex, frames * 2560), sensor)
+    top.msg_connect(sensor, "occupancy", sink, "in")
+    top.run()
+    assert (duty(records[-2000:])[[3, 9, 11, 12, 13, 14]] > 0.97).all()
+    assert (duty(records[-2000:])[[0, 1, 5, 6, 7]] < 0.05).all()
+
+
+FULL_SPAN_SHAPES = {
+    "guard bands": lambda f: 30 * (np.abs(f) < 0.47),
+    "2 dB of tilt": lambda f: 10 ** (1.2 + 0.2 * f),
+    "echo": lambda f: 10 * (1 + 0.5 * np.cos(2 * np.pi * 2.7 * f)),
+}
+
+
+@pytest.mark.parametrize("shape", FULL_SPAN_SHAPES)
+def test_a_signal_that_fills_the_span_stays_busy_if_it_changes_the_shape(shape):
+    iq = noise(400 * FRAME) + after(20, shaped(noise(400 * FRAME, 1), FULL_SPAN_SHAPES[shape]))
+    assert (duty(sense(iq)[20:]) > 0.98).all()
+
+
+@pytest.mark.parametrize("step_db", [-20, 2, 6, 30])
+def test_a_gain_step_is_followed(step_db):
+    iq = dongle(
+        noise(80 * FRAME) + band_signal(80 * FRAME, 3, 10) + after(10, band_signal(80 * FRAME, 11, 10))
+    )
+    iq[30 * FRAME + 1000 :] *= 10 ** (step_db / 20)
+    found = duty(sense(iq)[31:])
+    assert found[[3, 11]].min() == 1 and np.delete(found, [3, 11]).mean() < 0.01
+
+
+def test_the_same_rise_is_busy_if_the_gain_is_fixed():
+    iq = noise(300 * FRAME)
+    iq[20 * FRAME :] *= 2
+    records = sense(iq, fixed_gain=True)
+    assert duty(records[:20]).mean() < 0.01 and (duty(records[20:]) > 0.98).all()
+
+
+def test_the_first_frame_gives_an_answer():
+    iq = dongle(noise(FRAME) + band_signal(FRAME, 2, 3) + flat_signal(FRAME, 0.135, 0.365, 10))
+    (record,) = sense(iq)
+    assert np.flatnonzero(record["state"]).tolist() == [2, 10, 11, 12, 13]
+
+
+def test_memory_improves_the_answer():
+    runs = [
+        column(sense(noise(24 * FRAME, s) + band_signal(24 * FRAME, 5, -7, seed=40 + s)))[:, 5]
+        for s in range(12)
+    ]
+    assert np.mean(runs, axis=0)[:2].mean() < np.mean(runs, axis=0)[12:].mean() > 0.9
+
+
+@pytest.mark.parametrize("first_frame", [0, 10])
+def test_a_strong_signal_claims_only_its_own_band(first_frame):
+    count = 40 * FRAME
+    strong = band_signal(count, 4, 45)
+    distorted = strong * (
+        1 - 0.02 * np.abs(strong) ** 2 / np.mean(np.abs(strong) ** 2)
+    )  # Regrowth, 30 dB down
+    iq = noise(count) + after(first_frame, distorted)
+    records = sense(dongle(iq + 10**-1.5 * iq.conj()))[first_frame:]
+    assert (column(records, "snr_db")[:, [3, 5, 11]] > 0).all()  # The leakage and the image are plain to see
+    assert duty(records)[4] == 1 and np.delete(duty(records), 4).max() < 0.1
+
+
+def test_a_station_on_dc_is_busy_and_the_spike_is_not():
+    count = 20 * FRAME
+    assert duty(sense(dongle(noise(count)) + 30, bands=15))[7] < 0.1
+    assert duty(sense(dongle(noise(count) + flat_signal(count, -0.015, 0.015, 10)), bands=15))[7] == 1
+
+
+def test_a_weak_signal_beside_a_strong_one_is_busy():
+    count = 20 * FRAME
+    found = duty(sense(dongle(noise(count) + band_signal(count, 4, 40) + band_signal(count, 5, 0))))
+    assert found[5] > 0.9 and found[3] < 0.1
+
+
+def test_a_lasting_line_is_a_carrier():
+    assert duty(sense(dongle(noise(20 * FRAME) + tone(20 * FRAME, 0.22, (1.5 / 1024 * 8) ** 0.5))))[11] == 1
+
+
+@pytest.mark.parametrize("snr_db", [0, 5, 10, 20, 30, 40])
+@pytest.mark.parametrize(("low", "high", "band"), [(-0.3, -0.26, 3), (0.07, 0.37, 11)])
+@pytest.mark.parametrize("first_frame", [0, 6])
+def test_snr_is_within_1_db(snr_db, low, high, band, first_frame):
+    count = 24 * FRAME
+    signal = flat_signal(count, low, high, snr_db - 10 * np.log10(min(1, 16 * (high - low))))
+    records = sense(dongle(noise(count) + after(first_frame, signal)))
+    assert np.median(column(records, "snr_db")[first_frame:, band]) == pytest.approx(snr_db, abs=1)
