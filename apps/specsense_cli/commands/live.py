@@ -89,7 +89,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _make_sensor(args: argparse.Namespace, radio: radio_source) -> Any:
     bins = max(outputs.spectrum_bins(args), live_window.SPECTRUM_BINS * args.gui)
-    settings = options.sensor_options(args) | {"live": True, "spectrum_bins": bins, "settling": args.settling}
+    settings = options.sensor_options(args)
+    settings.update(live=True, spectrum_bins=bins, settling=args.settling)
     if not args.sweep:
         return specsense.sensor(radio.rate_hz, radio.center_hz, **settings)
     sensor = sweep.sweep_sensor(radio.rate_hz, *args.sweep, dwell_frames=args.dwell_frames, **settings)
