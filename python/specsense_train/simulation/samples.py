@@ -86,7 +86,7 @@ class _Grid:
 def _placed_spectrum(link: Link, grid: _Grid) -> np.ndarray:
     """GNU Radio's waveform, resampled and shifted by copying its bins. Unit mean power."""
     wave = waveform(link.emitter.modulation, link.emitter.variant)
-    length = scipy.fft.next_fast_len(max(8, round(grid.size * link.width / wave.bandwidth)))
+    length = max(8, round(grid.size * link.width / wave.bandwidth))
     if length > 4 * MAX_SAMPLES:
         raise ValueError("an emitter is too wide for so long a scene: shorten the scene")
     # Pieces from random places and at random phases, so that a long scene does not repeat.

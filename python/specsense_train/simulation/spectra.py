@@ -165,7 +165,7 @@ def draw_spectra(scene: Scene, links: list[Link], framing: Framing, noise_seed: 
     random *= front
     random += np.float32(model.converter_noise)
     steady *= front
-    steady += (linear(rx.dc_db) / LINE_DENSITY * _line(0, framing.fft_size)).astype(np.float32)
+    steady += (linear(rx.dc_db) / LINE_DENSITY * _line(0, framing.fft_size) * parts.floor).astype(np.float32)
     if model.lines:
         lines = sum(power * _line(offset, framing.fft_size) for offset, power in model.lines)
         steady += spur * (lines * parts.floor).astype(np.float32)
