@@ -135,6 +135,7 @@ def waveform(modulation: str, variant: int) -> Waveform:
     power = np.cumsum(np.abs(np.fft.fftshift(np.fft.fft(samples))) ** 2)
     tail = (1 - OCCUPIED_SHARE) / 2
     low, high = np.searchsorted(power / power[-1], [tail, 1 - tail])
+    samples *= np.exp(-1j * np.pi * ((low + high) / LENGTH - 1) * np.arange(LENGTH))
     return Waveform(samples, (high - low) / len(samples))
 
 
