@@ -17,6 +17,9 @@ namespace
 constexpr int BUFFER_HINT_SAMPLES = 1 << 17;
 // One USB transfer of an RTL-SDR or a HackRF, which may be under way at a retune.
 constexpr double TRANSFER_SAMPLES = 1 << 17;
+// A call takes no more, so that the block before us can refill its buffer meanwhile.
+constexpr uint64_t SLICE_SAMPLES = 1 << 16;
+constexpr int BATCH_BINS = 1 << 14;
 
 struct tuning_change {
     std::optional<double> center_hz, rate_hz, gain_db;
@@ -101,7 +104,8 @@ public:
                         1, 2, {int(sizeof(float)) * fft_size, sizeof(frame_header)})),
           d_welch(fft_size, window, overlap, format),
           d_framer(d_welch, samp_rate, center_freq, integration, averages),
-          d_frame_samples(d_framer.frame_samples()), d_settling_s(settling),
+          d_frame_samples(d_framer.frame_samples()),
+          d_batch_frames(live ? 1 : BATCH_BINS / fft_size), d_settling_s(settling),
           d_follow_tags(follow_tags), d_live(live)
     {
         require(averages ||
@@ -157,13 +161,15 @@ public:
         });
 
         auto tag = d_tags.cbegin();
-        int produced = 0;
-        while (produced < capacity && d_framer.position() < d_newest) {
+        const uint64_t last = std::min(d_newest, first + SLICE_SAMPLES);
+        int produced = std::exchange(d_held_frames, 0);
+        while (produced < capacity && d_framer.position() < last) {
             const uint64_t position = d_framer.position();
             if (tag != d_tags.cend() && tag->offset == position)
                 tag = apply_tags(tag);
             if (!d_framer.frame_ready()) {
-                const uint64_t end = tag == d_tags.cend() ? d_newest : tag->offset;
+                const uint64_t end =
+                    tag == d_tags.cend() ? last : std::min(last, tag->offset);
                 d_framer.feed(static_cast<const char*>(inputs[0]) +
                                   (position - first) * d_welch.sample_bytes(),
                               end - position);
@@ -179,7 +185,12 @@ public:
             }
         }
         consume_each(d_framer.position() - first);
-        return produced;
+        // While samples wait, so may frames: every later block is cheaper on a batch.
+        // The samples that are left ensure another call.
+        if (d_framer.position() < d_newest &&
+            produced < std::min(capacity, d_batch_frames))
+            d_held_frames = produced;
+        return produced - d_held_frames;
     }
 
 private:
@@ -282,6 +293,8 @@ private:
     welch d_welch;
     framer d_framer;
     const uint64_t d_frame_samples;
+    const int d_batch_frames;
+    int d_held_frames = 0; //!< Written to the outputs, but not yet handed on
     const double d_settling_s;
     const bool d_follow_tags;
     const bool d_live;
