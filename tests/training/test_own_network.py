@@ -25,7 +25,7 @@ class Smoother(nn.Module):
 
 @pytest.fixture(scope="module")
 def own_model(tmp_path_factory):
-    return export(Smoother(), tmp_path_factory.mktemp("own") / "own.onnx", effort=0.005, progress=False)
+    return export(Smoother(), tmp_path_factory.mktemp("own") / "own.onnx", effort=0.002, progress=False)
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ TINY = Recipe(
 
 
 def test_a_tiny_model_learns_is_exported_and_senses(tmp_path):
-    path = export(train(TINY, progress=False), tmp_path / "tiny.onnx", ModelSpec(fft_size=256), effort=0.03)
+    path = export(train(TINY, progress=False), tmp_path / "tiny.onnx", ModelSpec(fft_size=256), effort=0.012)
     iq = noise(40 * FRAME, 3) + band_signal(40 * FRAME, 11, 3) * (np.arange(40 * FRAME) // FRAME % 8 > 4)
     busy = column(sense(iq, model=path, pfa=0.01)) == BUSY
     on = np.arange(40) % 8 > 4

@@ -1,14 +1,16 @@
 """Calibration: for each condition, the score that idle bands pass at each rate."""
 
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
-from gnuradio.specsense.model import CALIBRATION_AXES
+from gnuradio.specsense.model import CALIBRATION_AXES, open_session, run_graph
 from tqdm import tqdm
 
 from ..simulation.spectra import Framing
-from .idle_scores import Scorer, idle_scores, pool_bands
+from ..workers import worker_processes
+from .idle_scores import idle_scores, pool_bands
 from .probability import fit_probability
 from .spec import ModelSpec
 from .tails import extend_tails, measure_tail
@@ -20,9 +22,10 @@ WIDTHS = (1, 3, 15, 63, 255, 1023, 4095, 16383)
 # Each depth of the table, and the frames after a fresh start that stand for it.
 DEPTHS = {1: [1], 2: [2], 4: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 128: range(110, 160, 3)}
 # Fresh starts at an effort of 1, for 1,024 bins: many that are short, and fewer that go deep.
-SEQUENCES = {2: 1200, 15: 300, 159: 160}
+SEQUENCES = {2: 3000, 15: 750, 159: 400}
 # A threshold must hold on both. Aiming under the rate on white noise leaves room for the fit's error.
 RATE_SHARES = {"white": 0.9, "receivers": 1.5}
+MOST_WORKERS = 4  # Each takes about 1 GB
 NOISE_SEED = 1  # Not training's
 
 
@@ -33,9 +36,11 @@ def _share_of_effort(framing: Framing, receivers: bool) -> float:
 
 
 def _measure(
-    score: Scorer, spec: ModelSpec, framing: Framing, receivers: bool, effort: float, rng: np.random.Generator
+    graph: bytes, spec: ModelSpec, effort: float, seed: int, cell: tuple[int, int, bool]
 ) -> np.ndarray:
-    """[(threshold, count), depth, width, rate]"""
+    """[(threshold, count), depth, width, rate], for an FFT count, an FFT size and a population."""
+    framing, receivers = Framing(cell[1], cell[0]), cell[2]
+    score, rng = partial(run_graph, open_session(graph)), np.random.default_rng([seed, *cell])
     widths = [min(width, framing.fft_size - 1) for width in WIDTHS]
     found: dict[int, list[list[np.ndarray]]] = {depth: [] for depth in DEPTHS}
     for last, sequences in SEQUENCES.items():
@@ -54,16 +59,17 @@ def _measure(
     return np.moveaxis(np.array(tails), 2, 0)
 
 
-def calibrate(score: Scorer, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
+def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
     if not 0 < effort <= 100:
         raise ValueError(f"the effort is {effort}: use a number above 0, up to 100")
     sizes = [spec.fft_size] if spec.fft_size else FFT_SIZES
-    rng = np.random.default_rng([seed, 7])
-    measured = np.empty((2, 2, len(FFT_COUNTS), len(DEPTHS), len(sizes), len(WIDTHS), len(RATES)))
-    cells = list(product(enumerate(FFT_COUNTS), enumerate(sizes), (0, 1)))
-    for (i, fft_count), (j, fft_size), receivers in tqdm(cells, "Calibrating", disable=not progress):
-        framing = Framing(fft_size, fft_count)
-        measured[receivers, :, i, :, j] = _measure(score, spec, framing, bool(receivers), effort, rng)
+    cells = list(product(FFT_COUNTS, sizes, (False, True)))
+    with worker_processes(MOST_WORKERS) as workers:
+        results = workers.map(partial(_measure, graph, spec, effort, seed), cells)
+        tails = np.array(list(tqdm(results, "Calibrating", len(cells), disable=not progress)))
+    # To [population, (threshold, count), FFT count, depth, FFT size, width, rate].
+    measured = tails.reshape(len(FFT_COUNTS), len(sizes), 2, *tails.shape[1:]).transpose(2, 3, 0, 4, 1, 5, 6)
+    score, rng = partial(run_graph, open_session(graph)), np.random.default_rng([seed, 1 << 31])
     thresholds = np.maximum(*(extend_tails(found, counts, RATES) for found, counts in measured))
     averages = [Framing(1024, fft_count).averages for fft_count in FFT_COUNTS]
     axes = [averages, list(DEPTHS), list(sizes), list(WIDTHS)]

@@ -1,12 +1,10 @@
 """Export: convert, verify, calibrate, write."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from gnuradio.specsense.model import open_session, run_graph
 
 from ..networks.field import FieldTransformer
 from .calibrate import calibrate
@@ -37,14 +35,13 @@ def export(
         **{key: getattr(module, key) for key in vars(ModelSpec()) if hasattr(module, key)}
     )
     graph = verified_graph(module, spec)
-    score = partial(run_graph, open_session(graph.SerializeToString()))
     metadata = vars(spec) | {
         "kind": "spectrum",
         "planes": list(spec.planes),
         "window": "hann",
         "overlap": 0.5,
         "training": training or {},
-        "calibration": calibrate(score, spec, effort, seed, progress),
+        "calibration": calibrate(graph.SerializeToString(), spec, effort, seed, progress),
     }
     if isinstance(module, FieldTransformer):
         metadata["field_network"] = stored_network(module)

@@ -1,12 +1,9 @@
 """The training loop."""
 
 import os
-import signal
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
-from multiprocessing import get_context
 from pathlib import Path
 
 import torch
@@ -15,6 +12,7 @@ from tqdm import tqdm
 
 from ..exporting.weights import network_from_model
 from ..networks.field import FieldTransformer
+from ..workers import worker_processes
 from .checkpoint import load_checkpoint, save_checkpoint
 from .feed import Feed
 from .loss import OccupancyLoss
@@ -63,15 +61,12 @@ class _Optimiser:
 
 
 @contextmanager
-def _worker_process() -> Iterator[Executor]:
-    """Gives it one of PyTorch's cores. It is forked, so a script that trains needs no main guard."""
+def _sparing_a_core() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(max(1, threads - 1))
-    worker = ProcessPoolExecutor(1, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
-        yield worker
+        yield
     finally:
-        worker.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
 
 
@@ -100,7 +95,7 @@ def train(
             part.load_state_dict(state[name])
         losses = state["losses"]
 
-    with _worker_process() as worker:
+    with _sparing_a_core(), worker_processes(1) as worker:
         feed, done = Feed(recipe, network.planes, worker), len(losses)
         bar = tqdm(range(done, recipe.rounds), "Training", recipe.rounds, initial=done, disable=not progress)
         for round_index in bar:
