@@ -55,17 +55,22 @@ def band_table(bands: list[BandTotal]) -> Iterator[str]:
         ).rstrip()
 
 
-def warnings(totals: Totals) -> Iterator[str]:
+def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
     for reason, count in totals.unknown_reasons.items():
-        yield f"{count} of {totals.frames} frames are unknown: {UNKNOWN_REASONS.get(reason, reason)}."
+        yield f"{count} of {totals.frames} {records} are unknown: {UNKNOWN_REASONS.get(reason, reason)}."
     if totals.clipped_frames:
         yield (
-            f"Clipping in {totals.clipped_frames} of {totals.frames} frames, on up to "
+            f"Clipping in {totals.clipped_frames} of {totals.frames} {records}, on up to "
             f"{100 * totals.worst_clipped_fraction:.2g}% of the values: "
             "it makes false signals, so lower the gain."
         )
     if totals.last and totals.last["gaps"]:
         yield f"Gaps in the samples: {totals.last['gaps']}."
+    if totals.last and totals.last["dropped_frames"]:
+        yield (
+            f"Dropped frames: {totals.last['dropped_frames']}, since this machine or an output could not "
+            "keep up. Lower --rate, or lengthen --integration."
+        )
     if totals.frames > totals.unknown_reasons.total() and not totals.tally()["observed_s"].any():
         yield "No channel was observed: all lie outside the span, or are ignored. Check --freq and the plan."
 

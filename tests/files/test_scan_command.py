@@ -4,11 +4,14 @@ import json
 import os
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
 import sigmf
+from gnuradio.specsense.sinks.tables import write_events
 from gnuradio.specsense.survey.logs import Log
+from gnuradio.specsense.times import parse_time_ns
 from survey_support import command, read_csv
 
 from support import FRAME, RATE, RECORDINGS, band_signal, needs_recordings, noise
@@ -65,11 +68,45 @@ def test_a_closed_pipe_ends_the_run_with_a_message():
     ):
         assert json.loads(run.stdout.readline())["state"] == ["unknown"] * 16
         run.stdout.close()
-        assert run.stderr.read() == b"specsense: the program that was reading the output has closed it\n"
+        note, error = run.stderr.read().splitlines()
+        assert b"--live" in note
+        assert error == b"specsense: the program that was reading the output has closed it"
     assert run.returncode == 1
 
 
-@pytest.mark.parametrize(("log", "stop"), [("a.jsonl.gz", signal.SIGKILL), ("a.jsonl", signal.SIGTERM)])
+def test_a_radios_pipe_is_dated_by_the_host():
+    before_ns = time.time_ns()
+    done = subprocess.run([*PIPED, "--live", "--jsonl", "-"], input=IQ.tobytes(), capture_output=True)
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [each["clock"] for each in records] == ["host"] * 12
+    assert before_ns < parse_time_ns(records[0]["time"]) < time.time_ns()
+    assert scan("--live") == 2
+
+
+def test_a_file_that_is_stopped_part_way_is_no_success(monkeypatch, capfd):
+    os.truncate("a.cf32", 1 << 36)  # Sparse
+    monkeypatch.setattr(
+        "specsense_cli.commands.scan._Progress.show",
+        lambda self: self._totals.frames and signal.raise_signal(signal.SIGINT),
+    )
+    assert scan("--stats", "a.csv") == 1
+    assert "stopped after 0% of a.cf32" in capfd.readouterr().err
+    assert len(read_csv("a.csv")) == 16
+
+
+@pytest.mark.parametrize(("signals", "status"), [(1, 0), (2, 130)])
+def test_one_ctrl_c_while_the_outputs_are_written_loses_none(signals, status, monkeypatch):
+    def interrupted(*arguments):
+        for _ in range(signals):
+            signal.raise_signal(signal.SIGINT)
+        write_events(*arguments)
+
+    monkeypatch.setattr("gnuradio.specsense.survey.products.write_events", interrupted)
+    assert scan("--events", "e.csv") == status
+    assert os.path.exists("e.csv") == (status == 0)
+
+
+@pytest.mark.parametrize(("log", "stop"), [("a.jsonl.gz", signal.SIGKILL), ("a.jsonl", signal.SIGHUP)])
 def test_a_signal_leaves_the_log_whole(log, stop, folder):
     # The spectra come through a pipe at the start of each new second, after that record is in the log.
     arguments = ["--jsonl", log, "--rtl-power", "/dev/stdout", "--events", "events.csv"]
@@ -82,7 +119,7 @@ def test_a_signal_leaves_the_log_whole(log, stop, folder):
     starts = [record["sample_start"] for _, record in Log(folder / log)]
     assert len(starts) > 125
     assert starts == list(range(0, len(starts) * FRAME, FRAME))
-    if stop == signal.SIGTERM:
+    if stop == signal.SIGHUP:
         assert run.returncode == 0
         assert len(read_csv("events.csv")) >= 10
 
@@ -213,8 +250,10 @@ def test_the_users_own_annotations_are_kept(folder):
 def test_rtl_power_has_a_tone_at_its_frequency_and_level(folder):
     (0.001 * noise(COUNT) + 0.1 * np.exp(2j * np.pi * 0.125 * np.arange(COUNT))).astype("c8").tofile("a.cf32")
     assert scan("--rtl-power", "p.csv") == 0
-    date, time, low_hz, high_hz, step_hz, _, *levels = (folder / "p.csv").read_text().rstrip("\n").split(", ")
-    assert (date, time, low_hz, high_hz, step_hz) == (
+    date, clock, low_hz, high_hz, step_hz, _, *levels = (
+        (folder / "p.csv").read_text().rstrip("\n").split(", ")
+    )
+    assert (date, clock, low_hz, high_hz, step_hz) == (
         "1970-01-01",
         "00:00:00",
         "99488000",

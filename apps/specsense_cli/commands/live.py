@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     totals, limit, stalls = Totals(), _TimeLimit(args.duration or math.inf), StallWatch(radio)
     report = sys.stderr if args.jsonl == "-" else sys.stdout
     failure = None
-    with ExitStack() as files:
+    with runner.OutputStack() as files:
         limit.consumers = [totals, *outputs.open_outputs(args, files), *filter(None, [window])]
         print(*_settings(args, radio, sensor), sep="\n", file=report, flush=True)
         with ExitStack() as screen:
@@ -114,9 +114,8 @@ def _closing(args: argparse.Namespace, totals: Totals, sensor: Any) -> Iterator[
     if not last:
         yield f"It stopped before the first {'sweep' if args.sweep else 'frame'} was complete."
         return
-    lines = summary.warnings(totals) if args.jsonl == "-" else summary.summary(totals)
     if not args.sweep:
-        yield from lines
+        yield from summary.warnings(totals) if args.jsonl == "-" else summary.summary(totals)
     else:
         if args.jsonl != "-":
             yield from summary.band_table(totals.bands())
@@ -128,14 +127,9 @@ def _closing(args: argparse.Namespace, totals: Totals, sensor: Any) -> Iterator[
             f"so {dwell_s / revisit_s:.1%} of short bursts are seen."
         )
         del totals.unknown_reasons["learning"]
-        yield from (line.replace(" frames", " sweeps") for line in summary.warnings(totals))
+        yield from summary.warnings(totals, "sweeps")
         if failed := sensor.controller.failed_retunes:
             yield f"The radio reported another frequency after {failed} retunes; those visits are unknown."
-    if last["dropped_frames"]:
-        yield (
-            f"Dropped frames: {last['dropped_frames']}, since this machine or an output could not keep up. "
-            "Lower --rate, or lengthen --integration."
-        )
 
 
 class _TimeLimit:

@@ -10,7 +10,7 @@ from gnuradio.specsense.sources.recording import Recording, open_recording
 from gnuradio.specsense.units import format_seconds
 
 from .. import live_view, options, outputs, summary
-from ..runner import run_flowgraph
+from ..runner import OutputStack, run_flowgraph
 
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +34,11 @@ def recording_from(args: argparse.Namespace) -> Recording:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="a recording, or - for standard input")
     options.add_tuning_arguments(parser)
+    parser.add_argument(
+        "--live",
+        action="store_true",
+        help="the pipe is a radio's: date it by this machine, and never block it",
+    )
     add_recording_arguments(parser)
     options.add_sensing_arguments(parser)
     outputs.add_output_arguments(parser)
@@ -41,10 +46,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     recording = recording_from(args)
+    is_pipe = recording.sample_count is None
+    if args.live and (not is_pipe or args.start_time):
+        raise ValueError("--live is for samples that a radio is piping in now: give - and no --start-time")
+    if is_pipe and not args.live and recording.captures[0].time_ns is None:
+        print("The records are undated. If a radio feeds this pipe, --live dates them.", file=sys.stderr)
     sensor = specsense.sensor(
         recording.rate_hz,
         recording.center_hz,
         format=recording.format,
+        live=args.live,
         spectrum_bins=outputs.spectrum_bins(args),
         **options.sensor_options(args),
     )
@@ -56,9 +67,9 @@ def run(args: argparse.Namespace) -> None:
     if recording.sample_count is not None and recording.sample_count < sensor.frame_samples:
         raise too_short
     totals = Totals()
-    with ExitStack() as stack:
+    with OutputStack() as stack:
         consumers = [totals, *outputs.open_outputs(args, stack, recording)]
-        if recording.sample_count is None:  # A pipe, which may never end
+        if is_pipe:
             view = live_view.open_view(stack, records_on_stdout=args.jsonl == "-")
             consumers.append(view)
             show = view.show
@@ -69,14 +80,19 @@ def run(args: argparse.Namespace) -> None:
         source = recording.source()
         top.connect(source, sensor)
         top.msg_connect(sensor, "occupancy", sink, "in")
-        run_flowgraph(top, source, sink, sensor, tick=show)
-        if totals.frames == totals.unknown_reasons["cut_short"]:
+        stopped = run_flowgraph(top, source, sink, sensor, tick=show)
+        if not stopped and totals.frames == totals.unknown_reasons["cut_short"]:
             raise too_short
     if args.jsonl == "-":
         sys.stderr.writelines(f"{line}\n" for line in summary.warnings(totals))
     else:
         print(summary.resolution_line(sensor.frame_samples, sensor.fft_size, recording.rate_hz, args.pfa))
         print(*summary.summary(totals), sep="\n")
+    done = totals.last["sample_start"] + totals.last["sample_count"] if totals.last else 0
+    # A pipe has no other end. For a file, status 0 would let `scan FILE && rm FILE` go on.
+    if stopped and recording.sample_count and recording.sample_count - done >= sensor.frame_samples:
+        share = 100 * done // recording.sample_count
+        raise RuntimeError(f"stopped after {share}% of {name}: the outputs cover only that part")
 
 
 class _Progress(ExitStack):
