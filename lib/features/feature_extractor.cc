@@ -170,9 +170,7 @@ void feature_extractor::process(const float* spectrum,
     context[0] = std::log(header.averages);
     context[1] = std::log(memory.depth);
     context[2] = std::log(s.size);
-    const float gain = memory.gain;
-    for (int k = 0; k < s.size; k++)
-        floor[k] = gain * memory.floor[k];
+    memory.noise(floor);
     if (equalised)
         for (int k = 0; k < s.size; k++)
             floor[k] = floor[k] * s.baseline->floor[k] + s.baseline->spurs[k];

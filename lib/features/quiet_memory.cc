@@ -205,6 +205,16 @@ void quiet_memory::lower(const float* factors, float averages)
     refit(averages);
 }
 
+void quiet_memory::noise(float* out) const
+{
+    // Under a signal that came on later, the quiet spectrum has ripple that the floor
+    // lacks.
+    const float unit = gain;
+    for (size_t k = 0; k < floor.size(); k++)
+        out[k] =
+            unit * ((d_verdict[k] > 0) & (quiet[k] < 2 * floor[k]) ? quiet[k] : floor[k]);
+}
+
 void quiet_memory::refit(float averages)
 {
     shape.fit(quiet.data(), averages * std::max(1.0f, d_mean_count));

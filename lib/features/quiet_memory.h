@@ -28,6 +28,8 @@ public:
     void learn(const float* spectrum, float averages);
     //! Scales the quiet spectrum, to bring it down to a floor that is known otherwise.
     void lower(const float* factors, float averages);
+    //! The best estimate of the noise in each bin, in the input's units.
+    void noise(float* out) const;
 
     float depth = 0;
     double gain = 1;          //!< The input's units over those of the arrays below
