@@ -88,7 +88,7 @@ def check_targets(targets: dict[str, bool], inputs: Iterable[str | os.PathLike[s
 
 def survey_targets(args: argparse.Namespace) -> dict[str, bool]:
     names = [name for option in SURVEY_OUTPUTS if (name := getattr(args, option))]
-    if "-" in names:
+    if "-" in (*names, getattr(args, "sigmf", None)):
         raise ValueError("only --jsonl writes to standard output: name a file")
     if len(set(names)) < len(names) or getattr(args, "jsonl", None) in names:
         raise ValueError("two outputs have the same name: give each its own")

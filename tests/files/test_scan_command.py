@@ -220,6 +220,21 @@ def test_annotations_are_valid_and_lie_on_their_samples(header_bytes, folder):
     assert (folder / "a.cf32").read_bytes()[header_bytes:] == IQ.tobytes()
 
 
+@pytest.mark.parametrize("header_bytes", [0, 8])
+def test_a_rerun_keeps_what_was_drawn_and_the_last_copy_of_the_samples(header_bytes, folder):
+    arguments = ["--sigmf", "out", "--header-bytes", header_bytes, "--overwrite"]
+    meta, data = folder / "out.sigmf-meta", folder / "out.sigmf-data"
+    assert scan(*arguments) == 0
+    first = json.loads(meta.read_text())
+    meta.write_text(json.dumps(first | {"annotations": [*first["annotations"], USERS_NOTE]}))
+    assert scan(*arguments) == 0
+    assert json.loads(meta.read_text())["annotations"] == [*first["annotations"], USERS_NOTE]
+    os.remove("a.cf32")
+    IQ[::-1].tofile("a.cf32")  # The next capture, under the same name
+    assert scan(*arguments) == scan("--sigmf", "-") == 2
+    assert data.read_bytes() == IQ.tobytes()[header_bytes:]
+
+
 def test_the_users_own_annotations_are_kept(folder):
     info = {
         "core:datatype": "cf32_le",

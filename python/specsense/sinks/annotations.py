@@ -1,9 +1,10 @@
 """Events as SigMF annotations, beside the samples that viewers need to show them."""
 
+import filecmp
 import heapq
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -79,10 +80,15 @@ class AnnotationFile:
         self._captures: list[Metadata] = []
         self._rate_hz = 0.0
         self._stream_state: tuple | None = None
+        self._rerun = False  # The target is of these samples, so what was drawn in it still holds
         if recording and self.in_place:
             self._check_own(recording, overwrite)
-        elif os.path.lexists(self._data_path) and not self._data_is_there() and not self._data_is_ours():
-            raise ValueError(f"{self._data_path} is another recording: give --sigmf another name")
+        elif self._data_path.exists():
+            if not self._holds_the_samples():
+                raise ValueError(f"{self._data_path} is another recording: give --sigmf another name")
+            self._rerun = self.path.is_file() and 0 < self.path.stat().st_size <= MAX_METADATA_BYTES
+            if self._rerun and overwrite:
+                self._existing()  # Broken metadata is refused before the work
 
     def _check_own(self, recording: Recording, overwrite: bool) -> None:
         own = [capture.center_hz or 0 for capture in recording.contents.captures]
@@ -99,16 +105,21 @@ class AnnotationFile:
         recording = self._stored
         return bool(recording and _is_plain(recording) and _same_file(self._data_path, recording.files[0]))
 
-    def _data_is_ours(self) -> bool:
-        """Whether an earlier run put it there, from the recording that is being read."""
-        if not self.path.is_file() or (self._stored and _same_file(self._data_path, self._stored.files[0])):
+    def _holds_the_samples(self) -> bool:
+        """Whether it is the link or the copy that an earlier run made of these very samples."""
+        recording = self._stored
+        if not recording or _same_file(self._data_path, recording.files[0]):
+            return self._data_is_there()
+        if not self.path.is_file() or "specsense:source" not in self._existing()["global"]:
             return False
-        with self.path.open("rb") as file:
-            source = load_metadata(file, self.path)["global"].get("specsense:source")
-        return bool(self._stored) and source == self._source_name()
+        if _is_plain(recording):
+            return filecmp.cmp(self._data_path, recording.files[0], shallow=False)
+        with self._data_path.open("rb") as file:
+            return all(file.read(len(part)) == part for part in _copy_of(recording)) and not file.read(1)
 
-    def _source_name(self) -> str:
-        return self._stored.files[-1].name if self._stored else ""
+    def _existing(self) -> Metadata:
+        with self.path.open("rb") as file:
+            return load_metadata(file, self.path)
 
     def __call__(self, record: Record) -> None:
         """Notes each retune and gap of a stream, which has no captures of its own."""
@@ -130,7 +141,8 @@ class AnnotationFile:
         if self.in_place:
             return found | {"global": {"core:version": sigmf.__specification__} | found["global"]}
         info = _without_layout(found["global"]) | {"core:version": sigmf.__specification__}
-        info |= {"specsense:source": self._source_name()} if self._stored else {"core:metadata_only": True}
+        stored = self._stored
+        info |= {"specsense:source": stored.files[-1].name} if stored else {"core:metadata_only": True}
         if not recording:
             info |= {"core:datatype": "cf32_le", "core:sample_rate": self._rate_hz}
             return {"global": info, "captures": self._captures, "annotations": []}
@@ -152,8 +164,8 @@ class AnnotationFile:
         return found | {"global": info, "captures": captures}
 
     def _place_data(self, recording: Recording, stack: ExitStack) -> None:
-        assert recording.path and recording.sample_count is not None
-        self._data_path.unlink(missing_ok=True)  # Written through, a link would change the original
+        assert recording.path
+        self._data_path.unlink(missing_ok=True)  # A link whose recording has gone
         if _is_plain(recording):
             try:
                 os.link(recording.path.resolve(), self._data_path)
@@ -161,16 +173,17 @@ class AnnotationFile:
                 self._data_path.symlink_to(recording.path.resolve())
             return
         with stack.enter_context(written_whole(self._data_path)).open("wb") as file:
-            for start in range(0, recording.sample_count, COPY_SAMPLES):
-                file.write(recording.read_bytes(start, COPY_SAMPLES).data)
+            file.writelines(_copy_of(recording))
 
     def save(self, events: Iterable[Event]) -> None:
         """The events are in order of their first samples."""
         metadata = self._metadata()
         first_index = self._recording.contents.first_index if self._recording else 0
-        if self.in_place:  # Annotations may have been drawn while the scan ran
-            with self.path.open("rb") as file:
-                metadata["annotations"] = load_metadata(file, self.path)["annotations"]
+        if self.in_place or self._rerun:  # Read now, since more may have been drawn while the scan ran
+            drawn = self._existing()["annotations"]
+            carried = [] if self.in_place else metadata["annotations"]
+            known = set(map(orjson.dumps, carried))
+            metadata["annotations"] = carried + [each for each in drawn if orjson.dumps(each) not in known]
         declared = metadata["global"].get("core:extensions")
         others = [each for each in declared if each != EXTENSION] if isinstance(declared, list) else []
         metadata["global"]["core:extensions"] = [*others, EXTENSION]
@@ -193,7 +206,7 @@ class AnnotationFile:
                 raise ValueError(
                     f"{self.path} has no room for so many events: use --min-duration or another name"
                 )
-            if self._stored and not self.in_place and not self._data_is_there():
+            if self._stored and not self.in_place and not self._data_path.exists():
                 self._place_data(self._stored, stack)
 
 
@@ -204,6 +217,11 @@ def _is_plain(recording: Recording) -> bool:
         return False
     spare_bytes = recording.path.stat().st_size - sum(contents.counts) * contents.datatype.sample_bytes
     return not spare_bytes and contents.datatype.value_bytes != 3
+
+
+def _copy_of(recording: Recording) -> Iterator[bytes]:
+    for start in range(0, recording.sample_count or 0, COPY_SAMPLES):
+        yield recording.read_bytes(start, COPY_SAMPLES).tobytes()
 
 
 def _written_datatype(recording: Recording) -> str:
