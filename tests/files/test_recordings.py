@@ -101,6 +101,7 @@ NAMED_FILES = {
     "long.rf64": wav(body=chunk(b"data", I16, 0xFFFFFFFF) + AUXI, before=DS64, magic=b"RF64"),
     f"gqrx_20250301_143000_{CENTER}_1024000_fc.raw": coded("cf32"),
     "HackRF-20250301_143000-433_92MHz-1_024MSps-2MHz.complex16s": coded("ci8"),
+    "g002_1024k_433.92M.cu8": coded("cu8"),
     **{
         f"g001_433.92M_1024k.{extension}": coded(datatype)
         for extension, datatype in [
@@ -230,6 +231,7 @@ BAD_FILES = [
     ("a.bin", I16, "give --format"),
     ("a.cu8", I16, "give --rate"),
     ("capture_2.4M.cu8", I16, "give --rate"),
+    ("g001_433.92M.cu8", I16, "give --rate"),
     ("a.cf32", b"", "is empty"),
     ("a.wav", wav(channels=1), "real-valued"),
     ("a.wav", wav()[:30], "broken WAV header"),
@@ -242,6 +244,8 @@ BAD_FILES = [
     ("a.sigmf-meta", metadata("complex"), "unknown format"),
     ("a.sigmf-meta", metadata(sample_rate="fast"), "core:sample_rate"),
     ("a.sigmf-meta", metadata(sample_rate=None), "give --rate"),
+    ("a.sigmf-meta", metadata(sample_rate=True), "broken at global"),
+    ("a.sigmf-meta", metadata(captures=[{"sample_start": 0}, {"frequency": 1}]), "captures/1"),
     ("a.sigmf-meta", metadata(num_channels=0), "core:num_channels"),
     ("a.sigmf-meta", metadata(captures=[{"sample_start": -1}]), "core:sample_start"),
     ("a.sigmf-meta", metadata(captures=[{"sample_start": 0}] * 20_001), "limit is 20000"),
@@ -281,3 +285,13 @@ def test_a_damaged_wav_is_read_or_refused(tmp_path_factory, offset, damage, leng
 )
 def test_times_are_read_in_their_usual_spellings(text):
     assert parse_time_ns(text) == START_S * 10**9
+
+
+def test_a_frequency_that_is_not_a_number_is_not_known(tmp_path):
+    recording = open_recording(pair(tmp_path, captures=[{"sample_start": 0, "frequency": float("nan")}]))
+    assert recording.captures[0].center_hz is None
+
+
+def test_a_header_longer_than_the_file_is_named(tmp_path):
+    with pytest.raises(ValueError, match="only 8 bytes"):
+        open_recording(saved(tmp_path / "a.cu8", bytes(8)), rate_hz=RATE, header_bytes=9)

@@ -13,10 +13,14 @@ from ..units import parse_hz
 _TIME = r"(?P<time>\d{8}[_T]\d{6})"
 _NUMBER = r"\d+(?:\.\d+)?"
 _URH_NUMBER = r"\d+(?:[._]\d+)?[kMG]?"
+_RTL_433_CENTER = rf"(?P<center>{_NUMBER}(?:M|[kMG]?Hz))"
+_RTL_433_RATE = rf"(?P<rate>{_NUMBER}(?:k|[kM]?sps))"
 _CONVENTIONS = [
     ("gqrx", rf"gqrx_{_TIME}_(?P<center>\d+)_(?P<rate>\d+)_fc"),
     ("URH", rf"-(?P<center>{_URH_NUMBER})Hz-(?P<rate>{_URH_NUMBER})Sps"),
-    ("rtl_433", rf"(?:^|[_-])(?P<center>{_NUMBER}(?:M|[kMG]?Hz))_(?P<rate>{_NUMBER}(?:k|[kM]?sps))(?![a-z])"),
+    ("rtl_433", rf"(?:^|[_-]){_RTL_433_CENTER}_{_RTL_433_RATE}(?![a-z])"),
+    ("rtl_433", rf"^g\d+_{_RTL_433_RATE}_{_RTL_433_CENTER}(?![a-z])"),
+    ("rtl_433", rf"^g\d+_{_RTL_433_CENTER}\.[a-z]"),
     ("SDR#, SDRuno or HDSDR", rf"{_TIME}Z_(?P<center>{_NUMBER}[kM]?Hz)"),
     # Without the Z the time is local, in a zone that nobody recorded.
     ("SDR#, SDRuno or HDSDR", rf"\d{{8}}_\d{{6}}_(?P<center>{_NUMBER}[kM]?Hz)"),

@@ -121,6 +121,8 @@ def _read_raw(path: Path | None, datatype: Datatype | None, header_bytes: int, n
         notes.append(f"Format {datatype.name}, from the file's name.")
     contents = Contents(path, datatype, [header_bytes], [], notes=notes)
     if path and path.is_file():
+        if header_bytes >= path.stat().st_size:
+            raise ValueError(f"{path} has only {path.stat().st_size} bytes: check --header-bytes")
         contents.counts = [contents.whole_samples(path.stat().st_size - header_bytes)]
     return contents
 

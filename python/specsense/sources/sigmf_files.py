@@ -1,7 +1,7 @@
 """SigMF pairs and archives.
 
-The sigmf package gives the file names and the schema. Its own sample reader holds a compressed
-archive in memory and knows only the first capture's header, so the samples are located here.
+The sigmf package's schema judges the metadata. Its own sample reader holds a compressed archive in
+memory and knows only the first capture's header, so the samples are located here.
 """
 
 import io
@@ -15,9 +15,6 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
-
-import jsonschema
-import sigmf
 
 from ..times import NS, parse_time_ns
 from .contents import Capture, Contents
@@ -40,7 +37,7 @@ def load_metadata(file: IO[bytes], name: object) -> dict[str, Any]:
     if len(text) > MAX_METADATA_BYTES:
         raise ValueError(f"{name} has too much metadata: the limit is {MAX_METADATA_BYTES >> 20} MiB")
     try:
-        metadata = json.loads(text.decode("utf-8-sig"))
+        metadata = json.loads(text.decode("utf-8-sig"), parse_constant=lambda _: None)  # NaN is "not known"
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{name} is not valid JSON in UTF-8: {error}") from None
     if not isinstance(metadata, dict) or not isinstance(metadata.get("global"), dict):
@@ -54,14 +51,32 @@ def load_metadata(file: IO[bytes], name: object) -> dict[str, Any]:
     return metadata
 
 
-def _checked(metadata: dict[str, Any], name: object, rate_hz: float | None) -> tuple[dict, list[dict]]:
-    info = _used(metadata["global"], _GLOBAL_KEYS) | ({"core:sample_rate": rate_hz} if rate_hz else {})
-    captures = [_used(capture, _CAPTURE_KEYS) for capture in metadata["captures"]] or [{}]
-    captures[0].setdefault("core:sample_start", info.get("core:offset", 0))
+def _is_ordinary(key: str, value: object) -> bool:
+    kinds = (int, float) if key in ("core:sample_rate", "core:frequency") else (int,)
+    least = key in ("core:sample_rate", "core:num_channels")
+    return isinstance(value, kinds) and not isinstance(value, bool) and least <= value <= 1e12
+
+
+def _validate(info: dict[str, Any], captures: list[dict], name: object) -> None:
+    # Importing the schema's validator takes a third of a scan's start, so ordinary numbers are spared it.
+    if all("core:sample_start" in capture for capture in captures) and all(
+        _is_ordinary(*item) for section in (info, *captures) for item in section.items()
+    ):
+        return
+    import jsonschema
+    import sigmf
+
     required = {"core:datatype": "cf32_le", "core:version": "1.0.0"}
     document = {"global": info | required, "captures": captures, "annotations": []}
     for error in jsonschema.Draft7Validator(sigmf.schema.get_schema()).iter_errors(document):
         raise ValueError(f"{name} is broken at {'/'.join(map(str, error.path))}: {error.message[:200]}")
+
+
+def _checked(metadata: dict[str, Any], name: object, rate_hz: float | None) -> tuple[dict, list[dict]]:
+    info = _used(metadata["global"], _GLOBAL_KEYS) | ({"core:sample_rate": rate_hz} if rate_hz else {})
+    captures = [_used(capture, _CAPTURE_KEYS) for capture in metadata["captures"]] or [{}]
+    captures[0].setdefault("core:sample_start", info.get("core:offset", 0))
+    _validate(info, captures, name)
     if info.get("core:num_channels", 1) > MAX_CHANNELS:
         raise ValueError(f"{name} has too many channels: the limit is {MAX_CHANNELS}")
     for capture, original in zip(captures, metadata["captures"], strict=False):
@@ -134,10 +149,9 @@ def _lay_out(
 
 
 def read_pair(path: Path, datatype: Datatype | None, rate_hz: float | None) -> Contents:
-    names = sigmf.sigmffile.get_sigmf_filenames(path)
-    with names["meta_fn"].open("rb") as file:
-        metadata = load_metadata(file, names["meta_fn"])
-    data = names["data_fn"]
+    meta, data = path.with_suffix(".sigmf-meta"), path.with_suffix(".sigmf-data")
+    with meta.open("rb") as file:
+        metadata = load_metadata(file, meta)
     if dataset := metadata["global"].get("core:dataset"):
         named = data.parent / Path(str(dataset)).name  # The specification allows no folder here
         # A pair that was renamed still names its old file.
@@ -145,7 +159,7 @@ def read_pair(path: Path, datatype: Datatype | None, rate_hz: float | None) -> C
             data = named
     if metadata["global"].get("core:metadata_only") and not data.exists():
         raise ValueError(f"{path} is metadata only: it has no samples to sense")
-    return _lay_out(metadata, names["meta_fn"], (data, 0, data.stat().st_size), datatype, rate_hz)
+    return _lay_out(metadata, meta, (data, 0, data.stat().st_size), datatype, rate_hz)
 
 
 def _members(path: Path, names: list[str], extract: Callable[[str], Any]) -> tuple[dict[str, Any], str]:
