@@ -12,6 +12,10 @@ DEFAULT_BANDS = 16
 PlanSource = Sequence[Channel | tuple] | str | os.PathLike[str] | None
 
 
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
 def _named_plan(name: str) -> list[Channel]:
     """A file, or else a built-in plan by the start of its name."""
     if os.path.exists(name) and not os.path.isdir(name):
@@ -20,7 +24,8 @@ def _named_plan(name: str) -> list[Channel]:
         return read_channel_list(Path(name))
     from .builtin import builtin_channels, builtin_plans
 
-    fitting = [each for each in builtin_plans() if each.startswith(name.lower())]
+    typed = _bare(name)
+    fitting = [each for each in builtin_plans() if _bare(each).startswith(typed)]
     if not fitting or not all(each.startswith(fitting[0]) for each in fitting):
         raise ValueError(
             f"there is no plan {name!r}: name a CSV file, or one of {', '.join(builtin_plans())}"

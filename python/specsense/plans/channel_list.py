@@ -25,7 +25,7 @@ _HEADINGS = {
     "low": ("low", "lower", "start", "from", "min"),
     "high": ("high", "higher", "upper", "stop", "end", "to", "max"),
 }
-_FILLER_WORDS = {"channel", "in", "edge", "frequency", "freq"}
+_FILLER_WORDS = {"channel", "in", "edge", "frequency", "freq", "f"}
 _TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # Its line, and its cells
@@ -93,6 +93,16 @@ def _frequency_cells(cells: dict[str, str], columns: dict[str, _Column]) -> list
     return parsed
 
 
+def _pair_hz(pair: list[Cell], mark: str | None) -> list[Decimal]:
+    """Beside `100.2 MHz`, a bare `100.1` or `25` is hardly meant in Hz, while `25000` is."""
+    values = [cell.hz(mark) for cell in pair]
+    for cell, hz, other in zip(pair, values, reversed(pair), strict=True):
+        other_unit_hz = other.unit_hz or 1
+        if not cell.unit_hz and 0 < abs(hz) < 1000 and other_unit_hz > (1 if hz % 1 else 1000):
+            raise ValueError(f"{cell.text!r} has no unit, while {other.text!r} has: add one")
+    return values
+
+
 def _name(text: str) -> str:
     """On one line, and without the control codes that a terminal would obey."""
     name = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
@@ -128,7 +138,7 @@ def _channels(text: str, path: Path) -> list[Channel]:
     channels, column_sum = [], Decimal(0)
     for line, name, pair in entries:
         with _at(path, line):
-            first, second = (cell.hz(mark) for cell in pair)
+            first, second = _pair_hz(pair, mark)
             edges = (first, second) if "low" in columns else (first - second / 2, first + second / 2)
             low_hz, high_hz = map(float, edges)
             if not 0 < high_hz - low_hz < math.inf:
