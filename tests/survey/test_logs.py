@@ -134,3 +134,16 @@ def test_events_and_band_powers_come_from_a_log_too(folder):
     assert [(row["start"], row["duration_s"]) for row in read_csv("e.csv")] == [("0.01", "0.02")]
     expected = "1970-01-01, 00:00:00, 100000000, 100050000, 25000.00, 4, -62.97, -80.00, -80.00\n"
     assert (folder / "p.csv").read_text() == expected
+
+
+def test_a_log_that_was_rotated_later_is_read_whole():
+    write("a.jsonl", ENTRIES[:300])
+    write("a.jsonl", ENTRIES[300:], rotate_s=3600)
+    assert float(statistics("a.jsonl")[0]["visits"]) == (STATES[:, 0] != 2).sum()
+
+
+def test_a_time_that_is_logged_twice_is_told(capfd):
+    for told in (False, True):
+        write("a.jsonl", ENTRIES, append=True)
+        statistics("a.jsonl")
+        assert ("twice" in capfd.readouterr().err) == told

@@ -108,8 +108,8 @@ def find_logs(names: list[Path]) -> list[Log]:
     """Each file once, dated ones first, in order of time. The name given to a rotated log finds its parts."""
     paths: dict[Path, Path] = {}
     for name in names:
-        parts = list(parts_of(name).values()) if not name.exists() else []
-        for path in parts or [name]:
+        parts = list(parts_of(name).values())
+        for path in [name] * (name.exists() or not parts) + parts:
             paths.setdefault(path.resolve(), path)
 
     def beginning(log: Log) -> tuple[bool, float]:

@@ -7,21 +7,9 @@ from .frames import bands_of, start_s
 from .tally import Spectrum, Tally, decibels, linear, ratio
 
 SUMMARY = "summary"
+_PLAIN_KEYS = ("observed_s", "watched_s", "visits", "on_count", "off_count", "longest_on_s", "longest_off_s")
 # The figures from which a tally can be rebuilt.
-BAND_KEYS = (
-    "duty_cycle",
-    "observed_s",
-    "watched_s",
-    "visits",
-    "on_count",
-    "off_count",
-    "longest_on_s",
-    "longest_off_s",
-    "power_db",
-    "peak_power_db",
-    "snr_db",
-    "peak_snr_db",
-)
+BAND_KEYS = ("duty_cycle", *_PLAIN_KEYS, "power_db", "peak_power_db", "snr_db", "peak_snr_db")
 
 
 def summary_of(tally: Tally) -> Record:
@@ -63,15 +51,7 @@ def spectra_of(tally: Tally) -> list[Record]:
 def tally_of(summary: Record) -> Tally:
     tally = Tally(bands_of(summary))
     values = {key: np.array(summary[key], float).reshape(len(tally.bands)) for key in BAND_KEYS}
-    for key in (
-        "observed_s",
-        "watched_s",
-        "visits",
-        "on_count",
-        "off_count",
-        "longest_on_s",
-        "longest_off_s",
-    ):
+    for key in _PLAIN_KEYS:
         tally[key][:] = np.nan_to_num(values[key])
     tally["busy_s"][:] = np.nan_to_num(values["duty_cycle"]) * tally["observed_s"]
     tally["power_s"][:] = linear(values["power_db"]) * tally["observed_s"]

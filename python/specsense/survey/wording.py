@@ -48,6 +48,13 @@ def span(survey: Survey) -> str:
     return f"{moment(tally.start_s, True)} to {moment(tally.end_s, True)} UTC ({duration})"
 
 
+def _covers_a_time_twice(survey: Survey) -> bool:
+    tally = survey.tally
+    if not tally.dated or survey.timeline.left_out_undated:
+        return False
+    return bool(tally["observed_s"].max(initial=0) > 1.01 * (tally.end_s - tally.start_s))
+
+
 def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
     tally = whole.tally
     if tally.longest_frame_s > SAME_FRAME_RATIO * tally.shortest_frame_s:
@@ -56,6 +63,8 @@ def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
         yield f"Clipping in {tally.clipped_frames} of {tally.frames} frames: it makes false signals."
     if unseen := int((tally["observed_s"] == 0).sum()):
         yield f"{unseen} of {len(tally.bands)} channels were never observed. They are unknown, not free."
+    if any(map(_covers_a_time_twice, sensors)):
+        yield "One sensor's records cover some times twice, and count twice: look for a copy of a log."
     if len(sensors) > 1:
         yield "Where sensors share a channel, their times add up, and its duty cycle is their weighted mean."
     if whole.timeline.left_out_undated:
