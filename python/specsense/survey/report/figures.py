@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.image import PcolorImage
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
@@ -148,12 +149,11 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     y = _time_axis(heat, edges_s, survey.timeline.dated)
     colours = matplotlib.colormaps["viridis"].with_extremes(bad=UNSEEN)
     picture = raster.paint(edges_hz, grid[:, bands])
-    extent = (x[0], x[-1], y[-1], y[0])
     norm = PowerNorm(0.5, 0, 1)  # Most channels are used for a few percent of the time
     scale_of_colours = ScalarMappable(norm, colours)
     pixels = scale_of_colours.to_rgba(np.ma.masked_invalid(picture), bytes=True)
-    heat.imshow(pixels, aspect="auto", interpolation="nearest", extent=extent)
-    heat.set_xlabel(f"Frequency ({unit})")
+    heat.add_image(PcolorImage(heat, x, y, pixels, extent=(x[0], x[-1], y[0], y[-1])))  # imshow takes 50 MB
+    heat.set(xlabel=f"Frequency ({unit})", ylim=(y[-1], y[0]))
     mean = np.nan_to_num(mean_over_channels(grid[:, bands]))
     trend.stairs(mean, y, orientation="horizontal", fill=True, color=INK)
     trend.set(
