@@ -55,11 +55,18 @@ def _explain(error: Exception) -> str:
     if isinstance(error, ImportError):
         return f"{error}: run `specsense doctor`"
     if isinstance(error, BrokenPipeError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush it at exit
         return "the program that was reading the output has closed it"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) if isinstance(error, ValueError | RuntimeError | OSError) else repr(error)
+
+
+def _settle_stdout() -> None:
+    """What cannot be written would fail again at exit, with Python's own message and status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -67,6 +74,7 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "off")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may start with it closed)
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         args.run(args)
@@ -76,6 +84,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("SPECSENSE_TRACEBACK"):
             raise
+        _settle_stdout()
         print(f"specsense: {_explain(error)}", file=sys.stderr)
         return 2 if isinstance(error, BAD_INPUT) else 1
     return 0

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -137,6 +138,8 @@ def open_outputs(
             raise ValueError("two outputs have the same name: give each its own")
     check_targets(targets, inputs)
 
+    if annotations and annotations.path != Path(args.sigmf):
+        print(f"Annotations go to {annotations.path}.", file=sys.stderr)
     consumers: list[Consumer] = []
     if args.mqtt:
         consumers.append(stack.enter_context(mqtt_output.publishing(args)))

@@ -76,6 +76,8 @@ def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
 
 
 def summary(totals: Totals) -> Iterator[str]:
+    if not totals.frames:
+        yield "It stopped before the first frame was complete."
     if bands := totals.bands():
         yield from band_table(bands)
     if last := totals.last:

@@ -151,9 +151,18 @@ def test_input_with_no_whole_frame_is_refused_before_any_output(size, message, c
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 @pytest.mark.parametrize("option", ["--jsonl", "--events", "--stats", "--rtl-power", "--report"])
-def test_a_full_disk_is_a_failure_with_a_message(option, capfd):
+def test_a_full_disk_is_a_failure_with_a_message(option, capfd, monkeypatch):
+    monkeypatch.setattr("gnuradio.specsense.survey.report.page.picture_png", lambda *_: b"png")  # It is slow
     assert scan(option, "/dev/full") == 1
     assert "/dev/full: No space left" in capfd.readouterr().err
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_is_told_once(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*PIPED[:2], "a.cf32", *PIPED[3:]], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"specsense: No space left on device\n")
 
 
 @pytest.mark.parametrize("option", ["--jsonl", "--events", "--stats", "--rtl-power", "--report"])

@@ -95,3 +95,11 @@ def test_an_output_that_fails_ends_the_run(monkeypatch, capsys):
     monkeypatch.setattr(os, "environ", os.environ.copy())
     assert main(["live", "--device", SIM, "--jsonl", "/dev/full"]) == 1
     assert "No space left" in capsys.readouterr().err
+
+
+def test_a_sweep_is_suggested_and_its_missing_unit_is_named(monkeypatch, capsys):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    assert main(["live", "--device", FAST_SIM, "--plan", "fm-us", "--duration", "0.01"]) == 0
+    assert "--sweep 88M:108M covers all" in capsys.readouterr().out
+    assert main(["live", "--device", FAST_SIM, "--sweep", "88:108"]) == 2
+    assert "cannot tune to 98 Hz" in capsys.readouterr().err

@@ -93,6 +93,7 @@ def _make_sensor(args: argparse.Namespace, radio: radio_source) -> Any:
     settings.update(live=True, spectrum_bins=bins, settling=args.settling)
     if not args.sweep:
         return specsense.sensor(radio.rate_hz, radio.center_hz, **settings)
+    radio.check_frequency(sum(args.sweep) / 2)  # First, since 88:108 is better explained by this
     sensor = sweep.sweep_sensor(radio.rate_hz, *args.sweep, dwell_frames=args.dwell_frames, **settings)
     for center_hz in sensor.hops.centers_hz:
         radio.check_frequency(center_hz)
@@ -107,6 +108,12 @@ def _settings(args: argparse.Namespace, radio: radio_source, sensor: Any) -> Ite
     yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_db:g} dB."
     line = summary.resolution_line(sensor.frame_samples, sensor.fft_size, radio.rate_hz, args.pfa)
     yield line.replace("a band a frame", "a band a sweep") if args.sweep else line
+    if args.plan and not args.sweep:
+        channels = sensor.plan.channels
+        low_hz, high_hz = channels[0].low_hz, max(each.high_hz for each in channels)
+        if high_hz - low_hz > radio.rate_hz:
+            whole = f"{low_hz / 1e6:.10g}M:{high_hz / 1e6:.10g}M"
+            yield f"The plan is wider than the sample rate: --sweep {whole} covers all of it."
 
 
 def _closing(args: argparse.Namespace, totals: Totals, sensor: Any) -> Iterator[str]:
