@@ -35,6 +35,13 @@ def numbers(rows):
     return np.array([[float(row[key] or "nan") for key in sorted(row.keys() - texts)] for row in rows])
 
 
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    log = write_log(tmp_path_factory.mktemp("plain") / "a.jsonl", ENTRIES)
+    assert command("report", log, "--period", "15min", "--stats", log.with_suffix(".csv")) == 0
+    return read_csv(log.with_suffix(".csv"))
+
+
 @pytest.mark.parametrize(
     ("name", "options", "files"),
     [
@@ -45,12 +52,11 @@ def numbers(rows):
         ("a.jsonl.gz", {"period_s": 60, "rotate_s": 1800}, 5),
     ],
 )
-def test_every_kind_of_log_gives_the_same_figures(name, options, files, folder):
+def test_every_kind_of_log_gives_the_same_figures(name, options, files, folder, expected):
     write(name, ENTRIES, **options)
     count = len(list(folder.iterdir()))
     assert count == files if files else count > 2
     found = statistics(name, "--period", "15min")
-    expected = statistics(write_log("plain.jsonl", ENTRIES), "--period", "15min")
     np.testing.assert_allclose(numbers(found), numbers(expected), rtol=1e-3)
     assert [row["name"] for row in found] == ["a", "b", "c"] * 10
     assert float(found[-1]["duty_cycle"]) == pytest.approx(
