@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy
 
-# A plain "torch" brings gigabytes of CUDA libraries. This release is the one that is tested.
-TORCH_WITHOUT_GPU = "torch==2.13.0"
+TESTED_TORCH = "torch==2.13.0"
 
 
 def requirements(group: str) -> list[str]:
@@ -18,7 +17,7 @@ def requirements(group: str) -> list[str]:
     text = (Path(__file__).parents[1] / "pyproject.toml").read_text()
     names = re.findall(r'"([^"]+)"', text.split(f"\n{key} = [")[1].split("]")[0])
     if group == "train" and not find_spec("torch") and not shutil.which("nvidia-smi"):
-        names.append(TORCH_WITHOUT_GPU)
+        names.append(TESTED_TORCH)
     # GNU Radio's bindings load only the major version of NumPy that they came with.
     return [*names, f"numpy<{int(numpy.__version__.split('.')[0]) + 1}"]
 

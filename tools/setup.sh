@@ -17,7 +17,8 @@ find_gnuradio() {
     if command -v apt-get >/dev/null; then
         # A GNU Radio built from source is used as it is.
         case $(command -v gnuradio-config-info || true) in
-        "" | /usr/bin/* | /bin/*) gnuradio=(gnuradio gnuradio-dev gir1.2-gtk-3.0 librsvg2-common) ;; # Companion needs the last two
+        "") gnuradio=(gnuradio gnuradio-dev gir1.2-gtk-3.0 librsvg2-common) ;; # Companion needs the last two
+        /usr/bin/* | /bin/*) gnuradio=(gnuradio-dev) ;;
         *) gnuradio=() ;;
         esac
         apt_install "${gnuradio[@]}" cmake g++ libfftw3-dev libsndfile1-dev libsoapysdr-dev \
@@ -69,7 +70,9 @@ link_sources() {
     find "$root/python/specsense" -mindepth 1 -maxdepth 1 ! -name __pycache__ -exec ln -sfn {} "$package/" \;
     ln -sf "$build"/cmake/python/specsense_python.* "$package/"
     ln -sfn "$root/python/specsense_train" "$root/apps/specsense_cli" "$site/"
-    launcher specsense "-m specsense_cli"
+    # Not `python -m`, which would import the caller's files in place of libraries.
+    printf 'import sys\nfrom specsense_cli.main import main\nsys.exit(main())\n' >"$venv/bin/specsense-main"
+    launcher specsense "$(printf %q "$venv/bin/specsense-main")"
     # Their own first line names a Python that does not see this environment.
     for program in grcc gnuradio-companion; do
         ! command -v $program >/dev/null || launcher $program "$(printf %q "$(command -v $program)")"
@@ -82,6 +85,10 @@ if command -v flock >/dev/null; then
     exec 9>"$build/lock"
     flock 9
 fi
+# Links and launchers hold full paths, so a copy of the checkout must not use them.
+[ "$(cat "$build/root" 2>/dev/null)" = "$root" ] || [ ! -e "$build/root" ] ||
+    find "$build" -mindepth 1 -maxdepth 1 ! -name lock -exec rm -rf {} +
+echo "$root" >"$build/root"
 PATH=${PATH//"$venv/bin:"/}
 [ -n "$base_python" ] || find_gnuradio
 [ -x "$venv/bin/pip" ] || "$base_python" -m venv --system-site-packages "$venv"

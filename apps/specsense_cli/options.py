@@ -73,6 +73,8 @@ def add_sensing_arguments(parser: argparse.ArgumentParser) -> None:
 
 def sensor_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keyword arguments of `specsense.sensor`."""
+    if args.channel_anchor and not args.channel_width:
+        raise ValueError("--channel-anchor places a raster: give --channel-width too")
     names = "bands channel_width channel_anchor plan ignore pfa integration fft_size model provider"
     names += " baseline fixed_gain on_hold off_hold"
     # A reader of standard output, such as a pager, may pause for as long as it likes.

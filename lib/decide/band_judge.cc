@@ -48,11 +48,16 @@ bool band_judge::hold(const channel& band,
         d_holds.clear();
     auto& state = d_holds[{band.low_hz, band.high_hz, header.hop}];
     const double frame_s = header.sample_count / header.rate_hz;
-    state.contrary_s = busy == state.reported_busy ? 0 : state.contrary_s + frame_s;
-    const double slack_s = 1e-6 * frame_s;
-    if (busy ? state.contrary_s > settings.on_hold_s - slack_s
-             : state.contrary_s > settings.off_hold_s + slack_s)
-        state = {busy, 0};
+    if (busy == state.reported_busy)
+        state.contrary_since_s.reset();
+    else if (!state.contrary_since_s)
+        state.contrary_since_s = header.elapsed_s;
+    const double contrary_s =
+        header.elapsed_s + frame_s - state.contrary_since_s.value_or(header.elapsed_s);
+    const double slack_s = 1e-3 * frame_s;
+    if (busy ? contrary_s > settings.on_hold_s - slack_s
+             : contrary_s > settings.off_hold_s + slack_s)
+        state = {busy, {}};
     return state.reported_busy;
 }
 
@@ -73,9 +78,10 @@ const verdicts& band_judge::judge(const std::vector<band_bins>& layout,
     d_terms.assign(scores, scores + d_size);
     d_floor.assign(floor, floor + d_size);
     d_without_dc.assign(spectrum, spectrum + d_size);
-    remove_dc(d_without_dc);
-    remove_dc(d_floor);
     const bool logits = d_table.pooled_by() == pooling::log_mean_exp;
+    // Under a station on DC, the spike goes only if it stands well above the station.
+    remove_dc(d_without_dc, logits && scores[d_size / 2] > 0 ? 30 : 2);
+    remove_dc(d_floor);
     if (logits) {
         for (float& term : d_terms)
             term = std::clamp(term, -MAX_LOGIT, MAX_LOGIT);

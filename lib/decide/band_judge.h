@@ -5,6 +5,7 @@
 #include <gnuradio/specsense/calibration.h>
 
 #include <map>
+#include <optional>
 
 namespace gr::specsense
 {
@@ -38,7 +39,7 @@ public:
 private:
     struct hold_state {
         bool reported_busy = false;
-        double contrary_s = 0; //!< How long the band has looked the other way
+        std::optional<double> contrary_since_s; //!< When it began to look the other way
     };
 
     const score_scale& scale_for(const frame_header& header, int width);

@@ -17,10 +17,11 @@ void bridge_run(const float* spectrum, std::vector<float>& floor, int first, int
         return *std::min_element(floor.data() + std::max(from, 0),
                                  floor.data() + std::min(to, size));
     };
-    if (first == 0 && end == size)
+    const bool has_left = first > size / 64, has_right = end < size - size / 64;
+    if (!has_left && !has_right)
         return;
-    const float left = first ? lowest(first - skirt, first) : lowest(end, end + skirt);
-    const float right = end < size ? lowest(end, end + skirt) : left;
+    const float left = has_left ? lowest(first - skirt, first) : lowest(end, end + skirt);
+    const float right = has_right ? lowest(end, end + skirt) : left;
 
     const int quarter = (end - first) / 4;
     const double power = sum_between(spectrum, size, first + quarter, end - quarter);
@@ -55,16 +56,18 @@ void bridge_floor(const float* logits, const float* spectrum, std::vector<float>
         int end = k + 1;
         for (; k < size && k - end <= longest_gap; k++)
             end = logits[k] > 0 ? k + 1 : end;
-        if (end - first > size / 8)
+        // The floor's opening reaches only half as far at the span's edges.
+        const bool at_edge = first <= longest_gap || end >= size - longest_gap;
+        if (end - first > size / (at_edge ? 16 : 8))
             bridge_run(spectrum, floor, first, end);
     }
 }
 
-void remove_dc(std::vector<float>& spectrum)
+void remove_dc(std::vector<float>& spectrum, float least_ratio)
 {
     float* dc = spectrum.data() + spectrum.size() / 2;
     const float beside = (dc[-3] + dc[-2] + dc[2] + dc[3]) / 4;
-    if (dc[0] > 2 * beside)
+    if (dc[0] > least_ratio * beside)
         std::fill(dc - 1, dc + 2, beside);
 }
 

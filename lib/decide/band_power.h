@@ -15,7 +15,7 @@ double sum_between(const float* bins, int size, double low, double high);
  */
 void bridge_floor(const float* logits, const float* spectrum, std::vector<float>& floor);
 
-//! Takes the DC spike out of a spectrum, so that it does not count as signal.
-void remove_dc(std::vector<float>& spectrum);
+//! Takes the DC spike out of a spectrum, if it is that far above the bins beside it.
+void remove_dc(std::vector<float>& spectrum, float least_ratio = 2);
 
 } // namespace gr::specsense

@@ -35,6 +35,13 @@ bool same_tuning(const frame_header& a, const frame_header& b)
 
 } // namespace
 
+bool receiver_baseline::suits(double other_rate_hz, double other_center_hz) const
+{
+    return std::abs(other_rate_hz / rate_hz - 1) < 1e-3 &&
+           (!center_hz || !other_center_hz ||
+            std::abs(other_center_hz - center_hz) <= 1e-4 * rate_hz);
+}
+
 struct feature_extractor::state {
     int size;
     std::vector<int> planes;
@@ -46,10 +53,7 @@ struct feature_extractor::state {
     bool baseline_suits(const frame_header& header) const
     {
         return baseline && !header.gain_epoch &&
-               std::abs(header.rate_hz / baseline->rate_hz - 1) < 1e-3 &&
-               (!baseline->center_hz ||
-                std::abs(header.center_hz - baseline->center_hz) <=
-                    header.rate_hz / size);
+               baseline->suits(header.rate_hz, header.center_hz);
     }
 
     quiet_memory& memory_for(const frame_header& header)
@@ -64,13 +68,18 @@ struct feature_extractor::state {
         }
         if (int(tunings.size()) >= std::min(MAX_TUNINGS, MEMORY_BINS / size))
             tunings.pop_back();
-        const bool known = header.floor != floor_source::estimated;
-        tunings.push_front({header, quiet_memory(size, fixed_gain || known)});
+        const auto knowledge =
+            header.floor == floor_source::baseline              ? gain_knowledge::measured
+            : fixed_gain || header.floor == floor_source::sweep ? gain_knowledge::fixed
+                                                                : gain_knowledge::none;
+        tunings.push_front({header, quiet_memory(size, knowledge)});
         auto& memory = tunings.front().memory;
-        if (header.floor == floor_source::baseline)
+        if (header.floor == floor_source::baseline) {
             memory.preload(baseline->residual,
                            baseline->averages / header.averages,
                            header.averages);
+            memory.keep_from_falling();
+        }
         return memory;
     }
 
@@ -96,7 +105,7 @@ struct feature_extractor::state {
                 tuning.rate_hz != header.rate_hz || tuning.floor != floor_source::sweep)
                 continue;
             const float shift =
-                std::log(other.gain / memory.gain) +
+                std::log(other.steady_gain() / memory.steady_gain()) +
                 SWEEP_SLOPE_PER_HZ * std::abs(tuning.center_hz - header.center_hz);
             for (size_t s = 0; s < own.size(); s++)
                 ceiling[s] = std::min(ceiling[s], other.shape.log_slices()[s] + shift);

@@ -13,6 +13,7 @@ namespace
 
 constexpr int MAX_PARTS = 32;
 constexpr int MOST_HELD_FRAMES = 32;
+constexpr int LASTING_FALL_FRAMES = 8;
 constexpr float WANDER_LIMIT = 2.5f * NEPERS_PER_DB;
 constexpr float FIXED_GAIN_LIMIT = 1.0f * NEPERS_PER_DB;
 
@@ -38,8 +39,8 @@ VECTORISED weighted_sums whitened_sums(const float* frame,
 
 } // namespace
 
-gain_tracker::gain_tracker(int fft_size, bool fixed_gain)
-    : d_size(fft_size), d_fixed_gain(fixed_gain),
+gain_tracker::gain_tracker(int fft_size, gain_knowledge knowledge)
+    : d_size(fft_size), d_knowledge(knowledge),
       d_rise(std::clamp(fft_size / 8, 8, MAX_PARTS)), d_was_raised(d_rise.size())
 {
 }
@@ -130,12 +131,20 @@ float gain_tracker::update(const float* frame,
                                 ? highest < level - step / 2
                                 : keeps_shape(deviation, step > WANDER_LIMIT);
 
-    if (d_fixed_gain)
-        d_level = std::abs(level) < WANDER_LIMIT ? std::min(level, FIXED_GAIN_LIMIT) : 0;
-    else if (gain_moved)
-        d_level = d_anchor = level;
+    const bool fixed = d_knowledge != gain_knowledge::none;
+    // With a fixed gain the way back up is a signal, so a passing dip must not be the
+    // floor.
+    d_low_frames = gain_moved && step < -WANDER_LIMIT
+                       ? std::min(d_low_frames + 1, LASTING_FALL_FRAMES)
+                       : 0;
+    if (fixed
+            ? d_knowledge == gain_knowledge::fixed && d_low_frames >= LASTING_FALL_FRAMES
+            : gain_moved)
+        d_anchor = level;
+    if (d_low_frames || std::abs(level - d_anchor) < WANDER_LIMIT)
+        d_level = fixed ? std::min(level, d_anchor + FIXED_GAIN_LIMIT) : level;
     else
-        d_level = std::abs(step) < WANDER_LIMIT ? level : d_anchor;
+        d_level = d_anchor;
 
     // Parts that signals have raised say nothing of the next step, if others remain.
     const auto raised = [&](float rise) { return rise > d_level + 4 * deviation; };

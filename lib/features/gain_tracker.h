@@ -6,6 +6,9 @@
 namespace gr::specsense
 {
 
+//! `measured` is a fixed gain whose floor a baseline gives.
+enum class gain_knowledge { none, fixed, measured };
+
 /*!
  * Follows the receiver's level, so that wander and gain steps are not signals.
  *
@@ -15,7 +18,10 @@ namespace gr::specsense
 class gain_tracker
 {
 public:
-    gain_tracker(int fft_size, bool fixed_gain);
+    gain_tracker(int fft_size, gain_knowledge knowledge);
+
+    //! ln of the level without wander and passing dips.
+    float anchor() const { return d_anchor; }
 
     /*!
      * Returns ln of the frame's level over that of the quiet spectrum.
@@ -36,7 +42,8 @@ private:
     bool keeps_shape(float deviation, bool large_rise);
 
     const int d_size;
-    const bool d_fixed_gain;
+    const gain_knowledge d_knowledge;
+    int d_low_frames = 0;
     float d_level = 0;
     float d_anchor = 0; //!< The level when the shape was last kept
     std::vector<float> d_rise;

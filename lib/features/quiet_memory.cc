@@ -16,6 +16,7 @@ constexpr float MAX_COUNT = 64;
 // A mean that starts again was chosen for being low, so the next frame outweighs it.
 constexpr float RESTART_COUNT = 0.25f;
 constexpr float LASTING_FRAMES = 16;
+constexpr float LEAST_SHARE = 0.85f;
 // Below this share of the peak lies only rounding, whose lines are not signals.
 constexpr float DYNAMIC_RANGE = 1e-11f;
 // Independent cells in windows of 5 and of 15.
@@ -101,10 +102,10 @@ VECTORISED float absorb(const float* __restrict frame,
 
 } // namespace
 
-quiet_memory::quiet_memory(int fft_size, bool fixed_gain)
+quiet_memory::quiet_memory(int fft_size, gain_knowledge knowledge)
     : frame(fft_size), quiet(fft_size), count(fft_size), floor(fft_size), rise(fft_size),
       recent(fft_size), lasting(fft_size), shape(fft_size),
-      d_tracker(fft_size, fixed_gain), d_excess(fft_size / CELL_BINS), d_slack(d_excess),
+      d_tracker(fft_size, knowledge), d_excess(fft_size / CELL_BINS), d_slack(d_excess),
       d_trend(d_excess), d_clipped(d_excess), d_verdict(fft_size)
 {
 }
@@ -118,6 +119,13 @@ void quiet_memory::preload(const std::vector<float>& spectrum,
     d_mean_count = std::min(frames, MAX_COUNT);
     std::fill(count.begin(), count.end(), d_mean_count);
     refit(averages);
+}
+
+void quiet_memory::keep_from_falling()
+{
+    d_least = quiet;
+    for (float& least : d_least)
+        least *= LEAST_SHARE;
 }
 
 void quiet_memory::learn(const float* spectrum, float averages)
@@ -148,6 +156,8 @@ void quiet_memory::learn(const float* spectrum, float averages)
     judge_cells(averages);
     d_mean_count = absorb(
         frame.data(), d_verdict.data(), quiet.data(), count.data(), lasting.data(), size);
+    for (size_t k = 0; k < d_least.size(); k++)
+        quiet[k] = std::max(quiet[k], d_least[k]);
     depth = std::min(depth + 1, MAX_DEPTH);
     refit(averages);
 }

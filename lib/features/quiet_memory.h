@@ -4,6 +4,7 @@
 #include "gain_tracker.h"
 #include "shaped_floor.h"
 
+#include <cmath>
 #include <vector>
 
 namespace gr::specsense
@@ -21,10 +22,14 @@ public:
     //! Nothing changes with depth beyond this many frames.
     static constexpr float MAX_DEPTH = 128;
 
-    quiet_memory(int fft_size, bool fixed_gain);
+    quiet_memory(int fft_size, gain_knowledge knowledge);
 
     //! Starts as if it had already seen that spectrum for that many frames.
     void preload(const std::vector<float>& spectrum, float frames, float averages);
+    //! From now on the quiet spectrum stays near or above what it is.
+    void keep_from_falling();
+    //! As `gain`, but without wander and passing dips.
+    double steady_gain() const { return d_unit * std::exp(double(d_tracker.anchor())); }
     void learn(const float* spectrum, float averages);
     //! Scales the quiet spectrum, to bring it down to a floor that is known otherwise.
     void lower(const float* factors, float averages);
@@ -49,6 +54,7 @@ private:
     gain_tracker d_tracker;
     double d_unit = 1;
     float d_mean_count = 0;
+    std::vector<float> d_least;
     std::vector<float> d_excess, d_slack, d_trend, d_clipped, d_narrow, d_wide, d_lasting;
     std::vector<float> d_verdict; //!< For each bin: -1 start again, 0 learn, 1 or 2 hold
 };

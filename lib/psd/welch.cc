@@ -179,7 +179,8 @@ double welch::effective_averages(int fft_count) const
 void welch::start_frame(int fft_count)
 {
     d_wanted = fft_count;
-    d_done = d_constant = 0;
+    d_done = 0;
+    d_dead = false;
     d_staged_count = d_at_low_rail = d_at_high_rail = 0;
     d_low_rail = d_high_rail = 0;
     d_finely_quantised = false;
@@ -229,8 +230,11 @@ void welch::transform(const char* samples)
         convert(d_format, samples, d_converted.data(), 2 * d_size);
         values = d_converted.data();
     }
-    d_constant +=
-        !std::memcmp(samples, samples + d_sample_bytes, (d_size - 1) * d_sample_bytes);
+    // Half a window without change is padding or a muted input, and would read as a low
+    // floor.
+    const size_t half_bytes = d_size / 2 * d_sample_bytes;
+    for (const char* half : {samples, samples + half_bytes})
+        d_dead |= !std::memcmp(half, half + d_sample_bytes, half_bytes - d_sample_bytes);
     auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
     if (apply_window(
             values, d_taps.data(), windowed, 2 * d_size, d_low_rail, d_high_rail)) {
@@ -271,11 +275,11 @@ void welch::finish(double rate_hz, float* density, frame_header& header)
         density[k] = d_sum[positive + k] * scale;
 
     header.fft_count = d_wanted;
-    header.averages = effective_averages(std::max(1, d_wanted - d_constant));
+    header.averages = effective_averages(d_wanted);
     const float peak = *std::max_element(density, density + d_size);
     if (!std::isfinite(std::accumulate(d_sum.begin(), d_sum.end(), double(peak))))
         header.flags |= NOT_FINITE;
-    else if (d_constant == d_wanted || !std::isnormal(peak))
+    else if (d_dead || !std::isnormal(peak))
         header.flags |= DEAD;
     else if (is_mirrored(d_sum))
         header.flags |= REAL;

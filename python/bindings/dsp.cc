@@ -69,7 +69,6 @@ py::tuple extract(feature_extractor& extractor,
 
 void bind_dsp(py::module& module)
 {
-    module.attr("MIN_FFT_SIZE") = MIN_FFT_SIZE;
     module.attr("MAX_FFT_SIZE") = MAX_FFT_SIZE;
     module.attr("MAX_BANDS") = MAX_BANDS;
     module.attr("CONTEXT_SIZE") = CONTEXT_SIZE;
@@ -119,7 +118,8 @@ void bind_dsp(py::module& module)
              "averages"_a,
              "floor"_a,
              "spurs"_a,
-             "residual"_a);
+             "residual"_a)
+        .def("suits", &receiver_baseline::suits, "rate_hz"_a, "center_hz"_a);
 
     py::class_<feature_extractor>(
         module, "FeatureExtractor", "The features block, for arrays.")

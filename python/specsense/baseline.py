@@ -45,8 +45,7 @@ class Baseline:
             draft.write_bytes(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY))
 
     def check_tuning(self, rate_hz: float, center_hz: float) -> None:
-        off_center = self.center_hz and center_hz and abs(center_hz - self.center_hz) > 1e-4 * rate_hz
-        if abs(rate_hz / self.rate_hz - 1) >= 1e-3 or off_center:
+        if not self.receiver(min(self.spectra)).suits(rate_hz, center_hz):
             raise ValueError(
                 f"the baseline is for {format_hz(self.rate_hz)} around {format_hz(self.center_hz)}, not "
                 f"{format_hz(rate_hz)} around {format_hz(center_hz)}: measure one at this tuning"

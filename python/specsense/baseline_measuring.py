@@ -6,6 +6,7 @@ import numpy as np
 from gnuradio import gr
 
 from .baseline import Baseline, MeanSpectrum
+from .resolution import check_fft_size
 from .sensing import SAMPLE_BYTES
 from .specsense_python import HEADER_BYTES, FrameHeader, psd
 
@@ -70,6 +71,7 @@ class baseline_meter(gr.hier_block2):
         )
         self._averagers = {}
         for size in sorted({*FFT_SIZES, *extra_fft_sizes}):
+            check_fft_size(size)
             averages = max(3, 2 * FRAME_SAMPLES // size - 1)
             spectra = psd(samp_rate, center_freq, size, averages=averages, format=format)
             self._averagers[size] = _averager(size)

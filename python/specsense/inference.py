@@ -31,7 +31,7 @@ class detector(gr.sync_block):
         live_frame_time: float = 0,
     ) -> None:
         self.model = load_model(model, provider)
-        self.model.check_front_end(fft_size)
+        self.model.check_fft_size(fft_size)
         self.error: str | None = None
         self._planes_shape = (-1, len(self.model.planes), fft_size)
         self._batch_frames = max(1, BATCH_BINS // fft_size)

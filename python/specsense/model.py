@@ -38,11 +38,9 @@ class Model:
         """features[batch, planes, bins] and context[batch, 3] give score[batch, bins]."""
         return run_graph(self.session, features, context)
 
-    def check_front_end(self, fft_size: int, window: str | None = None, overlap: float | None = None) -> None:
-        for key, value in (("fft_size", fft_size), ("window", window), ("overlap", overlap)):
-            needed = self.metadata[key]
-            if needed is not None and value is not None and value != needed:
-                raise ValueError(f"model {self.name!r} needs {key} {needed}, not {value}: leave it unset")
+    def check_fft_size(self, fft_size: int) -> None:
+        if (needed := self.metadata["fft_size"]) not in (None, fft_size):
+            raise ValueError(f"model {self.name!r} needs fft_size {needed}, not {fft_size}: leave it unset")
 
 
 def run_graph(session: onnxruntime.InferenceSession, features: np.ndarray, context: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ WANTED_BINS_PER_BAND, FEWEST_BINS_PER_BAND = 16, 4
 # Four FFTs at half overlap. With fewer, the noise in a bin hides all but strong signals.
 WANTED_FRAME_LENGTHS = 2.5
 # GNU Radio rounds a buffer up to whole pages of whole items, which is costly for odd sizes.
-ANY_SIZE_UP_TO, LARGE_SIZE_STEP = 16384, 1024
+FLOATS_PER_PAGE, MOST_BUFFERED_BINS = 1024, 1 << 21
 
 
 def _power_of_two_from(least: float) -> int:
@@ -39,13 +39,15 @@ def choose_fft_size(rate_hz: float, narrowest_hz: float, integration_s: float | 
     return size
 
 
-def check_resolution(rate_hz: float, narrowest_hz: float, fft_size: int, integration_s: float) -> None:
+def check_fft_size(fft_size: int) -> None:
     if not MIN_SENSING_FFT_SIZE <= fft_size <= MAX_FFT_SIZE:
         raise ValueError(f"the FFT size is {fft_size}: use {MIN_SENSING_FFT_SIZE} to {MAX_FFT_SIZE}")
-    if fft_size > ANY_SIZE_UP_TO and fft_size % LARGE_SIZE_STEP:
-        raise ValueError(
-            f"the FFT size is {fft_size}: over {ANY_SIZE_UP_TO}, use a multiple of {LARGE_SIZE_STEP}"
-        )
+    if fft_size % (step := _power_of_two_from(fft_size * FLOATS_PER_PAGE / MOST_BUFFERED_BINS)):
+        raise ValueError(f"the FFT size is {fft_size}: one so large must be a multiple of {step}")
+
+
+def check_resolution(rate_hz: float, narrowest_hz: float, fft_size: int, integration_s: float) -> None:
+    check_fft_size(fft_size)
     if rate_hz / fft_size > narrowest_hz * (1 + 1e-9):
         raise ValueError(
             f"an FFT of {fft_size} has bins wider than the narrowest band, {format_hz(narrowest_hz)}: "

@@ -19,7 +19,7 @@ def features(
 ) -> features_block:
     """The model's inputs. Inputs: spectrum, header. Outputs: planes, context, floor, header."""
     model = load_model(model)
-    model.check_front_end(fft_size)
+    model.check_fft_size(fft_size)
     receiver = load_baseline(baseline).receiver(fft_size) if baseline else None
     return features_block(fft_size, model.planes, fixed_gain, receiver)
 
@@ -56,6 +56,6 @@ def decide(
 ) -> decide_block:
     """Sends `occupancy` messages. Inputs: score, spectrum, floor, header."""
     model = load_model(model)
-    model.check_front_end(fft_size)
+    model.check_fft_size(fft_size)
     band_plan = plan_for(model, bands, channel_width, channel_anchor, plan, ignore)
     return decide_block(fft_size, band_plan, model.calibration, pfa, on_hold, off_hold, spectrum_bins, live)

@@ -59,6 +59,11 @@ def test_blocks_that_companion_cannot_find_are_named():
     )
 
 
+def test_the_callers_own_files_are_not_imported(tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit('imported')")
+    assert cli("scan", "--help", cwd=tmp_path).returncode == 0
+
+
 def test_run_keeps_the_folder_the_status_and_standard_output(tmp_path):
     done = subprocess.run(
         [ROOT / "run", "sh", "-c", "pwd; exit 7"], cwd=tmp_path, capture_output=True, text=True

@@ -134,6 +134,8 @@ def test_a_scene_saved_on_windows_is_the_same_scene(tmp_path):
         ("[[emitters]]\nmodulation = 'morse'", "qpsk"),
         ("[[emitters]]\nsnr_db = 'loud'", "snr_db"),
         ("[[emitters]]\nmodulation = 'fm'", "bandwidth_hz"),
+        ("[[emitters]]\nmodulation = 'carrier'\noffset_hz = '434M'", "center_hz"),
+        ("[receiver]\nbits = -3", "bits"),
         ("[receiver", "line|end"),
     ],
 )

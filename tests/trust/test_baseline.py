@@ -84,3 +84,10 @@ def test_dead_input_and_an_existing_file_are_refused(baseline, tmp_path):
         done = cli("baseline", tmp_path / "dead.cf32", *TUNING, "--out", out)
         assert done.returncode == 2 and cause in done.stderr
     assert baseline.read_bytes() == before and not (tmp_path / "new.json").exists()
+
+
+def test_it_is_used_where_the_centre_is_not_known_and_outlasts_a_dip(baseline):
+    levels = np.repeat([1, 0.3, 1], [5 * FRAME, 30 * FRAME, 25 * FRAME])
+    records = sense(receiver(np.zeros(60 * FRAME)) * levels, baseline=baseline)
+    assert {record["floor_source"] for record in records} == {"baseline"}
+    assert np.mean(column(records[35:]) == BUSY) < 0.01

@@ -88,9 +88,10 @@ def test_a_gain_step_is_followed(step_db):
     assert found[[3, 11]].min() == 1 and np.delete(found, [3, 11]).mean() < 0.01
 
 
-def test_the_same_rise_is_busy_if_the_gain_is_fixed():
+@pytest.mark.parametrize("rise_db", [3, 6, 15, 30])
+def test_the_same_rise_is_busy_if_the_gain_is_fixed(rise_db):
     iq = noise(300 * FRAME)
-    iq[20 * FRAME :] *= 2
+    iq[20 * FRAME :] *= 10 ** (rise_db / 20)
     records = sense(iq, fixed_gain=True)
     assert duty(records[:20]).mean() < 0.01 and (duty(records[20:]) > 0.98).all()
 
@@ -146,3 +147,24 @@ def test_snr_is_within_1_db(snr_db, low, high, band, first_frame):
     signal = flat_signal(count, low, high, snr_db - 10 * np.log10(min(1, 16 * (high - low))))
     records = sense(dongle(noise(count) + after(first_frame, signal)))
     assert np.median(column(records, "snr_db")[first_frame:, band]) == pytest.approx(snr_db, abs=1)
+
+
+def test_snr_holds_at_the_spans_edge():
+    records = sense(noise(12 * FRAME) + flat_signal(12 * FRAME, 0.375, 0.5, 20))
+    assert np.median(column(records, "snr_db")[:, 14:], axis=0) == pytest.approx([20, 20], abs=1)
+
+
+@pytest.mark.parametrize("fixed_gain", [False, True])
+@pytest.mark.parametrize("zeros", [slice(FRAME - 100), slice(20 * FRAME + 100, 23 * FRAME - 700)])
+def test_padding_is_unknown_and_is_not_taken_for_the_floor(zeros, fixed_gain):
+    iq = noise(60 * FRAME)
+    iq[zeros] = 0
+    records = sense(iq, fixed_gain=fixed_gain)
+    assert [each["unknown_reason"] for each in records[(zeros.start or 0) // FRAME :][:1]] == ["dead_input"]
+    assert duty(records).mean() < 0.01
+
+
+def test_a_dip_does_not_lower_a_fixed_floor_but_a_lasting_fall_does():
+    levels = np.repeat([1, 0.4, 1, 0.4, 1], [20, 2, 20, 20, 20])
+    busy = column(sense(noise(82 * FRAME) * np.repeat(levels, FRAME), fixed_gain=True)) == BUSY
+    assert busy[:62].mean() < 0.01 and busy[62:].all()

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from specsense_train import export
+from specsense_train.exporting.calibrate import check_effort
 from specsense_train.networks.energy import EnergyDetector
 from specsense_train.training.checkpoint import load_checkpoint, network_from_checkpoint
 
@@ -12,7 +13,12 @@ from .. import options
 
 def add_effort_argument(parser: argparse.ArgumentParser) -> None:
     meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about ten minutes"
-    parser.add_argument("--effort", type=float, default=1.0, help=f"{meaning} (default 1)")
+    parser.add_argument(
+        "--effort",
+        type=options.argument_type(lambda text: check_effort(float(text))),
+        default=1.0,
+        help=f"{meaning} (default 1)",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

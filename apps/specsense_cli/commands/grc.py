@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
         interpreter = [sys.executable] if "python" in script.readline() else []
     folders = [installed_blocks_dir(), os.environ.get("GRC_BLOCKS_PATH")]
     os.environ["GRC_BLOCKS_PATH"] = os.pathsep.join(str(folder) for folder in folders if folder)
-    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
+    os.environ["PYTHONPATH"] = os.pathsep.join(folder for folder in sys.path if folder != os.getcwd())
     del os.environ["GR_CONF_LOG_LOG_LEVEL"]  # Its console shows the blocks' warnings
     command = [*interpreter, program, *options, *args.flowgraphs]
     os.execv(command[0], command)

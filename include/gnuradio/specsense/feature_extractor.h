@@ -16,13 +16,16 @@ namespace gr::specsense
 constexpr int CONTEXT_SIZE = 3;
 
 //! A receiver's own spectrum at one tuning and gain, in power per Hz for each bin.
-struct receiver_baseline {
+struct SPECSENSE_API receiver_baseline {
     double rate_hz = 0;
-    double center_hz = 0; //!< 0 suits any centre
-    double averages = 0;  //!< Independent FFTs behind it
+    double center_hz = 0;
+    double averages = 0; //!< Independent FFTs behind it
     std::vector<float> floor;
     std::vector<float> spurs;
     std::vector<float> residual; //!< What is left, over the floor: 1 and its noise
+
+    //! A centre of 0, on either side, is not known and suits any.
+    bool suits(double rate_hz, double center_hz) const;
 };
 
 SPECSENSE_API const std::vector<std::string>& plane_names();

@@ -11,7 +11,7 @@ enum frame_flag : uint32_t {
     CUT_SHORT = 1,  //!< A retune or a gap ended it early
     SETTLING = 2,   //!< Its samples may belong to the tuning before
     NOT_FINITE = 4, //!< It holds NaN or infinity
-    DEAD = 8,       //!< Its samples never change
+    DEAD = 8,       //!< Its samples stand still, for half an FFT or more
     REAL = 16,      //!< It has no quadrature part, so its spectrum is a mirror image
 };
 

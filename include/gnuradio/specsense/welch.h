@@ -72,7 +72,7 @@ private:
     size_t d_staged_count = 0;
     int d_wanted = 0;
     int d_done = 0;
-    int d_constant = 0;
+    bool d_dead = false;
     float d_low_rail = 0;
     float d_high_rail = 0;
     uint64_t d_at_low_rail = 0;

@@ -34,11 +34,12 @@ def _sense(recording: Recording, options: dict[str, Any]) -> tuple[list[Record],
     sensor = specsense.sensor(recording.rate_hz, recording.center_hz, format=recording.format, **options)
     sink = specsense.record_sink(records.append)
     top = gr.top_block()
-    top.connect(recording.source(), sensor)
+    source = recording.source()
+    top.connect(source, sensor)
     top.msg_connect(sensor, "occupancy", sink, "in")
     top.run()
-    if sensor.error:
-        raise RuntimeError(sensor.error)
+    if error := source.error or sensor.error:
+        raise RuntimeError(error)
     if not records:
         raise ValueError(f"{recording.path} is shorter than one frame: use a shorter integration")
     return records, recording.rate_hz / sensor.fft_size

@@ -59,9 +59,14 @@ def _measure(
     return np.moveaxis(np.array(tails), 2, 0)
 
 
-def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
+def check_effort(effort: float) -> float:
     if not 0 < effort <= 100:
         raise ValueError(f"the effort is {effort}: use a number above 0, up to 100")
+    return effort
+
+
+def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
+    check_effort(effort)
     sizes = [spec.fft_size] if spec.fft_size else FFT_SIZES
     cells = list(product(FFT_COUNTS, sizes, (False, True)))
     with worker_processes(MOST_WORKERS) as workers:

@@ -131,10 +131,26 @@ def _build(kind: type, table: Any) -> Any:
             value = _build(Receiver, value)
         elif key in ("emitters", "spurs"):
             value = [_build(Emitter if key == "emitters" else Spur, each) for each in value]
-        elif not isinstance(value, int | float if types[key] is float else types[key]) or value != value:  # type: ignore[arg-type]
+        elif not isinstance(value, int | float if types[key] is float else types[key]):  # type: ignore[arg-type]
             raise ValueError(f"{key} cannot be {value!r}")
+        elif not isinstance(value, str) and not _in_range(key, value):
+            raise ValueError(f"{key} is out of range: {value}")
         values[key] = value
     return kind(**values)
+
+
+def _check_span(scene: Scene) -> None:
+    for emitter in scene.emitters:
+        if abs(emitter.offset_hz) - emitter.bandwidth_hz / 2 > scene.rate_hz / 2:
+            raise ValueError(f"offset_hz {emitter.offset_hz:g} is outside the span: count it from center_hz")
+
+
+def _in_range(key: str, value: float) -> bool:
+    if key.endswith(("_db", "_dbfs")):
+        return abs(value) <= -NONE_DB
+    if key.endswith("offset_hz") or key in ("center_hz", "start_s", "group"):
+        return math.isfinite(value)
+    return 0 <= value <= {"stop_s": math.inf, "bits": 24}.get(key, 1e30)
 
 
 def load_scene(path: str | os.PathLike[str]) -> Scene:
@@ -144,6 +160,8 @@ def load_scene(path: str | os.PathLike[str]) -> Scene:
         table = tomli.loads(Path(path).read_text("utf-8-sig"))
         if table.pop("format_version", 1) > FORMAT_VERSION:
             raise ValueError("it is in a newer format: upgrade gr-specsense")
-        return _build(Scene, table)
+        scene = _build(Scene, table)
+        _check_span(scene)
+        return scene
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path}: {error}") from None
