@@ -70,3 +70,14 @@ def test_an_event_has_its_channels_and_its_peak():
         finder(record)
     finder.close()
     assert [(e.start_s, e.end_s, e.names, e.peak_snr_db) for e in events] == [(0.01, 0.03, ["a", "b"], 31)]
+
+
+def test_a_faint_signal_that_flickers_is_one_event_and_a_strong_one_ends_at_once():
+    entries = list(records(grid("#..#.#..#.", "..........", "#..#.#..#.")))
+    for index, record in enumerate(entries):
+        record["probability"] = np.maximum(record["probability"], 0.2 if index in (6, 9) else 0.7)
+        record["snr_db"][0] = -4
+    for flush_every in (1, 256):
+        found = boxes(entries, flush_every=flush_every)
+        assert [box[:2] for box in found if box[2] == 0] == [(0, 6), (8, 9)]
+        assert [box[:2] for box in found if box[2] != 0] == [(0, 1), (3, 4), (5, 6), (8, 9)]

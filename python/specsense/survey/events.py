@@ -16,6 +16,8 @@ from .frames import Band, Batcher, Frames
 MAX_LENGTH_RATIO = 16
 # Bands are neighbours if the gap between them is less than this share of a band.
 MAX_GAP_SHARE = 0.05
+# A signal under this SNR flickers about the threshold, and goes on while it is likelier than not.
+FAINT_SNR_DB, LIKELY = 0.0, 0.5
 
 
 @dataclass
@@ -86,6 +88,7 @@ class EventFinder(Batcher):
         self._take_event, self._min_duration_s = take, min_duration_s
         self._known_bands: list[Band] = []
         self._edges_hz = np.zeros((2, 0))
+        self._faint = np.zeros(0, bool)  # For each band: it is in an event, of a faint signal
         self._neighbours: dict[int, list[int]] = {}
         self._open: dict[int, _Run] = {}
         self._pairs: list[tuple[_Run, _Run]] = []
@@ -107,16 +110,25 @@ class EventFinder(Batcher):
             self._neighbours[band] = np.flatnonzero(gap_hz < MAX_GAP_SHARE * width_hz).tolist()
         return self._neighbours[band]
 
+    def _busy_or_flickering(self, frames: Frames, snr_db: np.ndarray) -> np.ndarray:
+        busy, faint = frames.state == BUSY, snr_db < FAINT_SNR_DB
+        may_go_on = faint & (frames.column("probability") > LIKELY) & ~frames.jumped[:, None]
+        for row in range(len(busy)):
+            busy[row] |= self._faint & may_go_on[row]
+            self._faint = busy[row] & faint[row]
+        return busy
+
     def _find(self, frames: Frames) -> None:
         if frames.bands is not self._known_bands:
             self._end_all()
             self._known_bands, self._neighbours = frames.bands, {}
             self._edges_hz = np.array([band[:2] for band in frames.bands]).T
-        busy = frames.state == BUSY
-        was_busy = np.vstack([np.isin(np.arange(busy.shape[1]), list(self._open)), busy[:-1]])
+            self._faint = np.zeros(len(frames.bands), bool)
         snr_db = np.fmax(frames.column("snr_db"), -math.inf).T
+        busy = self._busy_or_flickering(frames, snr_db.T)
+        was_busy = np.vstack([np.isin(np.arange(busy.shape[1]), list(self._open)), busy[:-1]])
         # In each frame the ends come before the starts, so that runs which only abut stay apart.
-        changes = np.stack([was_busy, busy], axis=1) & frames.begins[:, None]
+        changes = np.stack([was_busy, busy], axis=1) & ((was_busy != busy) | frames.jumped[:, None])[:, None]
         for row, starts, band in np.argwhere(changes).tolist():
             if starts:
                 self._start(frames, row, band)

@@ -39,6 +39,7 @@ class Frames:
     start_s: np.ndarray
     length_s: np.ndarray
     state: np.ndarray
+    jumped: np.ndarray  # For each frame: time does not go on from the one before
     begins: np.ndarray  # A run of one state begins here: the state has changed, or time has jumped
 
     def column(self, key: str) -> np.ndarray:
@@ -81,4 +82,4 @@ class Batcher:
         jumped = np.abs(starts - np.append(self._end_s, (starts + lengths)[:-1])) > lengths / 2 + 2e-6
         begins = jumped[:, None] | (state != np.vstack([self._last_state, state[:-1]]))
         self._last_state, self._end_s = state[-1], starts[-1] + lengths[-1]
-        self._take(Frames(records, self._bands, starts, lengths, state, begins))
+        self._take(Frames(records, self._bands, starts, lengths, state, jumped, begins))
