@@ -168,3 +168,11 @@ def test_a_dip_does_not_lower_a_fixed_floor_but_a_lasting_fall_does():
     levels = np.repeat([1, 0.4, 1, 0.4, 1], [20, 2, 20, 20, 20])
     busy = column(sense(noise(82 * FRAME) * np.repeat(levels, FRAME), fixed_gain=True)) == BUSY
     assert busy[:62].mean() < 0.01 and busy[62:].all()
+
+
+@pytest.mark.parametrize("pfa", [1e-5, 1e-8])
+@pytest.mark.parametrize("snr_db", [15, 30, 45])
+def test_strong_signals_are_busy_at_the_rarest_rates(snr_db, pfa):
+    spans = [(-0.42, -0.38), (-0.285, -0.275), (0.07, 0.37)]
+    iq = noise(12 * FRAME) + sum(flat_signal(12 * FRAME, *span, snr_db) for span in spans)
+    assert (duty(sense(dongle(iq), pfa=pfa))[[1, 3, 9, 10, 11, 12, 13]] == 1).all()

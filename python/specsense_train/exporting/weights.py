@@ -27,4 +27,4 @@ def network_from_model(model: str | os.PathLike[str]) -> FieldTransformer:
     network = FieldTransformer(**stored["sizes"])
     weights = np.frombuffer(base64.b64decode(stored["weights"]), "<f4")
     vector_to_parameters(torch.tensor(weights), network.parameters())
-    return network
+    return network.eval()

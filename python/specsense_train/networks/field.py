@@ -10,6 +10,16 @@ CELL_BINS = 8
 _SHARP_PLANES = [PLANES.index("frame_over_quiet"), PLANES.index("frame_over_floor")]
 
 
+def _beyond_doubt(score: Tensor, features: Tensor) -> Tensor:
+    """More evidence for a bin that the network calls busy, and that stands far above the floor.
+
+    Training has no reason to raise a score past certainty, which would leave a strong
+    signal under the threshold of a very rare false alarm.
+    """
+    level_db = 20 * features[:, PLANES.index("frame_level")]
+    return (score - 3).clamp(0, 2) * (0.5 * level_db - 3).clamp(0, 10)
+
+
 class EncoderLayer(nn.Module):
     """Self-attention across slices of the span. Position enters as distance, also from the image."""
 
@@ -91,4 +101,5 @@ class FieldTransformer(nn.Module):
             score = score + 0.3 * head[:, :, index : index + 1] * features[:, plane].reshape(
                 -1, count, CELL_BINS
             )
-        return score.flatten(1)[:, :bins]
+        score = score.flatten(1)
+        return (score if self.training else score + _beyond_doubt(score, features))[:, :bins]

@@ -78,7 +78,7 @@ def train(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(recipe.seed)
     if recipe.start_from:
-        network = network_from_model(recipe.start_from).to(device)
+        network = network_from_model(recipe.start_from).train().to(device)
     else:
         network = FieldTransformer(recipe.channels, recipe.width, recipe.layers).to(device)
     criterion = OccupancyLoss().to(device)
