@@ -48,7 +48,8 @@ IMPORTS = {
 }
 BLOCK_PATHS = """from gnuradio import gr
 from gnuradio.grc.core.Config import Config
-print(*Config(gr.version(), prefs=gr.prefs()).block_paths, sep="\\n")"""
+later = {"install_prefix": gr.prefix()} if "install_prefix" in Config.__init__.__code__.co_varnames else {}
+print(*Config(gr.version(), prefs=gr.prefs(), **later).block_paths, sep="\\n")"""
 
 
 class Finding(NamedTuple):
