@@ -13,7 +13,7 @@ import numpy as np
 from gnuradio.specsense import load_model
 from gnuradio.specsense.resolution import choose_fft_size
 
-from specsense_train.exporting.idle_scores import idle_scores, pool_bands
+from specsense_train.exporting.idle_scores import Population, idle_scores, pool_bands
 from specsense_train.simulation.spectra import Framing
 
 RATES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5)
@@ -26,7 +26,9 @@ DEPTHS = {False: [*range(1, 200)], True: [1, 2, 3, 5, 8, 13, 21, 34]}
 DEEP_DEPTHS, DEEP_SHARE = [*range(60, 200, 10)], 0.12
 
 
-def ratios(model_name: str, frames: int, cell: tuple[bool, int, int]) -> dict[tuple, list[float]]:
+def ratios(
+    model_name: str, frames: int, humps: bool, cell: tuple[bool, int, int]
+) -> dict[tuple, list[float]]:
     receivers, fft_size, fft_count = cell
     model, framing = load_model(model_name), Framing(fft_size, fft_count)
     all_bands = [bands for bands in BANDS if choose_fft_size(1, 1 / bands, 1e9) == fft_size]
@@ -35,6 +37,7 @@ def ratios(model_name: str, frames: int, cell: tuple[bool, int, int]) -> dict[tu
     passes = [(DEPTHS[receivers], 1.0)] + [(DEEP_DEPTHS, DEEP_SHARE)] * receivers
     alarms, cells = np.zeros((len(widths), len(RATES))), np.zeros(len(widths))
     rng = np.random.default_rng([SEED, *cell])
+    population: Population = "white" if not receivers else "humps" if humps else "receivers"
     for depths, share in passes:
         scales = [[model.calibration.at(framing.averages, d, fft_size, w) for d in depths] for w in widths]
         thresholds = np.array(
@@ -42,7 +45,7 @@ def ratios(model_name: str, frames: int, cell: tuple[bool, int, int]) -> dict[tu
         )
         sequences = max(1, round(share * frames / len(depths)))
         for scores in idle_scores(
-            model.score, model.planes, framing, depths, sequences, receivers, rng, SEED
+            model.score, model.planes, framing, depths, sequences, population, rng, SEED
         ):
             for index, pooled in enumerate(
                 pool_bands(scores.reshape(-1, fft_size), model.metadata["pooling"], widths)
@@ -59,12 +62,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="field")
     parser.add_argument("--frames", type=int, default=40_000, help="for each cell, at 1,024 bins")
+    parser.add_argument("--humps", action="store_true", help="give a sixth of the receivers humps of pick-up")
     args = parser.parse_args()
     sizes = sorted({choose_fft_size(1, 1 / bands, 1e9) for bands in BANDS})
     results: dict[tuple, list[float]] = {}
     with ProcessPoolExecutor() as pool:
         for part in pool.map(
-            partial(ratios, args.model, args.frames), product((True, False), sizes, FFT_COUNTS)
+            partial(ratios, args.model, args.frames, args.humps), product((True, False), sizes, FFT_COUNTS)
         ):
             results |= part
     print(

@@ -84,9 +84,7 @@ def main() -> None:
     top.run()
     if sink.error or sensor.error or samples - auditor.position >= sensor.frame_samples:
         raise SystemExit(f"Failed at sample {auditor.position}: {sink.error or sensor.error}")
-    print(
-        f"{auditor.position:,} samples in {auditor.frames:,} frames, with exact spans, tunings and times."
-    )
+    print(f"{auditor.position:,} samples in {auditor.frames:,} frames, with exact spans, tunings and times.")
     print(f"{samples // RETUNE_SAMPLES:,} retunes and {samples // GAP_SAMPLES:,} gaps.")
     print(f"The tone was found in {auditor.found:,} of {auditor.observed:,} frames observed.")
     print("Memory in MB after each tenth:", *(f"{mb:.0f}" for mb in auditor.memory_mb))

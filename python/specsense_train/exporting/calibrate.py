@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from ..simulation.spectra import Framing
 from ..workers import worker_processes
-from .idle_scores import idle_scores, pool_bands
+from .idle_scores import Population, idle_scores, pool_bands
 from .probability import fit_probability
 from .spec import ModelSpec
 from .tails import extend_tails, measure_tail
@@ -21,10 +21,12 @@ FFT_SIZES = (64, 256, 1024, 4096, 16384)
 WIDTHS = (1, 3, 15, 63, 255, 1023, 4095, 16383)
 # Each depth of the table, and the frames after a fresh start that stand for it.
 DEPTHS = {1: [1], 2: [2], 4: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 128: range(110, 160, 3)}
-# Fresh starts at an effort of 1, for 1,024 bins: many that are short, and fewer that go deep.
-SEQUENCES = {2: 3000, 15: 750, 159: 400}
-# A threshold must hold on both. Aiming under the rate on white noise leaves room for the fit's error.
-RATE_SHARES = {"white": 0.9, "receivers": 1.5}
+# Fresh starts at an effort of 1, for 1,024 bins, and the depths that each kind is scored at.
+YOUNG = (1, 2, 4)
+SEQUENCES = {YOUNG: 2500, (12,): 750, (12, 40, 128): 400}
+# A threshold must hold on white noise and on receivers, at these shares of the rate. Short files
+# and sweeps are all young memory, and cannot wait for a baseline: there it must hold with humps too.
+WHITE_SHARE, RECEIVER_SHARE, YOUNG_RECEIVER_SHARE = 0.9, 1.5, 1.0
 MOST_WORKERS = 4  # Each takes about 1 GB
 NOISE_SEED = 1  # Not training's
 
@@ -43,19 +45,20 @@ def _measure(
     score, rng = partial(run_graph, open_session(graph)), np.random.default_rng([seed, *cell])
     widths = [min(width, framing.fft_size - 1) for width in WIDTHS]
     found: dict[int, list[list[np.ndarray]]] = {depth: [] for depth in DEPTHS}
-    for last, sequences in SEQUENCES.items():
-        owner = {frame: depth for depth, frames in DEPTHS.items() for frame in frames if frame <= last}
+    for depths, sequences in SEQUENCES.items():
+        owner = {frame: depth for depth in depths for frame in DEPTHS[depth]}
         count = max(1, round(sequences * effort * _share_of_effort(framing, receivers)))
+        population: Population = "white" if not receivers else "humps" if depths == YOUNG else "receivers"
         for scores in idle_scores(
-            score, spec.planes, framing, list(owner), count, receivers, rng, NOISE_SEED
+            score, spec.planes, framing, list(owner), count, population, rng, NOISE_SEED
         ):
-            for depth in set(owner.values()):
+            for depth in depths:
                 frames = scores[:, np.array(list(owner.values())) == depth].reshape(-1, framing.fft_size)
                 found[depth].append(pool_bands(frames, spec.pooling, widths))
-    rates = RATES * RATE_SHARES["receivers" if receivers else "white"]
-    tails = [
-        [measure_tail(np.concatenate(parts), rates) for parts in zip(*found[d], strict=True)] for d in DEPTHS
-    ]
+    tails = []
+    for depth, parts in found.items():
+        share = WHITE_SHARE if not receivers else YOUNG_RECEIVER_SHARE if depth in YOUNG else RECEIVER_SHARE
+        tails.append([measure_tail(np.concatenate(each), RATES * share) for each in zip(*parts, strict=True)])
     return np.moveaxis(np.array(tails), 2, 0)
 
 

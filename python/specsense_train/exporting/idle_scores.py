@@ -1,6 +1,7 @@
 """The scores that a model gives to idle bands, on white noise or on simulated receivers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 from gnuradio.specsense.inference import BATCH_BINS
@@ -10,6 +11,7 @@ from ..simulation.random_scenes import idle_scene
 from ..simulation.spectra import Framing, draw_spectra, white_noise
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Population = Literal["white", "receivers", "humps"]  # The last are receivers, of which some have humps
 
 
 def score_in_batches(score: Scorer, features: np.ndarray, context: np.ndarray) -> np.ndarray:
@@ -39,7 +41,7 @@ def idle_scores(
     framing: Framing,
     depths: Sequence[int],
     sequences: int,
-    receivers: bool,
+    population: Population,
     rng: np.random.Generator,
     noise_seed: int,
 ) -> Iterator[np.ndarray]:
@@ -48,8 +50,10 @@ def idle_scores(
     for done in range(0, sequences, group_size):
         inputs = []
         for _ in range(min(group_size, sequences - done)):
-            if receivers:
-                spectra = draw_spectra(idle_scene(rng, framing, depths[-1]), [], framing, noise_seed)
+            if population != "white":
+                spectra = draw_spectra(
+                    idle_scene(rng, framing, depths[-1], population == "humps"), [], framing, noise_seed
+                )
             else:
                 spectra = white_noise(rng, depths[-1], framing, noise_seed)
             extractor = FeatureExtractor(framing.fft_size, list(planes))

@@ -318,7 +318,7 @@ def fill_span(rng: np.random.Generator, scene: Scene, framing: Framing, frames: 
 
 
 def idle_scene(rng: np.random.Generator, framing: Framing, frames: int, humps: bool = False) -> Scene:
-    """A receiver alone. Humps look just like faint signals, so no rate is promised with them."""
+    """A receiver alone. Its humps of pick-up, which look just like faint signals, may be left out."""
     receiver = random_receiver(rng, framing, frames)
     receiver.spurs = [spur for spur in receiver.spurs if humps or not spur.width_hz]
     return Scene(1, 0, frames * framing.samples, int(rng.integers(1 << 62)), receiver)
