@@ -113,7 +113,8 @@ def _narrowband(args: argparse.Namespace) -> None:
         return _show_exported(deploy.export_networks(request))
     columns = ("Model", "Examples", "Runs", "Best", "95% interval", "Median", "Status")
     table = _table("Misses at 1% false alarms", *columns)
-    for row in experiment.reproduce(request):
+    rows = experiment.reproduce(request)
+    for row in rows:
         rates = ["", "", ""]
         if row["repeats"]:
             interval = "{:.1e}–{:.1e}".format(*row["best_miss_interval"])
@@ -121,6 +122,8 @@ def _narrowband(args: argparse.Namespace) -> None:
         size = f"{row['size']:,}" if row["size"] else ""
         table.add_row(row["model"], size, str(row["repeats"]), *rates, row["status"])
     Console().print(table)
+    if any(row["status"] in ("capped", "not run") for row in rows):
+        print("With --full, every cell is run until its early stop; at 8e6 that needs a GPU.")
 
 
 def _show_exported(rows: list[dict[str, Any]]) -> None:

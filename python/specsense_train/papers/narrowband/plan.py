@@ -24,16 +24,16 @@ CONSTRAINED = {"fc": "fc-4x64", "cnn": "cnn-4", "lstm": "lstm-6", "bilstm": "bil
 FULL = ((10, 1000), (10, 1000), (5, 1000))
 NOT_RUN = (0, 0)
 STANDARD = {
-    "fc-4x64": ((10, 1000), (10, 1000), (1, 4)),
+    "fc-4x64": ((10, 1000), (10, 1000), (1, 2)),
     "cnn-32-64": ((3, 1000), (1, 30), NOT_RUN),
     "cnn-16-32-64": (NOT_RUN, NOT_RUN, NOT_RUN),
-    "lstm-64": ((3, 100), NOT_RUN, NOT_RUN),
+    "lstm-64": ((1, 100), NOT_RUN, NOT_RUN),
     "lstm-128": (NOT_RUN, (1, 10), NOT_RUN),
-    "bilstm-64": ((3, 100), (1, 15), NOT_RUN),
+    "bilstm-64": ((1, 100), (1, 15), NOT_RUN),
     "bilstm-128": (NOT_RUN, NOT_RUN, NOT_RUN),
-    "cnn-4": ((3, 1000), (1, 40), (1, 1)),
-    "lstm-6": ((3, 300), (1, 30), (1, 1)),
-    "bilstm-4": ((3, 300), (1, 30), (1, 1)),
+    "cnn-4": ((3, 1000), (1, 40), NOT_RUN),
+    "lstm-6": ((1, 300), (1, 30), NOT_RUN),
+    "bilstm-4": ((1, 300), (1, 30), NOT_RUN),
 }
 QUICK = ((1, 2), NOT_RUN, NOT_RUN)
 QUICK_HELD_OUT = 2_000

@@ -45,18 +45,19 @@ def _profiler_macs(call: Call) -> int:
     return 0
 
 
-def seconds_per_step(model: str, batch_size: int, tries: int = 3) -> float:
+def seconds_per_step(model: str, batch_size: int) -> float:
     """The time of the quickest of a few training steps."""
     network = on_device(NETWORKS[model]())
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
     psd, busy = torch.randn(batch_size, BINS, device=DEVICE), torch.ones(batch_size, BANDS, device=DEVICE)
+    clock = time.process_time if DEVICE == "cpu" else time.perf_counter  # Other programs' time is left out.
     times = []
-    for _ in range(tries):
-        start = time.perf_counter()
+    for _ in range(max(3, 600 // batch_size)):
+        start = clock()
         optimizer.zero_grad()
         loss = binary_cross_entropy_with_logits(network(psd), busy)
         loss.backward()
         optimizer.step()
         loss.item()  # Waits for a GPU to finish.
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)

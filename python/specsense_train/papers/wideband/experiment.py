@@ -17,7 +17,8 @@ def reproduce(request: WidebandRequest) -> list[Row]:
     for part, cell in tqdm(planned, desc="wideband", unit="cell", leave=False, disable=None):
         published = published_pd(cell.case, cell.model, cell.snr_db) if part == "cases" else None
         rows.append({"part": part, **cells.run(cell, request.store), "published_pd": published})
-    write_json(out / "results.json", rows)
+    if rows:
+        write_json(out / "results.json", rows)
 
     for draw, wanted, name in (
         (figures.pd_against_snr, ("cases", "transfer"), "pd.png"),

@@ -21,19 +21,19 @@ SNRS_DB = {
 }
 VOLUMES = {
     "quick": (2, 5),
-    "standard": (20, 50, 100, 400, 1600, 4000),
+    "standard": (20, 100, 400, 4000),
     "full": (20, 50, 100, 200, 400, 800, 1600, 2400, 3200, 4000),
 }
 BATCH_SIZES = {
     "quick": (20, 100),
-    "standard": (20, 100, 500, 2000, 6000),
+    "standard": (20, 100, 500, 2000),
     "full": (20, 100, 500, 2000, 6000, 12_000, 24_000),
 }
 # The standard effort runs the CNNs at fewer SNRs, stops them once they overfit, and limits the examples
 # shown from a large set.
 CNN_SNRS_DB = (-8.0, -4.0, -2.0)
 STOP_AFTER_EPOCHS = {"deepsense": 5, "mini": 10}
-EXAMPLES_SHOWN = {"transformer": 1_000_000, "deepsense": 250_000, "mini": 500_000}
+EXAMPLES_SHOWN = {"transformer": 750_000, "deepsense": 125_000, "mini": 250_000}
 
 
 @dataclass(frozen=True)
