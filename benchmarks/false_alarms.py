@@ -62,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="field")
     parser.add_argument("--frames", type=int, default=40_000, help="for each cell, at 1,024 bins")
-    parser.add_argument("--humps", action="store_true", help="give a sixth of the receivers humps of pick-up")
+    parser.add_argument("--humps", action="store_true", help="give one receiver in seven humps of pick-up")
     args = parser.parse_args()
     sizes = sorted({choose_fft_size(1, 1 / bands, 1e9) for bands in BANDS})
     results: dict[tuple, list[float]] = {}

@@ -115,7 +115,7 @@ def test_known_duty_cycles_are_reported_to_two_points(tmp_path):
         band_signal(count, b, 15) * ((phase > 0.15) & (phase < 0.15 + duty[b])) for b in np.flatnonzero(duty)
     )
     np.testing.assert_allclose(
-        scanned_duty(tmp_path, iq, "--rate", RATE, "--integration", "4ms", "--pfa", "1e-6"), duty, atol=0.02
+        scanned_duty(tmp_path, iq, "--rate", RATE, "--integration", "4ms"), duty, atol=0.02
     )
 
 

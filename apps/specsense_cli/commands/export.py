@@ -12,7 +12,7 @@ from .. import options
 
 
 def add_effort_argument(parser: argparse.ArgumentParser) -> None:
-    meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about ten minutes"
+    meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about five minutes"
     parser.add_argument(
         "--effort",
         type=options.argument_type(lambda text: check_effort(float(text))),

@@ -26,14 +26,17 @@ YOUNG = (1, 2, 4)
 SEQUENCES = {YOUNG: 2500, (12,): 750, (12, 40, 128): 400}
 # A threshold must hold on white noise and on receivers, at these shares of the rate. Short files
 # and sweeps are all young memory, and cannot wait for a baseline: there it must hold with humps too.
-WHITE_SHARE, RECEIVER_SHARE, YOUNG_RECEIVER_SHARE = 0.9, 1.5, 1.0
+WHITE_SHARE, RECEIVER_SHARE, YOUNG_RECEIVER_SHARE = 0.9, 1.5, 0.75
 MOST_WORKERS = 4  # Each takes about 1 GB
 NOISE_SEED = 1  # Not training's
 
 
 def _share_of_effort(framing: Framing, receivers: bool) -> float:
     """The usual conditions get the most, and white noise needs less than receivers, which vary."""
-    by_size = {64: 1, 256: 1, 1024: 2.5}.get(framing.fft_size, 1024 / framing.fft_size)
+    # A large FFT has many bands, but they all show the faults of one receiver.
+    by_size = {64: 0.6, 256: 0.6, 1024: 2.5}.get(
+        framing.fft_size, (1024 / framing.fft_size) ** (0.4 if receivers else 1)
+    )
     return by_size * (1 if framing.fft_count in (4, 15, 64) else 0.5) * (1 if receivers else 0.5)
 
 
