@@ -20,9 +20,9 @@ FFT_COUNTS = (1, 4, 15, 64, 512, 8192)
 FFT_SIZES = (64, 256, 1024, 4096, 16384)
 WIDTHS = (1, 3, 15, 63, 255, 1023, 4095, 16383)
 # Each depth of the table, and the frames after a fresh start that stand for it.
-DEPTHS = {1: [1], 2: [2], 4: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 128: range(110, 160, 3)}
+DEPTHS = {1: [1], 2: [2], 5: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 128: range(110, 160, 3)}
 # Fresh starts at an effort of 1, for 1,024 bins, and the depths that each kind is scored at.
-YOUNG = (1, 2, 4)
+YOUNG = (1, 2, 5)
 SEQUENCES = {YOUNG: 2500, (12,): 750, (12, 40, 128): 400}
 # A threshold must hold on white noise and on receivers, at these shares of the rate. Short files
 # and sweeps are all young memory, and cannot wait for a baseline: there it must hold with humps too.
