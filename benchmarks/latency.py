@@ -22,7 +22,6 @@ class _idle_block(gr.basic_block):
         super().__init__("idle", in_sig=[np.complex64], out_sig=None)
         self._frame_samples, self._pending = frame_samples, 0
         self._message = pmt.cons(pmt.make_dict(), pmt.make_f32vector(1, 0))
-        self.set_relative_rate(1, 1 << 17)  # The same buffer as the sensor's
         self.message_port_register_out(pmt.intern("occupancy"))
 
     def forecast(self, *_: Any) -> list[int]:
@@ -59,7 +58,9 @@ def latency_s(sensing: bool) -> float:
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as radio:
         assert radio.stdout and radio.stderr
         top = gr.top_block()
-        top.connect(blocks.file_descriptor_source(gr.sizeof_gr_complex, os.dup(radio.stdout.fileno())), block)
+        source = blocks.file_descriptor_source(gr.sizeof_gr_complex, os.dup(radio.stdout.fileno()))
+        source.set_min_output_buffer(0, 1 << 18)  # As the sensor has it
+        top.connect(source, block)
         top.msg_connect(block, "occupancy", sink, "in")
         top.run()
         sent_s = np.frombuffer(radio.stderr.read())

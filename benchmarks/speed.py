@@ -100,9 +100,9 @@ def first_line_s(command: list[str]) -> float:
     return elapsed_s
 
 
-def fft_rates(folder: Path) -> tuple[float, float]:
+def fft_rates() -> tuple[float, float]:
     """Samples a second of the psd block's estimator and of bare FFTW, on one thread."""
-    root, program = Path(__file__).parents[1], folder / "psd_rate"
+    root, program = Path(__file__).parents[1], Path(__file__).parents[1] / "build/psd_rate"
     flags = "-O3 -std=c++17 -fno-math-errno -fno-trapping-math -fopenmp-simd"
     packages = subprocess.getoutput("pkg-config --cflags --libs gnuradio-fft fftw3f volk spdlog")
     sources: list[str | Path] = [
@@ -134,7 +134,6 @@ def rows(folder: Path, pieces: int, repeats: int) -> Iterator[Row]:
     for path, count in ((long, pieces), (short, -(-pieces // 10))):
         with path.open("wb") as file:
             file.writelines([piece.data] * count)
-            os.fsync(file.fileno())
 
     scan_s, sensor_s, stock_s = medians(
         lambda: command_cost(scan_command(long))[0],
@@ -143,7 +142,7 @@ def rows(folder: Path, pieces: int, repeats: int) -> Iterator[Row]:
     )
     yield faster("`scan` of a cf32 file, start-up included", scan_s, stock_s, "stock chain", 3)
     yield faster("`sensor` in a plain flowgraph", sensor_s, stock_s, "stock chain", 2)
-    own, bare = (pieces * PIECE_SAMPLES / rate for rate in fft_rates(folder))
+    own, bare = (pieces * PIECE_SAMPLES / rate for rate in fft_rates())
     yield faster("`psd`'s estimator, no overlap, one thread", own, bare, "bare FFTW", 0.6)
     own, stock = medians(lambda: psd_chain(long).cpu_s, lambda: stock_chain(long, True).cpu_s)
     yield faster("`psd` from a file, per CPU second", own, stock, "stock chain with large buffers", 2)
@@ -189,12 +188,13 @@ def rows(folder: Path, pieces: int, repeats: int) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--pieces", type=int, default=60, help="the file's length, in 134 MB; it must fit in memory"
+        "--pieces", type=int, default=40, help="the file's length, in 134 MB; it must fit in memory"
     )
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     print("| Work | Measured | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
+    # In memory, so that no run waits for a disk.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         for row in rows(Path(folder), args.pieces, args.repeats):
             print("|", " | ".join(row[:-1]), "|", "Yes" if row.met else "No", "|", flush=True)
 

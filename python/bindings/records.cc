@@ -120,6 +120,15 @@ bool publish(const gr::basic_block_sptr& sender,
     }
 }
 
+// Each call from a block's thread into Python makes and frees a thread state, which maps
+// and unmaps memory. One more reference keeps it, at the cost of a few kB for each run.
+void keep_thread_state()
+{
+    thread_local bool kept = false;
+    if (!std::exchange(kept, true))
+        py::gil_scoped_acquire().inc_ref();
+}
+
 } // namespace
 
 void bind_records(py::module& module)
@@ -128,6 +137,7 @@ void bind_records(py::module& module)
                &record_from_pdu,
                "pdu"_a,
                "An occupancy message as a dict, with NumPy arrays for its vectors.");
+    module.def("keep_thread_state", &keep_thread_state);
     module.def("pdu_from_record", &pdu_from_record, "record"_a);
     module.def(
         "publish_paced",

@@ -7,11 +7,11 @@ import numpy as np
 from gnuradio import gr
 
 from .model import DEFAULT_PROVIDER, Model, load_model
-from .specsense_python import CONTEXT_SIZE
+from .specsense_python import CONTEXT_SIZE, keep_thread_state
 
 WORK_DONE = -1
 # A larger batch no longer fits the processor's cache, and runs slower.
-BATCH_BINS = 1 << 14
+BATCH_BINS = 1 << 13
 # Live, inference may take this share of real time, and run ahead of it by this much.
 LIVE_SHARE, LIVE_CREDIT_S = 0.8, 0.25
 
@@ -42,9 +42,10 @@ class detector(gr.sync_block):
             in_sig=[(np.float32, len(self.model.planes) * fft_size), (np.float32, CONTEXT_SIZE)],
             out_sig=[(np.float32, fft_size)],
         )
-        self.set_min_output_buffer(0, 4 * self._batch_frames)
+        self.set_min_output_buffer(0, 8 * self._batch_frames)
 
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        keep_thread_state()
         count = min(len(outputs[0]), self._batch_frames)
         planes, context, scores = inputs[0][:count], inputs[1][:count], outputs[0][:count]
         try:

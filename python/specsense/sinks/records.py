@@ -6,7 +6,7 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
-from ..specsense_python import record_from_pdu
+from ..specsense_python import keep_thread_state, record_from_pdu
 
 Record = dict[str, Any]
 
@@ -25,6 +25,7 @@ class record_sink(gr.basic_block):
         self.set_msg_handler(pmt.intern("in"), self.handle)
 
     def handle(self, message: Any) -> None:
+        keep_thread_state()
         if self.error:
             return
         if not pmt.is_pdu(message):
