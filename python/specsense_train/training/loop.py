@@ -90,9 +90,7 @@ def train(
     if checkpoint and Path(checkpoint).exists():
         state = load_checkpoint(checkpoint)
         if state["recipe"] != asdict(recipe):
-            raise ValueError(
-                f"{checkpoint} is from a run with other settings: use those, or delete it, or name another file"
-            )
+            raise ValueError(f"{checkpoint} is from a run with other settings: use those, or another file")
         for name, part in stateful.items():
             part.load_state_dict(state[name])
         losses = state["losses"]
