@@ -20,6 +20,12 @@ def _beyond_doubt(score: Tensor, features: Tensor) -> Tensor:
     return (score - 3).clamp(0, 2) * (0.5 * level_db - 3).clamp(0, 10)
 
 
+def _image_doubt(features: Tensor) -> Tensor:
+    """Less evidence for a bin whose mirror is 18 dB or more above it, as an IQ image's is."""
+    mirror_db = -20 * features[:, PLANES.index("frame_over_mirror")]
+    return (0.5 * mirror_db - 9).clamp(0, 3)
+
+
 class EncoderLayer(nn.Module):
     """Self-attention across slices of the span. Position enters as distance, also from the image."""
 
@@ -102,4 +108,6 @@ class FieldTransformer(nn.Module):
                 -1, count, CELL_BINS
             )
         score = score.flatten(1)
-        return (score if self.training else score + _beyond_doubt(score, features))[:, :bins]
+        if not self.training:
+            score = score + _beyond_doubt(score, features) - _image_doubt(features)
+        return score[:, :bins]
