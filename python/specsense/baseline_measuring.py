@@ -6,6 +6,7 @@ import numpy as np
 from gnuradio import gr
 
 from .baseline import Baseline, MeanSpectrum
+from .hierarchy import hier_block
 from .resolution import check_fft_size
 from .sensing import SAMPLE_BYTES
 from .specsense_python import HEADER_BYTES, FrameHeader, psd
@@ -56,7 +57,7 @@ class _averager(gr.sync_block):
         return MeanSpectrum(np.maximum(density, 1e-11 * density.max()), len(stretches) * averages_each)
 
 
-class baseline_meter(gr.hier_block2):
+class baseline_meter(hier_block):
     """A sink for IQ. When the flowgraph has ended, `baseline()` gives what it measured."""
 
     def __init__(

@@ -7,6 +7,7 @@ from gnuradio import gr
 
 from . import resolution
 from .baseline import Baseline, load_baseline
+from .hierarchy import hier_block
 from .inference import detector
 from .model import DEFAULT_PROVIDER, load_model
 from .plans import PlanSource, narrowest_hz
@@ -17,7 +18,7 @@ from .units import format_hz
 SAMPLE_BYTES = {"cf32": 8, "ci16": 4, "ci8": 2, "cu8": 2}
 
 
-class sensor(gr.hier_block2):
+class sensor(hier_block):
     """IQ in; one `occupancy` message a frame out. Frequencies are in Hz, times in seconds.
 
     The `command` port takes `freq`, `rate` and `gain`. docs/blocks.md has each parameter.

@@ -1,5 +1,7 @@
+import gc
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pmt
@@ -132,6 +134,17 @@ def test_hold_times_delay_both_edges():
     iq = noise(24 * FRAME) + burst(24, 3, 2, 4) + burst(24, 3, 8, 14)
     held = column(sense(iq, on_hold=0.024, off_hold=0.016, pfa=1e-5))
     assert np.flatnonzero(held[:, 3]).tolist() == list(range(10, 16))
+
+
+def test_a_dropped_sensor_gives_its_buffers_back():
+    def shared_mappings():
+        gc.collect()
+        return sum(line.split()[1].endswith("s") for line in Path("/proc/self/maps").read_text().splitlines())
+
+    before = shared_mappings()
+    for _ in range(3):
+        sense(noise(FRAME))
+    assert shared_mappings() <= before
 
 
 def endless_noise():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from gnuradio import gr
 
+from ..hierarchy import hier_block
 from ..units import format_hz
 from . import devices
 from .drivers import Ranges, nearest_within, open_driver
@@ -14,7 +15,7 @@ DEFAULT_GAIN_SHARE = 0.6
 STALL_S, FIRST_SAMPLE_S = 3.0, 10.0
 
 
-class radio_source(gr.hier_block2):
+class radio_source(hier_block):
     """A SoapySDR or UHD receiver at a fixed gain. The `command` port takes a dict with `freq`.
 
     With no `device`, it opens the only radio there is. `rate_hz`, `center_hz` and `gain_db`

@@ -6,6 +6,7 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
+from ..hierarchy import hier_block
 from ..plans import PlanSource
 from ..sensing import sensor
 from ..sinks.records import Record, record_sink
@@ -22,7 +23,7 @@ MEMORY_BINS = 1 << 22
 _OCCUPANCY = pmt.intern("occupancy")
 
 
-class sweep_sensor(gr.hier_block2):
+class sweep_sensor(hier_block):
     """IQ in; one `occupancy` message a sweep out. Connect `command` to the source's command port.
 
     `pfa` is per channel per sweep. Other keywords go to `sensor`. Keep the radio's gain fixed.
