@@ -16,7 +16,7 @@ class hier_block(gr.hier_block2):
     def msg_connect(self, source: Any, output: str, target: Any, input: str) -> None:
         edge = source.to_basic_block(), output, target.to_basic_block(), input
         self._impl.primitive_msg_connect(*edge)
-        vars(self).setdefault("_message_edges", []).append(edge)
+        self.__dict__.setdefault("_message_edges", []).append(edge)
 
     def __del__(self) -> None:
         for edge in vars(self).get("_message_edges", ()):
