@@ -46,7 +46,7 @@ class Recurrent(nn.Module):
 
     def __init__(self, width: int, bidirectional: bool = False) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(CHANNELS, width, batch_first=True, bidirectional=bidirectional)
+        self.lstm = nn.LSTM(CHANNELS, width, bidirectional=bidirectional)
         self.output = nn.Linear(width * (1 + bidirectional), 1)
         # Forget gates start open, as in Keras. PyTorch's start half shut, and see only the last few samples.
         with torch.no_grad():
@@ -55,7 +55,8 @@ class Recurrent(nn.Module):
                     bias[width : 2 * width] = 1
 
     def forward(self, iq: Tensor) -> Tensor:
-        _, (last_state, _) = self.lstm(iq)
+        # Not batch_first, with which PyTorch 2.9 exports the last state in the wrong shape.
+        _, (last_state, _) = self.lstm(iq.transpose(0, 1))
         return self.output(last_state.transpose(0, 1).flatten(1)).flatten()
 
 
