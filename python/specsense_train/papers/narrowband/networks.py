@@ -55,9 +55,14 @@ class Recurrent(nn.Module):
                     bias[width : 2 * width] = 1
 
     def forward(self, iq: Tensor) -> Tensor:
-        # Not batch_first, with which PyTorch 2.9 exports the last state in the wrong shape.
-        _, (last_state, _) = self.lstm(iq.transpose(0, 1))
-        return self.output(last_state.transpose(0, 1).flatten(1)).flatten()
+        # From the outputs, since PyTorch 2.9 exports the last state in the wrong shape.
+        states, width = self.lstm(iq.transpose(0, 1))[0], self.lstm.hidden_size
+        last = (
+            torch.cat([states[-1, :, :width], states[0, :, width:]], 1)
+            if self.lstm.bidirectional
+            else states[-1]
+        )
+        return self.output(last).flatten()
 
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
