@@ -31,7 +31,7 @@ STANDARD = {
     "lstm-128": (NOT_RUN, (1, 10), NOT_RUN),
     "bilstm-64": ((1, 100), (1, 15), NOT_RUN),
     "bilstm-128": (NOT_RUN, NOT_RUN, NOT_RUN),
-    "cnn-4": ((3, 1000), (1, 40), NOT_RUN),
+    "cnn-4": ((3, 1000), (1, 40), (1, 1)),
     "lstm-6": ((1, 300), (1, 30), NOT_RUN),
     "bilstm-4": ((1, 300), (1, 30), NOT_RUN),
 }
