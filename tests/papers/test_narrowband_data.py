@@ -51,7 +51,9 @@ def test_baselines_miss_as_an_independent_simulation_does(examples):
 
 def test_a_streamed_set_is_the_same_in_every_epoch(monkeypatch):
     monkeypatch.setattr(signals, "SHARD_EXAMPLES", 100)
-    first, second = ([w.tobytes() for w, _ in signals.training_shards(550, epoch)] for epoch in (0, 1))
+    first, second = (
+        [w.cpu().numpy().tobytes() for w, _ in signals.training_shards(550, epoch)] for epoch in (0, 1)
+    )
     assert first != second
     assert sorted(first) == sorted(second)
     assert len(set(first)) == 6

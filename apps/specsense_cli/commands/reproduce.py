@@ -11,6 +11,11 @@ from rich.table import Table
 
 WIDEBAND_HELP = "the Spectrum Transformer against two CNNs, on ten bands"
 NARROWBAND_HELP = "FC, CNN, LSTM and BiLSTM networks against the energy detector, on one band"
+EFFORTS = {
+    "quick": "a smoke test of seconds",
+    "long": "every cell, with fewer repeats and epochs than the paper's; needs a GPU",
+    "full": "the paper's whole schedule",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +53,17 @@ def _add_paper(papers: Any, name: str, summary: str, models: str) -> argparse.Ar
         help="for results, figures, and the cache that a run resumes from (default: %(default)s)",
     )
     effort = parser.add_mutually_exclusive_group()
-    for option, meaning in (("quick", "a smoke test of seconds"), ("full", "the paper's whole schedule")):
+    for option, meaning in EFFORTS.items():
+        if (name, option) == ("wideband", "long"):
+            continue
         effort.add_argument(
             f"--{option}", dest="effort", action="store_const", const=option, default="standard", help=meaning
         )
     parser.add_argument("--models", nargs="+", default=[], metavar="NAME", help=f"any of {models}")
+    parser.add_argument("--epochs", type=int, metavar="N", help="the cap on each training's epochs")
+    parser.add_argument(
+        "--jobs", type=int, default=1, metavar="N", help="cells to train side by side (default: 1)"
+    )
     parser.add_argument(
         "--export",
         action="store_true",
@@ -69,6 +80,8 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.out} is a file; give --out a folder")
     if args.export and set(_values(args.models, "--models")) & {"energy", "ceiling"}:
         raise ValueError("only networks can be exported: leave the baselines out of --models")
+    if args.export and (args.effort == "long" or args.epochs is not None or args.jobs != 1):
+        raise ValueError("--export has its own schedule: leave out --long, --epochs and --jobs")
     tune_process_for_training()
     (_wideband if args.paper == "wideband" else _narrowband)(args)
     print(f"Written to {args.out}")
@@ -81,6 +94,8 @@ def _wideband(args: argparse.Namespace) -> None:
         args.out,
         args.effort,
         _values(args.models, "--models"),
+        args.epochs,
+        args.jobs,
         parts=_values(args.parts, "--parts"),
         cases=_values(args.case, "--case", int),
         snrs_db=_values(args.snr, "--snr", lambda word: float(word.removesuffix("db"))),
@@ -105,6 +120,8 @@ def _narrowband(args: argparse.Namespace) -> None:
         args.out,
         args.effort,
         _values(args.models, "--models"),
+        args.epochs,
+        args.jobs,
         sizes=_values(args.sizes, "--sizes", lambda word: int(float(word))),
         repeats=args.repeats,
         bf16=args.bf16,

@@ -4,23 +4,32 @@ import copy
 import math
 import pickle
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import torch
 from gnuradio.specsense.files import written_whole
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
+from .layers import Dropout
+from .replay import STEPS_PER_GRAPH, Steps, replayed
 from .store import FORMAT_VERSION, Row, seed_for
+from .threads import leave_if_stopping
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+ON_GPU = torch.cuda.is_available()
+DEVICE = "cuda" if ON_GPU else "cpu"
 NOTABLE_DECREASE = 1e-4  # Relative; the default of PyTorch's ReduceLROnPlateau.
-SCORING_BATCH = 250  # Small enough for the activations to stay in the cache.
+SCORING_BATCH = 2500 if ON_GPU else 250  # On a CPU, the activations then stay in the cache.
 
 Examples = tuple[np.ndarray, np.ndarray]  # Inputs, and whether each is busy.
+Tensors = tuple[Tensor, Tensor]  # The same, on the device.
+
+_building = Lock()  # Starting weights come from the generator that all threads share.
 
 
 @dataclass(frozen=True)
@@ -48,17 +57,26 @@ def on_device(network: nn.Module) -> nn.Module:
     return network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def score(network: nn.Module, inputs: np.ndarray, bf16: bool = False) -> np.ndarray:
+def device_name() -> str:
+    return torch.cuda.get_device_name() if ON_GPU else "CPU"
+
+
+def as_tensors(examples: Examples | Tensors) -> Tensors:
+    inputs, busy = (torch.as_tensor(part).to(DEVICE, torch.float32) for part in examples)
+    return inputs, busy
+
+
+def score(network: nn.Module, inputs: np.ndarray | Tensor, bf16: bool = False) -> np.ndarray:
     """The network's logits, with dropout off."""
     network.eval()
     with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, enabled=bf16):
-        logits = [network(batch.to(DEVICE)) for batch in torch.from_numpy(inputs).split(SCORING_BATCH)]
+        logits = [network(batch.to(DEVICE)) for batch in torch.as_tensor(inputs).split(SCORING_BATCH)]
     return torch.cat(logits).float().cpu().numpy()
 
 
 def fit(
     build: Callable[[], nn.Module],
-    shards: Callable[[int], Iterable[Examples]],
+    shards: Callable[[int], Iterable[Examples | Tensors]],
     validation: Examples,
     schedule: Schedule,
     checkpoint: Path,
@@ -70,8 +88,13 @@ def fit(
     """
     # The limits are left out, so that raising one carries on from where the last run ended.
     recipe = {**data_recipe, **asdict(schedule), "max_epochs": None, "stop_after": None}
-    torch.manual_seed(seed_for(data_recipe))
-    network = on_device(build())
+    with _building:
+        torch.default_generator.manual_seed(seed_for(data_recipe))
+        network = on_device(build())
+    generator = torch.Generator(DEVICE)
+    for layer in network.modules():
+        if isinstance(layer, Dropout):
+            layer.generator = generator
     optimizer = torch.optim.Adam(
         network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )
@@ -81,45 +104,58 @@ def fit(
         network.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
 
+    validation_inputs, validation_busy = as_tensors(validation)
     epochs = range(progress.epochs, schedule.max_epochs)
-    for epoch in tqdm(epochs, desc=checkpoint.stem, unit="epoch", leave=False, disable=None):
-        if progress.has_stalled(schedule):
-            break
-        torch.manual_seed(seed_for(data_recipe, epoch))
-        for shard in shards(epoch):
-            _train_on(shard, network, optimizer, schedule)
-        logits = torch.from_numpy(score(network, validation[0], schedule.bf16))
-        loss = binary_cross_entropy_with_logits(logits, torch.from_numpy(validation[1]).float()).item()
-        progress.epochs = epoch + 1
-        if loss < progress.best_loss * (1 - NOTABLE_DECREASE):
-            progress.best_epoch, progress.best_loss = progress.epochs, loss
-            best_weights = copy.deepcopy(network.state_dict())
-        elif progress.epochs - progress.best_epoch == schedule.slow_after:
-            optimizer.param_groups[0]["lr"] /= 10
-        state: Row = {
-            "weights": network.state_dict(),
-            "best_weights": best_weights,
-            "progress": asdict(progress),
-        }
-        state |= {"optimizer": optimizer.state_dict(), "recipe": recipe, "version": FORMAT_VERSION}
-        with written_whole(checkpoint) as partial:
-            torch.save(state, partial)
+    plain = _steps(network, optimizer, schedule)
+    with replayed(plain, optimizer, generator) if ON_GPU else nullcontext(plain) as steps:
+        for epoch in tqdm(epochs, desc=checkpoint.stem, unit="epoch", leave=False, disable=None):
+            if progress.has_stalled(schedule):
+                break
+            generator.manual_seed(seed_for(data_recipe, epoch))
+            network.train()
+            for shard in shards(epoch):
+                _train_on(as_tensors(shard), steps, schedule.batch_size, generator)
+            logits = torch.from_numpy(score(network, validation_inputs, schedule.bf16))
+            loss = binary_cross_entropy_with_logits(logits, validation_busy.cpu()).item()
+            progress.epochs = epoch + 1
+            if loss < progress.best_loss * (1 - NOTABLE_DECREASE):
+                progress.best_epoch, progress.best_loss = progress.epochs, loss
+                best_weights = copy.deepcopy(network.state_dict())
+            elif progress.epochs - progress.best_epoch == schedule.slow_after:
+                optimizer.param_groups[0]["lr"] /= 10
+            state: Row = {
+                "weights": network.state_dict(),
+                "best_weights": best_weights,
+                "progress": asdict(progress),
+            }
+            state |= {"optimizer": optimizer.state_dict(), "recipe": recipe, "version": FORMAT_VERSION}
+            with written_whole(checkpoint) as partial:
+                torch.save(state, partial)
 
     network.load_state_dict(best_weights)
     return network.eval(), progress
 
 
-def _train_on(
-    shard: Examples, network: nn.Module, optimizer: torch.optim.Optimizer, schedule: Schedule
-) -> None:
-    inputs, busy = (torch.from_numpy(array).to(DEVICE, torch.float32) for array in shard)
-    network.train()
-    for batch in torch.randperm(len(inputs)).to(DEVICE).split(schedule.batch_size):
-        with torch.autocast(DEVICE, torch.bfloat16, enabled=schedule.bf16):
-            logits = network(inputs.index_select(0, batch))
-        optimizer.zero_grad()
-        binary_cross_entropy_with_logits(logits.float(), busy[batch]).backward()
-        optimizer.step()
+def _steps(network: nn.Module, optimizer: torch.optim.Optimizer, schedule: Schedule) -> Steps:
+    def steps(inputs: Tensor, busy: Tensor) -> None:
+        for batch, labels in zip(
+            inputs.split(schedule.batch_size), busy.split(schedule.batch_size), strict=True
+        ):
+            with torch.autocast(DEVICE, torch.bfloat16, enabled=schedule.bf16):
+                logits = network(batch)
+            binary_cross_entropy_with_logits(logits.float(), labels).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+
+    return steps
+
+
+def _train_on(shard: Tensors, steps: Steps, batch_size: int, generator: torch.Generator) -> None:
+    inputs, busy = shard
+    order = torch.randperm(len(inputs), generator=generator, device=DEVICE)
+    for chosen in order.split(batch_size * (STEPS_PER_GRAPH if ON_GPU else 1)):
+        leave_if_stopping()
+        steps(inputs.index_select(0, chosen), busy.index_select(0, chosen))
 
 
 def _load(checkpoint: Path, recipe: Row) -> Row | None:

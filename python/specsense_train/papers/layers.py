@@ -7,11 +7,14 @@ from torch import Tensor, nn
 class Dropout(nn.Dropout):
     """Dropout that makes four decisions from each random number. Drawing is a quarter of a training step."""
 
+    generator: torch.Generator | None = None  # Networks that train side by side each need their own.
+
     def forward(self, values: Tensor) -> Tensor:
         if not self.training:
             return values
         count = values.numel()
-        words = torch.empty(-(-count // 4), dtype=torch.int64, device=values.device).random_(-(2**63), None)
+        words = torch.empty(-(-count // 4), dtype=torch.int64, device=values.device)
+        words.random_(-(2**63), None, generator=self.generator)
         keep = words.view(torch.int16)[:count].view(values.shape) >= round((self.p - 0.5) * 2**16)
         return values * keep.to(values.dtype).div_(1 - self.p)
 

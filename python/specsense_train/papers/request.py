@@ -1,6 +1,7 @@
 """What the user asks of either experiment."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -10,13 +11,23 @@ import numpy as np
 import torch
 
 from .store import Store
+from .threads import MAX_JOBS
 
 
 @dataclass(frozen=True)
 class Request:
     out: Path
-    effort: str = "standard"  # "quick" is a smoke test, "standard" suits two cores, "full" is the paper's.
+    # "quick" is a smoke test, "standard" suits two cores, "long" a GPU, and "full" is the paper's.
+    effort: str = "standard"
     models: tuple[str, ...] = ()  # Empty for all.
+    epochs: int | None = None  # In place of the effort's own cap.
+    jobs: int = 1  # Cells that train side by side.
+
+    def __post_init__(self) -> None:
+        if self.epochs is not None and self.epochs < 1:
+            raise ValueError(f"{self.epochs} epochs would train nothing; ask for 1 or more")
+        if not 1 <= self.jobs <= MAX_JOBS:
+            raise ValueError(f"{self.jobs} jobs is out of range; ask for 1 to {MAX_JOBS}")
 
     @property
     def store(self) -> Store:
@@ -34,6 +45,8 @@ def tune_process_for_training() -> None:
     """Settings for the whole process, which suit small networks."""
     # More threads gain little here, and on a busy machine they spin, and are fifty times slower.
     torch.set_num_threads(1)
+    # With CUDA's default of 8 queues, cells on different streams wait for each other.
+    os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
     # An LSTM's fading gradients reach the denormal range, where arithmetic is slow.
     for dtype in (np.float32, np.float64):
         np.finfo(dtype)  # NumPy warns if it first looks at a type while they are flushed.

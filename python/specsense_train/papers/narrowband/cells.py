@@ -1,14 +1,14 @@
 """One cell of the narrowband experiment: a detector, trained once on one size of training set."""
 
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 
 import numpy as np
 from torch import nn
 
-from ..fitting import Examples, Progress, Schedule, fit, score
+from ..fitting import Examples, Progress, Schedule, device_name, fit, score
 from ..metrics import confidence_interval, threshold_for
 from ..store import Row, Store, rng_for
+from ..threads import made_once
 from .baselines import BASELINES, baseline_scores
 from .networks import NETWORKS
 from .signals import SHARD_EXAMPLES, draw, training_shards
@@ -37,7 +37,7 @@ class Cell:
         )
 
 
-@lru_cache(maxsize=2)
+@made_once
 def held_out(purpose: str, count: int) -> Examples:
     return draw(count, rng_for(purpose))
 
@@ -53,10 +53,10 @@ def train(cell: Cell, store: Store) -> tuple[nn.Module, Progress]:
         stop_after=STOP_AFTER_EPOCHS,
         bf16=cell.bf16,
     )
-    in_memory = list(training_shards(cell.size, 0)) if cell.size <= 2 * SHARD_EXAMPLES else None
+    is_small = cell.size <= 2 * SHARD_EXAMPLES  # Then the order of its shards does not change.
     return fit(
         NETWORKS[cell.network],
-        lambda epoch: in_memory or training_shards(cell.size, epoch),
+        lambda epoch: training_shards(cell.size, 0 if is_small else epoch),
         (windows[::step], busy[::step]),
         schedule,
         store.checkpoint(cell.name),
@@ -78,7 +78,7 @@ def _measure(cell: Cell, store: Store) -> Row:
     else:
         network, progress = train(cell, store)
         idle_scores, scores = (score(network, windows) for windows in inputs)
-        row |= {"epochs": progress.epochs, "best_epoch": progress.best_epoch}
+        row |= {"epochs": progress.epochs, "best_epoch": progress.best_epoch, "device": device_name()}
     detected = scores > threshold_for(idle_scores, PFA)
     misses, trials = int(np.sum(~detected[busy])), int(np.sum(busy))
     return row | {

@@ -1,9 +1,9 @@
 """Run the narrowband experiment, and write its results and figures."""
 
 import numpy as np
-from tqdm import tqdm
 
 from ..store import Row, write_json
+from ..threads import side_by_side
 from . import cells, figures
 from .costs import costs
 from .networks import NETWORKS
@@ -14,10 +14,11 @@ def reproduce(request: NarrowbandRequest) -> list[Row]:
     """Write results.json, with a row for each network and size asked for, and return those rows."""
     planned = [(cell, [cell]) for cell in request.baselines()]
     planned += [(cell, request.runs_of(cell)) for cell in request.cells()]
-    rows = [
-        summarise(cell, [cells.run(run, request.store) for run in runs])
-        for cell, runs in tqdm(planned, desc="narrowband", unit="cell", leave=False, disable=None)
-    ]
+    # First repeats first, so that a run which is stopped has something for every cell.
+    queue = sorted((run for _, runs in planned for run in runs), key=lambda run: run.repeat)
+    results = side_by_side(lambda run: cells.run(run, request.store), queue, request.jobs, "narrowband")
+    result_of = dict(zip(queue, results, strict=True))
+    rows = [summarise(cell, [result_of[run] for run in runs]) for cell, runs in planned]
     network_costs = [costs(network) for network in NETWORKS]
     write_json(request.out / "results.json", rows)
     write_json(request.out / "costs.json", network_costs)

@@ -1,4 +1,4 @@
-"""Which narrowband cells are run: the paper's Tables III and IV, at three levels of effort."""
+"""Which narrowband cells are run: the paper's Tables III and IV, at four levels of effort."""
 
 from dataclasses import dataclass, replace
 
@@ -32,9 +32,10 @@ STANDARD = {
     "bilstm-64": ((1, 100), (1, 15), NOT_RUN),
     "bilstm-128": (NOT_RUN, NOT_RUN, NOT_RUN),
     "cnn-4": ((3, 1000), (1, 40), (1, 1)),
-    "lstm-6": ((1, 300), (1, 30), NOT_RUN),
-    "bilstm-4": ((1, 300), (1, 30), NOT_RUN),
+    "lstm-6": ((1, 300), (1, 30), (1, 1)),
+    "bilstm-4": ((1, 300), (1, 30), (1, 1)),
 }
+LONG = dict.fromkeys(STANDARD, ((10, 1000), (10, 1000), (1, 1000)))
 QUICK = ((1, 2), NOT_RUN, NOT_RUN)
 QUICK_HELD_OUT = 2_000
 
@@ -61,6 +62,7 @@ class NarrowbandRequest(Request):
     bf16: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_choices("model", self.models, (*ARCHITECTURES, *NETWORKS, *BASELINES))
         check_choices("training set of size", self.sizes, SIZES)
         if self.repeats is not None and self.repeats < 1:
@@ -85,12 +87,12 @@ class NarrowbandRequest(Request):
 
     def runs_of(self, cell: Cell) -> list[Cell]:
         """The repeats of one of `cells`; none if it is beyond this effort."""
-        allowance = {"quick": QUICK, "standard": STANDARD[cell.network], "full": FULL}[self.effort]
-        repeats, max_epochs = allowance[SIZES.index(cell.size)]
-        cell = replace(cell, max_epochs=max_epochs, bf16=self.bf16)
+        plans = {"quick": QUICK, "standard": STANDARD[cell.network], "long": LONG[cell.network], "full": FULL}
+        repeats, max_epochs = plans[self.effort][SIZES.index(cell.size)]
+        cell = replace(cell, max_epochs=self.epochs or max_epochs, bf16=self.bf16)
         if self.effort == "quick":
             cell = replace(cell, held_out_examples=QUICK_HELD_OUT, loss_examples=200)
-        elif self.effort == "standard":
+        elif self.effort != "full":
             # Scoring the whole validation set after each epoch would take far longer than a small epoch.
             cell = replace(cell, loss_examples=min(cell.loss_examples, max(1_000, cell.size // 5)))
         return [replace(cell, repeat=repeat) for repeat in range(repeats and (self.repeats or repeats))]

@@ -5,15 +5,18 @@ The SNR is in band, and the noise has unit power after the filter.
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from gnuradio import analog, blocks, digital, filter, gr
 
-from ..fitting import Examples
+from ..fitting import ON_GPU, Examples, Tensors, as_tensors
 from ..noise import complex_noise
 from ..store import rng_for
+from ..threads import made_once
 
 WINDOW_SAMPLES = 111
 SAMPLES_PER_SYMBOL = 10
@@ -26,6 +29,8 @@ WINDOW_SYMBOLS = 12  # From one window to the next; a whole number, so that all 
 BLOCK_SYMBOLS = 128 * WINDOW_SYMBOLS  # The length of stream that goes through the filter at once.
 BLOCK_WINDOWS = 125  # Those at a block's ends are dropped, since the filter is circular.
 SHARD_EXAMPLES = 50_000  # 44 MB
+EXAMPLE_BYTES = WINDOW_SAMPLES * 2 * 4
+DRAWING_THREADS = 8
 
 
 def qpsk(symbols: int, samples_per_symbol: int, rng: np.random.Generator) -> np.ndarray:
@@ -73,7 +78,27 @@ def draw(count: int, rng: np.random.Generator) -> Examples:
     return iq.flatten(0, 1).numpy(), np.arange(2 * half) < half
 
 
-def training_shards(size: int, epoch: int) -> Iterator[Examples]:
-    """The same `size` examples in every epoch, made again from their seeds, so memory stays bounded."""
+def training_shards(size: int, epoch: int) -> Iterator[Tensors]:
+    """The same `size` examples in every epoch.
+
+    A large set is made again from its seeds, so memory stays bounded, unless a GPU has room to keep it.
+    """
+    room = torch.cuda.get_device_properties().total_memory // 3 if ON_GPU else 0
+    is_kept = size <= max(2 * SHARD_EXAMPLES, room // EXAMPLE_BYTES)
+    shard = _kept_shards(size).__getitem__ if is_kept else partial(_shard, size)
     for start in rng_for("shard order", epoch).permutation(range(0, size, SHARD_EXAMPLES)):
-        yield draw(min(SHARD_EXAMPLES, size - int(start)), rng_for("training", int(start)))
+        yield shard(int(start))
+
+
+def _shard(size: int, start: int) -> Tensors:
+    return as_tensors(draw(min(SHARD_EXAMPLES, size - start), rng_for("training", start)))
+
+
+@made_once
+def _kept_shards(size: int) -> dict[int, Tensors]:
+    starts = range(0, size, SHARD_EXAMPLES)
+    with ThreadPoolExecutor(DRAWING_THREADS, initializer=torch.init_num_threads) as pool:
+        shards = dict(zip(starts, pool.map(partial(_shard, size), starts), strict=True))
+    if ON_GPU:
+        torch.cuda.default_stream().synchronize()  # They are read on other streams.
+    return shards

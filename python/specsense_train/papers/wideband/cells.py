@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from torch import nn
 
-from ..fitting import Examples, Progress, Schedule, fit, score
+from ..fitting import Examples, Progress, Schedule, as_tensors, device_name, fit, score
 from ..metrics import balanced_accuracy, detection_rate, threshold_for
 from ..store import Row, Store, rng_for
 from . import spectra
@@ -36,6 +36,7 @@ class Cell:
     stop_after: int | None = None
     validation_examples: int = 4096
     test_examples: int = 25_600
+    largest_batch: int = BATCH_SIZE
 
     @property
     def name(self) -> str:
@@ -50,7 +51,7 @@ class Cell:
     def schedule(self) -> Schedule:
         # The authors' decay suits their 6,400 examples; they too weaken it as the data grow.
         decay = WEIGHT_DECAY[self.model] * min(1, 100 / self.per_pattern)
-        batch_size = BATCH_SIZE if self.trained_on == 1 else min(BATCH_SIZE, self.per_pattern)
+        batch_size = BATCH_SIZE if self.trained_on == 1 else min(self.largest_batch, self.per_pattern)
         return Schedule(LEARNING_RATE, batch_size, self.max_epochs, decay, stop_after=self.stop_after)
 
 
@@ -75,9 +76,10 @@ def train(cell: Cell, store: Store, weight_decay: bool = True) -> tuple[nn.Modul
     cell = replace(cell, case=cell.trained_on)
     training = examples(cell, "training")
     mean, deviation = float(training[0].mean()), float(training[0].std())
+    shards = [as_tensors(training)]
     return fit(
         lambda: nn.Sequential(Standardise(mean, deviation), NETWORKS[cell.model]()),
-        lambda _: [training],
+        lambda _: shards,
         examples(cell, "validation"),
         cell.schedule if weight_decay else replace(cell.schedule, weight_decay=0),
         store.checkpoint(cell.name if weight_decay else f"{cell.name}_no_decay"),
@@ -86,7 +88,10 @@ def train(cell: Cell, store: Store, weight_decay: bool = True) -> tuple[nn.Modul
 
 
 def run(cell: Cell, store: Store) -> Row:
-    return store.cached(cell.name, asdict(cell), lambda: _measure(cell, store))
+    recipe = asdict(cell)
+    if cell.largest_batch == BATCH_SIZE:
+        del recipe["largest_batch"]  # Stored cells that do not name it have this one.
+    return store.cached(cell.name, recipe, lambda: _measure(cell, store))
 
 
 def _measure(cell: Cell, store: Store) -> Row:
@@ -100,7 +105,7 @@ def _measure(cell: Cell, store: Store) -> Row:
     else:
         network, progress = train(cell, store)
         scores = score(network, psd)
-        row |= {"epochs": progress.epochs, "best_epoch": progress.best_epoch}
+        row |= {"epochs": progress.epochs, "best_epoch": progress.best_epoch, "device": device_name()}
     return row | {
         "pd": detection_rate(scores, busy, PFA),
         "accuracy": balanced_accuracy(scores > threshold, busy),

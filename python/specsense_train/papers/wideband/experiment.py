@@ -1,8 +1,7 @@
 """Run the wideband experiment, and write its results, tables and figures."""
 
-from tqdm import tqdm
-
 from ..store import Row, write_json
+from ..threads import side_by_side
 from . import attention, cells, costs, figures
 from .plan import BATCH_SIZES, FOCUS_SNR_DB, WidebandRequest
 from .published import published_pd
@@ -12,11 +11,13 @@ def reproduce(request: WidebandRequest) -> list[Row]:
     """Write results.json, with a row for each cell asked for, and return those rows."""
     out, parts = request.out, request.chosen_parts
     write_json(out / "costs.json", [costs.costs(model) for model in request.networks])
-    planned = [(part, cell) for part in parts for cell in request.cells(part)]
     rows = []
-    for part, cell in tqdm(planned, desc="wideband", unit="cell", leave=False, disable=None):
-        published = published_pd(cell.case, cell.model, cell.snr_db) if part == "cases" else None
-        rows.append({"part": part, **cells.run(cell, request.store), "published_pd": published})
+    for part in parts:  # One at a time, since parts share checkpoints.
+        planned = request.cells(part)
+        results = side_by_side(lambda cell: cells.run(cell, request.store), planned, request.jobs, part)
+        for cell, result in zip(planned, results, strict=True):
+            published = published_pd(cell.case, cell.model, cell.snr_db) if part == "cases" else None
+            rows.append({"part": part, **result, "published_pd": published})
     if rows:
         write_json(out / "results.json", rows)
 

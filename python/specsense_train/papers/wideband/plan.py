@@ -13,6 +13,7 @@ PARTS = ("cases", "transfer", "volume", "timing", "attention", "iq")
 SNR_LIMIT_DB = 40
 FOCUS_SNR_DB = -4.0  # Of Figure 12 and the attention map.
 IQ_SNR_DB = -10.0
+AUTHORS_LARGEST_BATCH = 500
 
 SNRS_DB = {
     "quick": (-4.0,),
@@ -44,6 +45,7 @@ class WidebandRequest(Request):
     seed: int = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_choices("model", self.models, MODELS)
         check_choices("part", self.parts, PARTS)
         check_choices("case", self.cases, CASES)
@@ -60,6 +62,10 @@ class WidebandRequest(Request):
         return [model for model in self.models or MODELS if model in NETWORKS]
 
     def cell(self, case: int, snr_db: float, model: str, per_pattern: int | None = None) -> Cell:
+        cell = self._at_effort(case, snr_db, model, per_pattern)
+        return replace(cell, max_epochs=self.epochs) if self.epochs and model in NETWORKS else cell
+
+    def _at_effort(self, case: int, snr_db: float, model: str, per_pattern: int | None) -> Cell:
         cell = Cell(case, float(snr_db), model, per_pattern or paper_volume(case), case, seed=self.seed)
         if self.effort == "quick":
             cell = replace(cell, per_pattern=per_pattern or (1 if case == 1 else 10), max_epochs=2)
@@ -68,6 +74,8 @@ class WidebandRequest(Request):
             cell = replace(cell, stop_after=STOP_AFTER_EPOCHS.get(model))
             if cell.per_pattern > 100:
                 return replace(cell, max_epochs=math.ceil(EXAMPLES_SHOWN[model] / cell.training_examples))
+        if self.effort == "full" and cell.per_pattern > 100:
+            return replace(cell, largest_batch=AUTHORS_LARGEST_BATCH)
         return cell
 
     def cells(self, part: str) -> list[Cell]:

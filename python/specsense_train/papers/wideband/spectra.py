@@ -3,12 +3,11 @@
 No receiver gives such spectra, as they have no noise floor. `received` makes ones that a receiver does give.
 """
 
-from functools import cache
-
 import numpy as np
 from scipy.special import logsumexp
 
 from ..store import rng_for
+from ..threads import made_once
 from .cases import (
     BANDS,
     BINS,
@@ -27,7 +26,7 @@ TEMPLATE_FFT_SIZE = 19_200
 LEFT, MAIN, RIGHT = range(SPAN_BANDS)
 
 
-@cache
+@made_once
 def templates() -> np.ndarray:
     """Clean PSDs [modulation, template, left/main/right, bin], each with a mean of 1 in its main band."""
     rng = rng_for("templates")
