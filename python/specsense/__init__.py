@@ -1,11 +1,15 @@
 """Spectrum sensing blocks: IQ in, one occupancy message a frame out."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 from .specsense_python import MAX_BANDS, PLANES, Channel, pdu_from_record, psd, record_from_pdu
 
 __version__ = "0.1.0"
+
+# Unless this is set before it loads, ONNX Runtime reports to its makers under a lasting identifier.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 FREE, BUSY, UNKNOWN = 0, 1, 2
 STATE_NAMES = ("free", "busy", "unknown")

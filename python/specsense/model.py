@@ -20,6 +20,8 @@ SHIPPED_DIR = Path(__file__).parent / "models"
 MAX_MODEL_BYTES = 256 << 20
 MAX_METADATA_BYTES = 8 << 20
 
+onnxruntime.disable_telemetry_events()  # For a program that loaded it before this package
+
 
 @dataclass(frozen=True)
 class Model:

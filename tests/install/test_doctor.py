@@ -69,3 +69,11 @@ def test_run_keeps_the_folder_the_status_and_standard_output(tmp_path):
         [ROOT / "run", "sh", "-c", "pwd; exit 7"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (7, f"{tmp_path}\n")
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["scan", "-", "--format", "cu8", "--rate", "1M"]])
+def test_onnx_runtime_makes_no_identifier_and_queues_no_reports(command, tmp_path):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
+    done = cli(*command, env=kept | {"HOME": str(tmp_path)}, input="abcdefg" * 9000)
+    assert done.returncode == 0, done.stderr
+    assert not [path for path in tmp_path.rglob("*") if "onnxruntime" in path.name.lower()]

@@ -64,7 +64,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(python: str, code: str) -> subprocess.CompletedProcess[str]:
     """In a process of its own, since a mismatched library may crash it."""
-    return subprocess.run([python, "-c", code], cwd=os.sep, capture_output=True, text=True, timeout=120)
+    environment = {"ORT_DISABLE_TELEMETRY": "1", **os.environ}
+    return subprocess.run(
+        [python, "-c", code], cwd=os.sep, env=environment, capture_output=True, text=True, timeout=120
+    )
 
 
 def _companions_python() -> str | None:
