@@ -48,6 +48,13 @@ def test_quick_narrowband_runs_every_architecture_and_lists_the_rest_as_not_run(
             assert row["runs"][0]["pfa"] < 0.03
 
 
+def test_cells_side_by_side_give_what_they_give_in_turn(tmp_path):
+    asked = ("narrowband", "--quick", "--models", "fc", "cnn-4", "--repeats", 2, "--epochs", 3)
+    in_turn, together = (reproduce(tmp_path / str(jobs), *asked, "--jobs", jobs) for jobs in (1, 4))
+    assert together == in_turn
+    assert [run["epochs"] for row in together if row["size"] == 1000 for run in row["runs"]] == [3] * 4
+
+
 def test_all_wideband_networks_export_and_run_in_the_sensor(tmp_path):
     reproduce(tmp_path, "wideband", "--quick", "--export")
     for model in ("transformer", "deepsense", "mini"):
@@ -90,6 +97,8 @@ def test_the_full_effort_is_the_papers(tmp_path):
         (WidebandRequest, {"snrs_db": (np.nan,)}, "out of range"),
         (NarrowbandRequest, {"sizes": (500,)}, "size 500"),
         (NarrowbandRequest, {"repeats": 0}, "1 or more"),
+        (NarrowbandRequest, {"epochs": 0}, "1 or more"),
+        (WidebandRequest, {"jobs": 31}, "1 to 30"),
         (NarrowbandRequest, {"models": ("lstm-128",), "sizes": (1000,)}, "does not train lstm-128"),
     ],
 )
