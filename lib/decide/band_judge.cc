@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace gr::specsense
 {
@@ -94,8 +93,7 @@ const verdicts& band_judge::judge(const std::vector<band_bins>& layout,
         const auto& band = layout[b];
         if (band.coverage <= 0)
             continue;
-        const float* terms = d_terms.data() + band.first;
-        const double mean = std::accumulate(terms, terms + band.count, 0.0) / band.count;
+        const double mean = sum_of(d_terms.data() + band.first, band.count) / band.count;
         const double score = logits ? std::log(mean) : mean;
         const auto& scale = scale_for(header, band.count);
         // The hops that share a band share its false alarms too.

@@ -6,6 +6,8 @@
 namespace gr::specsense
 {
 
+double sum_of(const float* bins, int count);
+
 //! Sum from one fractional bin position to another. The span wraps round at its top.
 double sum_between(const float* bins, int size, double low, double high);
 

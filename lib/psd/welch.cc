@@ -7,7 +7,6 @@
 #include <cstring>
 #include <map>
 #include <numeric>
-#include <utility>
 
 namespace gr::specsense
 {
@@ -76,6 +75,27 @@ VECTORISED void add_power(const float* __restrict bins, float* __restrict sum, i
 {
     for (int i = 0; i < count; i++)
         sum[i] += bins[2 * i] * bins[2 * i] + bins[2 * i + 1] * bins[2 * i + 1];
+}
+
+VECTORISED void drain(float* __restrict partial, double* __restrict sum, int count)
+{
+    for (int i = 0; i < count; i++) {
+        sum[i] += partial[i];
+        partial[i] = 0;
+    }
+}
+
+//! Returns the largest result, or infinity if one is not a finite float.
+VECTORISED float scale_power(const double* sum, double scale, float* out, int count)
+{
+    float peak = 0;
+#pragma omp simd reduction(max : peak)
+    for (int i = 0; i < count; i++) {
+        out[i] = sum[i] * scale;
+        const float value = out[i] == out[i] ? out[i] : INFINITY;
+        peak = value > peak ? value : peak;
+    }
+    return peak;
 }
 
 struct rail_census {
@@ -258,26 +278,20 @@ void welch::watch_rails(const float* values, int count)
     d_high_rail = census.high;
 }
 
-void welch::flush()
-{
-    for (int k = 0; k < d_size; k++)
-        d_sum[k] += std::exchange(d_partial_sum[k], 0.0f);
-}
+void welch::flush() { drain(d_partial_sum.data(), d_sum.data(), d_size); }
 
 void welch::finish(double rate_hz, float* density, frame_header& header)
 {
     flush();
     const double scale = 1 / (d_wanted * d_window_energy * rate_hz);
     const int positive = (d_size + 1) / 2, negative = d_size / 2;
-    for (int k = 0; k < positive; k++)
-        density[negative + k] = d_sum[k] * scale;
-    for (int k = 0; k < negative; k++)
-        density[k] = d_sum[positive + k] * scale;
+    const float peak =
+        std::max(scale_power(d_sum.data(), scale, density + negative, positive),
+                 scale_power(d_sum.data() + positive, scale, density, negative));
 
     header.fft_count = d_wanted;
     header.averages = effective_averages(d_wanted);
-    const float peak = *std::max_element(density, density + d_size);
-    if (!std::isfinite(std::accumulate(d_sum.begin(), d_sum.end(), double(peak))))
+    if (std::isinf(peak))
         header.flags |= NOT_FINITE;
     else if (d_dead || !std::isnormal(peak))
         header.flags |= DEAD;

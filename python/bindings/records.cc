@@ -5,6 +5,8 @@
 
 #include <boost/thread/thread.hpp>
 
+#include <unordered_map>
+
 namespace
 {
 
@@ -86,13 +88,23 @@ pmt::pmt_t to_pmt(const py::handle& value)
     return pmt::from_double(value.cast<double>());
 }
 
+//! Making and hashing the keys anew would be a third of a record's cost.
+py::object key_to_python(const pmt::pmt_t& key)
+{
+    // Symbols live for ever. So must this, since Python may end before it is destroyed.
+    static auto& known = *new std::unordered_map<pmt::pmt_t, py::object>;
+    if (const auto found = known.find(key); found != known.end())
+        return found->second;
+    return pmt::is_symbol(key) ? known[key] = to_python(key) : to_python(key);
+}
+
 py::dict record_from_pdu(const pmt::pmt_t& pdu)
 {
     if (!pmt::is_pdu(pdu))
         throw py::value_error("an occupancy message is a PDU");
     py::dict record;
     for (auto rest = pmt::car(pdu); pmt::is_pair(rest); rest = pmt::cdr(rest))
-        record[to_python(pmt::caar(rest))] = to_python(pmt::cdar(rest));
+        record[key_to_python(pmt::caar(rest))] = to_python(pmt::cdar(rest));
     return record;
 }
 
@@ -138,6 +150,13 @@ void bind_records(py::module& module)
                "pdu"_a,
                "An occupancy message as a dict, with NumPy arrays for its vectors.");
     module.def("keep_thread_state", &keep_thread_state);
+    module.def(
+        "floats_at",
+        [](const py::capsule& buffer, size_t rows, size_t columns) {
+            return py::array_t<float>(
+                {rows, columns}, buffer.get_pointer<float>(), buffer);
+        },
+        "A view of a buffer that the scheduler has handed to a Python block.");
     module.def("pdu_from_record", &pdu_from_record, "record"_a);
     module.def(
         "publish_paced",

@@ -2,16 +2,17 @@
 
 import os
 import time
+from typing import Any
 
 import numpy as np
 from gnuradio import gr
 
 from .model import DEFAULT_PROVIDER, Model, load_model
-from .specsense_python import CONTEXT_SIZE, keep_thread_state
+from .specsense_python import CONTEXT_SIZE, floats_at, keep_thread_state
 
 WORK_DONE = -1
 # A larger batch no longer fits the processor's cache, and runs slower.
-BATCH_BINS = 1 << 13
+BATCH_BINS = 1 << 14
 # Live, inference may take this share of real time, and run ahead of it by this much.
 LIVE_SHARE, LIVE_CREDIT_S = 0.8, 0.25
 
@@ -44,8 +45,18 @@ class detector(gr.sync_block):
         )
         self.set_min_output_buffer(0, 8 * self._batch_frames)
 
-    def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+    def handle_general_work(self, frames: int, _: Any, inputs: list[Any], outputs: list[Any]) -> int:
+        """GNU Radio's own defines a class for each array, and collecting those stalls every thread."""
         keep_thread_state()
+        _, planes, bins = self._planes_shape
+        count = self.work(
+            [floats_at(inputs[0], frames, planes * bins), floats_at(inputs[1], frames, CONTEXT_SIZE)],
+            [floats_at(outputs[0], frames, bins)],
+        )
+        self.gateway.consume_each(max(count, 0))
+        return count
+
+    def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         count = min(len(outputs[0]), self._batch_frames)
         planes, context, scores = inputs[0][:count], inputs[1][:count], outputs[0][:count]
         try:

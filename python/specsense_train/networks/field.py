@@ -1,4 +1,8 @@
-"""The field model: a Spectrum Transformer for any FFT size and any band plan."""
+"""The field model: a Spectrum Transformer for any FFT size and any band plan.
+
+At this size ONNX Runtime spends more on moving values than on multiplying them. So tensors
+are laid out to need few transpositions, and constants are folded into the weights.
+"""
 
 import torch
 from gnuradio.specsense import PLANES
@@ -8,6 +12,13 @@ from torch.nn import functional
 CELL_BINS = 8
 # These two scale straight into each bin's score, which keeps a strong signal's edges sharp.
 _SHARP_PLANES = [PLANES.index("frame_over_quiet"), PLANES.index("frame_over_floor")]
+_DB_PER_UNIT = 20
+
+
+def _ramp(features: Tensor, plane: str, low_db: float, high_db: float) -> Tensor:
+    """Half of a plane's decibels above the lower level, as far as the higher."""
+    limited = features[:, PLANES.index(plane)].clamp(low_db / _DB_PER_UNIT, high_db / _DB_PER_UNIT)
+    return limited * (_DB_PER_UNIT / 2) - low_db / 2
 
 
 def _beyond_doubt(score: Tensor, features: Tensor) -> Tensor:
@@ -16,14 +27,19 @@ def _beyond_doubt(score: Tensor, features: Tensor) -> Tensor:
     Training has no reason to raise a score past certainty, which would leave a strong
     signal under the threshold of a very rare false alarm.
     """
-    level_db = 20 * features[:, PLANES.index("frame_level")]
-    return (score - 3).clamp(0, 2) * (0.5 * level_db - 3).clamp(0, 10)
+    return (score - 3).clamp(0, 2) * _ramp(features, "frame_level", 6, 26)
 
 
 def _image_doubt(features: Tensor) -> Tensor:
-    """Less evidence for a bin whose mirror is 18 dB or more above it, as an IQ image's is."""
-    mirror_db = -20 * features[:, PLANES.index("frame_over_mirror")]
-    return (0.5 * mirror_db - 9).clamp(0, 3)
+    """Negative evidence for a bin whose mirror is 18 dB or more above it, as an IQ image's is."""
+    return _ramp(features, "frame_over_mirror", -24, -18) - 3
+
+
+def _along_row(convolution: nn.Conv1d, image: Tensor) -> Tensor:
+    """ONNX Runtime has its fast kernels only for images, so a spectrum is an image of one row."""
+    stride, padding, dilation = convolution.stride[0], int(convolution.padding[0]), convolution.dilation[0]
+    kernel = convolution.weight[:, :, None]
+    return functional.conv2d(image, kernel, convolution.bias, (1, stride), (0, padding), (1, dilation))
 
 
 class EncoderLayer(nn.Module):
@@ -46,12 +62,21 @@ class EncoderLayer(nn.Module):
         )
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """The tokens of all frames come as rows of one matrix."""
         count, width = self.distances.shape[0], self.mix.in_features
-        qkv = self.qkv(self.attention_norm(tokens)).reshape(-1, count, 3 * self.heads, width // self.heads)
-        query, key, value = qkv.transpose(1, 2).split(self.heads, 1)
-        bias = (self.distances @ self.distance_weights).permute(2, 0, 1)
-        weights = torch.softmax(query @ key.transpose(2, 3) * (width // self.heads) ** -0.5 + bias, -1)
-        tokens = tokens + self.mix((weights @ value).transpose(1, 2).reshape(-1, count, width))
+        columns = self.attention_norm(tokens).reshape(-1, count, width).transpose(1, 2).contiguous()
+        weights, biases = self.qkv.weight.reshape(3, width, width), self.qkv.bias.reshape(3, width)
+        # With a token in each column, the heads part by a mere reshape. Softmax cancels the
+        # keys' bias, and passes the values' bias on as it is.
+        scale, by_head = (width // self.heads) ** -0.5, (-1, self.heads, width // self.heads, count)
+        query = ((scale * weights[0]) @ columns + (scale * biases[0, :, None]).repeat(1, count)).reshape(
+            by_head
+        )
+        key, value = (weights[1] @ columns).reshape(by_head), (weights[2] @ columns).reshape(by_head)
+        nearness = (self.distances @ self.distance_weights).permute(2, 0, 1)
+        attention = torch.softmax(query.transpose(2, 3) @ key + nearness, -1)
+        heard = (value @ attention.transpose(2, 3)).reshape(-1, width, count).transpose(1, 2)
+        tokens = tokens + functional.linear(heard.reshape(-1, width), self.mix.weight, self.mix(biases[2]))
         return tokens + self.mlp(self.mlp_norm(tokens))
 
 
@@ -79,35 +104,47 @@ class FieldTransformer(nn.Module):
         self.head = nn.Conv1d(channels, CELL_BINS + len(_SHARP_PLANES), 1)
         self.token_centers: Tensor
         self.register_buffer("token_centers", (torch.arange(tokens) + 0.5) / tokens - 0.5, persistent=False)
+        self.usual_context: Tensor
+        self.register_buffer("usual_context", torch.tensor([3.0, 2.0, 7.0]), persistent=False)
 
     def forward(self, features: Tensor, context: Tensor) -> Tensor:
-        bins = features.shape[2]
-        features = functional.pad(features, (0, (CELL_BINS - bins % CELL_BINS) % CELL_BINS))
-        scaled_context = (context - context.new_tensor([3.0, 2.0, 7.0])) / 2
-        gain, offset, late_offset = self.conditions(scaled_context)[:, :, None].chunk(3, 1)
-        cells = self.embed(features)
-        count = cells.shape[2]
+        scaled_context = (context - self.usual_context) / 2
+        gain, offset, late_offset = self.conditions(scaled_context)[:, :, None, None].chunk(3, 1)
+        cells = _along_row(self.embed, functional.pad(features[:, :, None], (0, CELL_BINS - 1)))
+        count = cells.shape[3]
         f = (torch.arange(count, device=cells.device) + 0.5) / count - 0.5
         place = self.place @ torch.stack([2 * f.abs(), (2 * f) ** 8])
-        cells = torch.relu(cells * (1 + gain) + offset + place)
+        cells = torch.relu(cells * (1 + gain) + offset + place[:, None])
         for convolution in self.before:
-            cells = cells + torch.relu(convolution(cells))
-
-        # Triangles, which average the cells into tokens and interpolate the tokens back.
-        reach = torch.clamp(f[1] - f[0], min=1 / self.sizes["tokens"])
-        overlap = torch.relu(1 - (f[:, None] - self.token_centers).abs() / reach)
-        tokens = self.encoder(self.to_tokens((cells @ (overlap / overlap.sum(0))).transpose(1, 2)))
-        spread = self.from_tokens(tokens).transpose(1, 2) @ (overlap / overlap.sum(1, keepdim=True)).T
-        cells = torch.relu(cells + spread + late_offset)
-        cells = cells + torch.relu(self.after(cells))
-
-        head = self.head(cells).transpose(1, 2)
-        score = 2 * head[:, :, :CELL_BINS]
-        for index, plane in enumerate(_SHARP_PLANES, CELL_BINS):
-            score = score + 0.3 * head[:, :, index : index + 1] * features[:, plane].reshape(
-                -1, count, CELL_BINS
-            )
-        score = score.flatten(1)
+            cells = cells + torch.relu(_along_row(convolution, cells))
+        cells = torch.relu(cells + self._attend(cells[:, :, 0], f, late_offset[:, :, 0])[:, :, None])
+        score = self._score(cells + torch.relu(_along_row(self.after, cells)), features)
         if not self.training:
-            score = score + _beyond_doubt(score, features) - _image_doubt(features)
-        return score[:, :bins]
+            score = score + _beyond_doubt(score, features) + _image_doubt(features)
+        return score
+
+    def _attend(self, cells: Tensor, f: Tensor, offset: Tensor) -> Tensor:
+        """Triangles average the cells into tokens, and interpolate the tokens back."""
+        tokens, channels = self.sizes["tokens"], self.sizes["channels"]
+        reach = torch.clamp(f[1] - f[0], min=1 / tokens)
+        triangles = torch.relu(reach - (f - self.token_centers[:, None]).abs())
+        means = (triangles / triangles.sum(1, keepdim=True)) @ cells.transpose(1, 2)
+        encoded = self.from_tokens(self.encoder(self.to_tokens(means.reshape(-1, channels))))
+        return (encoded.reshape(-1, tokens, channels).transpose(1, 2) + offset) @ (
+            triangles / triangles.sum(0)
+        )
+
+    def _score(self, cells: Tensor, features: Tensor) -> Tensor:
+        count, bins = cells.shape[3], features.shape[2]
+        rows = cells.permute(0, 2, 3, 1).reshape(-1, self.sizes["channels"])
+
+        def for_each_bin(outputs: slice, scale: float) -> Tensor:
+            assert self.head.bias is not None
+            weight = scale * self.head.weight[outputs, :, 0].expand(CELL_BINS, -1)
+            bias = scale * self.head.bias[outputs].expand(CELL_BINS)
+            return functional.linear(rows, weight, bias).reshape(-1, count * CELL_BINS)[:, :bins]
+
+        score = for_each_bin(slice(CELL_BINS), 2)
+        for output, plane in enumerate(_SHARP_PLANES, CELL_BINS):
+            score = score + for_each_bin(slice(output, output + 1), 0.3) * features[:, plane]
+        return score
