@@ -62,6 +62,18 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         train(replace(recipe, seed=1), tmp_path / "run.pt")
 
 
+def test_a_checkpoint_resumes_at_its_own_sizes_whatever_the_defaults(tmp_path):
+    path = tmp_path / "run.pt"
+    train(replace(TINY, rounds=2, scenes_per_round={64: 6}, channels=20, tokens=32), path, progress=False)
+    state = load_checkpoint(path)
+    del state["recipe"]["tokens"], state["losses"][-1]  # Format 1 does not require the first
+    torch.save(state, path)
+    done = cli("train", "--out", path)
+    assert done.returncode == 0, done.stderr
+    resumed = load_checkpoint(path)
+    assert len(resumed["losses"]) == 2 and resumed["sizes"] == state["sizes"]
+
+
 class Trap:
     def __init__(self, path):
         self.path = path
@@ -93,6 +105,16 @@ def test_the_shipped_model_holds_its_own_weights():
     np.testing.assert_allclose(
         found, specsense.load_model().score(examples.features, examples.context), atol=2e-3
     )
+
+
+@pytest.mark.parametrize("bins", [64, 100, 1001])
+def test_the_graph_scores_any_bin_count_as_pytorch_does(bins):
+    features = np.random.default_rng(bins).normal(0, 0.5, (3, len(specsense.PLANES), bins)).astype("f4")
+    context = np.log([[15, 30, bins]] * 3, dtype="f4")
+    with torch.no_grad():
+        expected = network_from_model("field")(torch.from_numpy(features), torch.from_numpy(context))
+    assert expected.shape == (3, bins)
+    np.testing.assert_allclose(specsense.load_model().score(features, context), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("kind", ["noise", "annotated"])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from specsense_train import Recipe, train
+from specsense_train.training.checkpoint import load_checkpoint, recipe_from_checkpoint
 
 from .. import options
 from . import export
@@ -42,7 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     start_from = args.start_from or ("field" if args.recordings or args.noise else None)
-    recipe = FINE_TUNING if start_from else Recipe()
+    exports = args.out.suffix == ".onnx"
+    checkpoint = args.out.with_suffix(".pt") if exports else args.out
+    options.check_target(args.out, args.overwrite or not exports)  # A checkpoint is resumed, never replaced
+    if checkpoint.exists():  # It keeps the defaults that it began with
+        recipe = recipe_from_checkpoint(load_checkpoint(checkpoint))
+    else:
+        recipe = FINE_TUNING if start_from else Recipe()
     recipe = replace(
         recipe,
         seed=args.seed,
@@ -51,9 +58,6 @@ def run(args: argparse.Namespace) -> None:
         annotated=tuple(args.recordings),
         noise=tuple(args.noise),
     )
-    exports = args.out.suffix == ".onnx"
-    checkpoint = args.out.with_suffix(".pt") if exports else args.out
-    options.check_target(args.out, args.overwrite or not exports)  # A checkpoint is resumed, never replaced
     train(recipe, checkpoint)
     if exports:
         export.export_checkpoint(checkpoint, args.out, args.effort)

@@ -1,12 +1,14 @@
 """Checkpoints, which hold tensors and plain values only, and load as such."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import torch
 from gnuradio.specsense.files import written_whole
 
 from ..networks.field import FieldTransformer
+from .recipe import Recipe
 
 FORMAT_VERSION = 1
 
@@ -28,6 +30,12 @@ def load_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
     if newer:
         raise ValueError(f"{path} is in a newer checkpoint format: upgrade gr-specsense")
     return state
+
+
+def recipe_from_checkpoint(state: dict[str, Any]) -> Recipe:
+    """The sizes are the network's own, since a recipe need not name them all."""
+    recipe = Recipe(**state["recipe"])
+    return recipe if recipe.start_from else replace(recipe, **state["sizes"])
 
 
 def network_from_checkpoint(state: dict[str, Any]) -> FieldTransformer:

@@ -36,16 +36,16 @@ def _new_examples(recipe: Recipe, planes: Sequence[str], round_index: int) -> di
 
 
 class Feed:
-    """The worker simulates the next round while this one is trained on."""
+    """Each worker simulates a coming round while this one is trained on."""
 
-    def __init__(self, recipe: Recipe, planes: Sequence[str], worker: Executor) -> None:
-        self._recipe = recipe
-        self._simulate = lambda round_index: worker.submit(_new_examples, recipe, planes, round_index)
+    def __init__(self, recipe: Recipe, planes: Sequence[str], workers: Executor, worker_count: int) -> None:
+        self._recipe, self._rounds_ahead = recipe, worker_count
+        self._simulate = lambda round_index: workers.submit(_new_examples, recipe, planes, round_index)
         self._rounds: dict[int, Future[dict[int, Examples]]] = {}
 
     def batches(self, round_index: int) -> Iterator[Examples]:
         recent = range(max(0, round_index - POOL_ROUNDS + 1), round_index + 1)
-        wanted = range(recent.start, min(round_index + 2, self._recipe.rounds))
+        wanted = range(recent.start, min(round_index + 1 + self._rounds_ahead, self._recipe.rounds))
         self._rounds = {index: self._rounds.get(index) or self._simulate(index) for index in wanted}
         pool = {index: self._rounds[index].result() for index in recent}
         rng = np.random.default_rng([self._recipe.seed, round_index, 1])

@@ -13,13 +13,14 @@ from tqdm import tqdm
 from ..exporting.weights import network_from_model
 from ..networks.field import FieldTransformer
 from ..workers import worker_processes
-from .checkpoint import load_checkpoint, save_checkpoint
+from .checkpoint import load_checkpoint, recipe_from_checkpoint, save_checkpoint
 from .feed import Feed
 from .loss import OccupancyLoss
 from .recipe import Recipe
 
 WARM_UP_SHARE, DECAY_SHARE = 0.01, 0.7
 MAX_GRADIENT_NORM = 2.0
+GPU_WORKERS = 12
 
 
 class _Optimiser:
@@ -61,9 +62,10 @@ class _Optimiser:
 
 
 @contextmanager
-def _sparing_a_core() -> Iterator[None]:
+def _one_thread() -> Iterator[None]:
+    """A network this small gains little from more, and they would spin while the workers need the cores."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads - 1))
+    torch.set_num_threads(1)
     try:
         yield
     finally:
@@ -80,7 +82,7 @@ def train(
     if recipe.start_from:
         network = network_from_model(recipe.start_from).train().to(device)
     else:
-        network = FieldTransformer(recipe.channels, recipe.width, recipe.layers).to(device)
+        network = FieldTransformer(recipe.channels, recipe.width, recipe.layers, recipe.tokens).to(device)
     criterion = OccupancyLoss().to(device)
     optimiser = _Optimiser([*network.parameters(), *criterion.parameters()], recipe)
     stateful = {"network": network, "loss": criterion} | {
@@ -89,14 +91,16 @@ def train(
     losses: list[float] = []
     if checkpoint and Path(checkpoint).exists():
         state = load_checkpoint(checkpoint)
-        if state["recipe"] != asdict(recipe):
+        if recipe_from_checkpoint(state) != recipe:
             raise ValueError(f"{checkpoint} is from a run with other settings: use those, or another file")
         for name, part in stateful.items():
             part.load_state_dict(state[name])
         losses = state["losses"]
 
-    with _sparing_a_core(), worker_processes(1) as worker:
-        feed, done = Feed(recipe, network.planes, worker), len(losses)
+    # One worker keeps up with a processor, but not with a GPU.
+    worker_count = 1 if device.type == "cpu" else max(1, min(GPU_WORKERS, (os.cpu_count() or 1) - 1))
+    with _one_thread(), worker_processes(worker_count) as workers:
+        feed, done = Feed(recipe, network.planes, workers, worker_count), len(losses)
         bar = tqdm(range(done, recipe.rounds), "Training", recipe.rounds, initial=done, disable=not progress)
         for round_index in bar:
             optimiser.set_progress((round_index + 0.5) / recipe.rounds)

@@ -1,6 +1,7 @@
 """The loss: on each bin, and on bands pooled as the sensor pools them."""
 
 import math
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -20,16 +21,20 @@ MISS_WEIGHTS = {BUSY: (3.5, 0.06), BURST: (0.8, 4.6)}
 FALSE_ALARM_WEIGHTS = {FREE: (1.0, 8.0), NEARBY: (2.2, 20.0)}
 
 
-def _weights(table: dict[int, tuple[float, float]], labels: Tensor) -> Tensor:
-    return torch.tensor(
-        [table.get(label, (0, 0)) for label in range(BUSY + 1)], device=labels.device
-    ).index_select(0, labels)
+@cache  # Copying to a GPU waits for all its work
+def _constants(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """The weights of misses and of false alarms, as [label, term], and each term's logit."""
+    misses, false_alarms = (
+        torch.tensor([table.get(label, (0, 0)) for label in range(BUSY + 1)], device=device)
+        for table in (MISS_WEIGHTS, FALSE_ALARM_WEIGHTS)
+    )
+    return misses, false_alarms, torch.tensor([0, STRICT_LOGIT], device=device)
 
 
 def _logistic(logits: Tensor, labels: Tensor) -> Tensor:
-    labels = labels.flatten().int()
-    misses, false_alarms = _weights(MISS_WEIGHTS, labels), _weights(FALSE_ALARM_WEIGHTS, labels)
-    both = logits.reshape(-1, 1) - logits.new_tensor([0, STRICT_LOGIT])
+    *tables, odds = _constants(logits.device)
+    misses, false_alarms = (table.index_select(0, labels.flatten().int()) for table in tables)
+    both = logits.reshape(-1, 1) - odds
     return 2 * ((misses + false_alarms) * functional.softplus(both) - misses * both).mean()
 
 

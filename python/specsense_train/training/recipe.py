@@ -20,6 +20,7 @@ class Recipe:
     channels: int = 32
     width: int = 32
     layers: int = 2
+    tokens: int = 32
     start_from: str | None = None  # A model file or a shipped name, to fine-tune
     annotated: tuple[str, ...] = ()  # SigMF recordings whose annotations mark every signal
     noise: tuple[str, ...] = ()  # Quiet recordings, to which simulated signals are added
@@ -27,5 +28,5 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.rounds < 1 or self.seed < 0:
             raise ValueError("a recipe needs at least one round, and a seed of 0 or more")
-        if self.width % 4 or min(self.channels, self.width) < 4:
-            raise ValueError("a network needs 4 or more channels, and a width that is a multiple of 4")
+        if self.width % 4 or min(self.channels, self.width, self.tokens) < 4:
+            raise ValueError("a network needs 4 or more channels and tokens, and a width that 4 divides")
