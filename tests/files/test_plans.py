@@ -1,5 +1,5 @@
 import pytest
-from gnuradio.specsense.plans import load_channels
+from gnuradio.specsense.plans import load_channels, make_plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -106,3 +106,22 @@ def test_built_in_plans_have_their_well_known_channels(plan, count, name, center
 def test_an_unknown_plan_lists_the_known():
     with pytest.raises(ValueError, match="pmr446"):
         load_channels("missing.csv")
+
+
+def test_one_range_needs_no_list_around_it():
+    for ignore in ((1e3, 2e3), [1000, 2000], [(1e3, 2e3)]):
+        assert make_plan(ignore=ignore).ignored_hz == [(1e3, 2e3)]
+
+
+def test_a_number_of_bands_may_be_the_result_of_a_division():
+    assert make_plan(bands=2.4e6 / 200e3).equal_bands == 12
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"bands": 12.5}, {"ignore": 5}, {"ignore": (1, 2, 3)}, {"ignore": "1M:2M"}, {"plan": (1e6, 2e6)}],
+    ids=str,
+)
+def test_a_parameter_of_the_wrong_shape_is_a_value_error(options):
+    with pytest.raises(ValueError, match=r"bands|pairs|a list"):
+        make_plan(**options)

@@ -148,3 +148,9 @@ def test_the_gate_shifts_to_the_channel_unless_it_would_alias(clock):
     output = gated(GRANT, center_freq=100e6)[500:1500]
     assert np.abs(np.fft.fft(output)).argmax() == 100
     assert not gated(GRANT, center_freq=99.9e6).any()
+
+
+def test_allowed_ranges_are_checked_when_the_picker_is_made():
+    assert specsense.channel_picker(allowed=(1e6, 2e6)).choice.rules.allowed_hz == [(1e6, 2e6)]
+    with pytest.raises(ValueError, match="low edge first"):
+        specsense.channel_picker(allowed=[(2e6, 1e6)])

@@ -8,6 +8,7 @@ import numpy as np
 import pmt
 
 from .. import FREE, UNKNOWN
+from ..plans import ranges_hz
 from ..sinks.records import Record, record_sink
 from .backlog import Backlog
 from .controller import freq_command
@@ -103,8 +104,9 @@ class channel_picker(record_sink):
             )
         if not (blank_tail >= 0 and blank_neighbours >= 0):
             raise ValueError("neither blank_tail nor blank_neighbours may be negative")
+        allowed_hz = ranges_hz(allowed, "allow")
         super().__init__(self._decide, name="specsense_channel_picker")
-        rules = PickerRules(0, talk_frames, blank_own, blank_tail, blank_neighbours, list(allowed))
+        rules = PickerRules(0, talk_frames, blank_own, blank_tail, blank_neighbours, allowed_hz)
         self.choice = ChannelChoice(rules, duty_window)
         self.set_min_idle(min_idle)
         self._backlog = Backlog()
