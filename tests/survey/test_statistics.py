@@ -101,6 +101,13 @@ def test_the_block_sends_periods_and_saves_totals(tmp_path):
     assert [row["scope"] for row in read_csv(tmp_path / "a.csv")[::16]] == ["period"] * 4 + ["total"]
 
 
+@pytest.mark.parametrize("name", ["absent/a.csv", "a.csv/b.csv", "a.csv", "."])
+def test_the_block_refuses_at_once_a_file_that_it_could_not_save(tmp_path, name):
+    (tmp_path / "a.csv").write_text("earlier results")
+    with pytest.raises(ValueError, match=r"folder|exists"):
+        specsense.statistics(path=tmp_path / name)
+
+
 def scanned_duty(folder, iq, *options):
     (0.01 * iq).astype(np.complex64).tofile(folder / "a.cf32")
     assert command("scan", folder / "a.cf32", *options, "--stats", folder / "a.csv") == 0

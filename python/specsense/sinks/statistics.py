@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import pmt
 
@@ -19,6 +20,16 @@ from .tables import StatisticsTable
 def _with_means(tally: Tally) -> Record:
     figures, order = tally.figures(), tally.order()
     return summary_of(tally) | {key: figures[key][order] for key in ("mean_on_s", "mean_off_s", "revisit_s")}
+
+
+def _check_target(path: Path, overwrite: bool) -> None:
+    """The file is written at the end, when a mistake would cost the whole run."""
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder: name a file")
+    if not os.access(path, os.W_OK) and (path.exists() or not os.access(f"{path.parent}/", os.W_OK)):
+        raise ValueError(f"{path} cannot be written: check its folder and its permissions")
+    if path.is_file() and path.stat().st_size and not overwrite:
+        raise ValueError(f"{path} exists: name another file, or turn overwrite on")
 
 
 class _Counter:
@@ -65,8 +76,8 @@ class statistics(closing_sink):
     def __init__(
         self, period: float = 60, path: str | os.PathLike[str] = "", overwrite: bool = False
     ) -> None:
-        if path and os.path.isfile(path) and os.path.getsize(path) and not overwrite:
-            raise ValueError(f"{path} exists: name another file, or turn overwrite on")
+        if path:
+            _check_target(Path(path), overwrite)
         self._counter = _Counter(period, path, self._publish)
         super().__init__(self._counter, name="specsense_statistics")
         self._port = pmt.intern("statistics")
