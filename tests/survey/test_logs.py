@@ -153,3 +153,15 @@ def test_a_time_that_is_logged_twice_is_told(capfd):
         write("a.jsonl", ENTRIES, append=True)
         statistics("a.jsonl")
         assert ("twice" in capfd.readouterr().err) == told
+
+
+def test_a_log_with_a_date_in_its_name_is_no_rotated_part(folder):
+    write("a.20250301.jsonl", ENTRIES)
+    write("a.jsonl", ENTRIES[:300], rotate_s=86400)
+    assert (folder / "a.00001.jsonl").exists()
+    assert float(statistics("a.jsonl")[0]["visits"]) == (STATES[:300, 0] != 2).sum()
+
+
+def test_a_folder_in_place_of_logs_is_explained(capfd):
+    assert command("report", ".") == 2
+    assert "name the logs in it" in capfd.readouterr().err

@@ -16,7 +16,7 @@ from ..files import written_whole
 
 MAX_LINE_BYTES = 32 << 20
 GZIP_LEVEL = 4
-_PART = re.compile(r"\.(\d{5,})(?=\.|$)")
+_PART = re.compile(r"\.(\d{5,7})(?=\.|$)")  # Eight digits are a date, as in roof.20250301.jsonl
 _RECORD_START = re.compile(rb'\{.*"(sample_start|kind|state)"')
 
 

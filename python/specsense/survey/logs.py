@@ -108,6 +108,8 @@ def find_logs(names: list[Path]) -> list[Log]:
     """Each file once, dated ones first, in order of time. The name given to a rotated log finds its parts."""
     paths: dict[Path, Path] = {}
     for name in names:
+        if name.is_dir():
+            raise ValueError(f"{name} is a folder: name the logs in it, as in {name / '*.jsonl*'}")
         parts = list(parts_of(name).values())
         for path in [name] * (name.exists() or not parts) + parts:
             paths.setdefault(path.resolve(), path)
