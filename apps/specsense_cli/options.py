@@ -93,3 +93,11 @@ def check_target(path: Path, overwrite: bool) -> None:
         raise ValueError(f"there is no folder {path.parent} to write {path.name} in")
     if path.is_file() and not overwrite:
         raise ValueError(f"{path} exists: name another file, or give --overwrite")
+
+
+def check_picture(path: Path) -> None:
+    from matplotlib.backend_bases import FigureCanvasBase
+
+    check_target(path, overwrite=True)
+    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise ValueError(f"{path} is not a picture's name: end it in .png, .svg or .pdf")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from gnuradio.specsense.sinks.jsonl import JsonlWriter
 from gnuradio.specsense.sinks.records import Record
+from gnuradio.specsense.specsense_python import MAX_FFT_SIZE
 from gnuradio.specsense.units import parse_seconds
 
 from . import mqtt_output, options
@@ -62,7 +63,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 
 def spectrum_bins(args: argparse.Namespace) -> int:
     """How fine a spectrum the outputs need in each record; 0 for none."""
-    return args.spectrum_bins or SPECTRUM_BINS * bool(args.report or args.rtl_power)
+    return min(args.spectrum_bins or 0, MAX_FFT_SIZE) or SPECTRUM_BINS * bool(args.report or args.rtl_power)
 
 
 def _identity(path: str | os.PathLike[str]) -> object:

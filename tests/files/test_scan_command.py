@@ -317,3 +317,16 @@ def test_a_few_events_cover_the_annotations_of_the_nb_iot_recording():
         assert (
             (start <= middle) & (middle < start + count) & (low_hz <= middle_hz) & (middle_hz <= high_hz)
         ).any()
+
+
+def test_a_spectrum_is_no_finer_than_the_fft(folder):
+    IQ.tofile("fine.cf32")
+    assert command("scan", "fine.cf32", *SETTINGS, "--jsonl", "fine.jsonl", "--spectrum-bins", 10**11) == 0
+    assert len(json.loads((folder / "fine.jsonl").read_text().splitlines()[0])["spectrum_db"]) == 1024
+
+
+@pytest.mark.parametrize("arguments", [("demo", "--out"), ("evaluate", "--plot")])
+def test_a_name_that_no_picture_can_have_is_refused_before_the_work(arguments, capfd):
+    assert command(*arguments, "result") == 2
+    output = capfd.readouterr()
+    assert ".png" in output.err and not output.out

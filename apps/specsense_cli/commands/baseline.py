@@ -81,6 +81,7 @@ def run(args: argparse.Namespace) -> None:
     lines = np.count_nonzero(np.diff(spurs > 0, prepend=False) & (spurs > 0))
     print(
         f"Wrote {args.out}, for {format_hz(baseline.rate_hz)} around {format_hz(baseline.center_hz)}: "
-        f"noise at {10 * np.log10(floor.mean() * baseline.rate_hz):.1f} dBFS, and {lines} lines.\n"
+        f"noise at {10 * np.log10(floor.mean() * baseline.rate_hz):.1f} dBFS, "
+        f"and {lines} line{'s' * (lines != 1)}.\n"
         f"Give --baseline {args.out} when sensing at the same tuning and gain."
     )

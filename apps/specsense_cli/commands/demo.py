@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options.check_target(args.out, overwrite=True)
+    options.check_picture(args.out)
     scene = replace(load_scene(DEMO_SCENE), seed=args.seed)
     print(
         f"Simulating {format_seconds(scene.duration_s)} of {len(scene.emitters)} transmitters around "

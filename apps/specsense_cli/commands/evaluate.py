@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options.check_target(args.plot, overwrite=True)
+    options.check_picture(args.plot)
     settings = options.sensor_options(args)
     scores = evaluate(settings.pop("model"), args.inputs, scenes=args.scenes, seed=args.seed, **settings)
     print(*score_tables(scores, args.pfa), sep="\n")
