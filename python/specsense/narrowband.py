@@ -20,6 +20,7 @@ FEWEST_QUIET_FRAMES = 200  # They give the noise level to 2%, and the false-alar
 LOUDEST_POWER = 10.0  # Over the noise. Louder frames are turned down to this, which every model has seen.
 LEAST_SNR = 1e-3
 EARLIEST_UTC_S = 1e9  # A radio's clock below this counts from its start, not from 1970.
+LARGEST_SAMPLE = 1e30  # Beyond this, the filter's sums could overflow.
 
 
 class ChannelFilter:
@@ -48,6 +49,7 @@ class narrowband_detector(gr.sync_block):
     The shipped model's band is 0.135 of the sample rate: that of QPSK at ten samples a symbol.
     It must know the noise level. Give either `noise_db`, the noise power within the band in dBFS,
     or `quiet_time`, the seconds at the start of the stream in which the band is known to be free.
+    Behind a frequency shift, the radio's `rx_freq` tags are wrong: turn `follow_tags` off.
     """
 
     def __init__(
@@ -59,6 +61,7 @@ class narrowband_detector(gr.sync_block):
         pfa: float = 1e-3,
         model: str | os.PathLike[str] | None = None,
         provider: str = DEFAULT_PROVIDER,
+        follow_tags: bool = True,
     ) -> None:
         if not 0 < samp_rate <= 1e12:
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
@@ -75,9 +78,10 @@ class narrowband_detector(gr.sync_block):
         super().__init__("specsense_narrowband_detector", in_sig=[np.complex64], out_sig=None)
         self.frame_samples = self._filter.frame_samples
         self.error: str | None = None
-        self._rate_hz, self._center_hz = float(samp_rate), float(center_freq)
+        self._rate_hz, self._follow_tags = float(samp_rate), follow_tags
         self._time_tag: tuple[int, int, float] | None = None  # Its sample, seconds and fraction
         self._noise = _NoiseLevel()
+        self.set_center_freq(center_freq)
         self.set_pfa(pfa)
         if noise_db is not None:
             self.set_noise_db(noise_db)
@@ -86,8 +90,12 @@ class narrowband_detector(gr.sync_block):
         self._port = pmt.intern("occupancy")
         self.message_port_register_out(self._port)
         self.set_output_multiple(self.frame_samples)
+        # In place of the flowgraph's limit: under one of less than a frame, the block would wait for ever.
+        self.set_max_noutput_items(BATCH_FRAMES * self.frame_samples)
 
     def set_center_freq(self, center_freq: float) -> None:
+        if not math.isfinite(center_freq):
+            raise ValueError(f"center_freq is {center_freq}: give a number of Hz")
         self._center_hz = float(center_freq)
 
     def set_pfa(self, pfa: float) -> None:
@@ -124,9 +132,9 @@ class narrowband_detector(gr.sync_block):
         noise = self._noise  # A setter may replace it meanwhile
         reasons = np.full(len(frames), "", object)
         reasons[np.all(frames == frames[:, :1], axis=1)] = "dead_input"
-        reasons[~np.isfinite(frames).all(axis=1)] = "not_finite"
+        reasons[~(np.abs(frames.view(np.float32)) < LARGEST_SAMPLE).all(axis=1)] = "not_finite"
         windows, power = self._filter(np.where((reasons == "")[:, None], frames, 0))
-        reasons[noise.learn(power, reasons == "")] = "learning_noise"
+        reasons[noise.learn(power, reasons == "")] = "learning"
         scores = self._session.run(["score"], {"iq": network_input(windows, power, noise.power)})[0]
         if not np.isfinite(scores).all():
             raise ValueError("its model gave a score that is not finite")
@@ -138,30 +146,47 @@ class narrowband_detector(gr.sync_block):
         tags = sorted(self.get_tags_in_window(0, 0, frames.size), key=lambda tag: -tag.offset)
         for index, reason in enumerate(reasons):
             start = first_sample + index * self.frame_samples
+            while tags and tags[-1].offset <= start:
+                self._follow(tags.pop())
+            time = self._time_at(start)
             while tags and tags[-1].offset < start + self.frame_samples:
-                tag = tags.pop()
-                if self._follow(tag) and tag.offset > start:
-                    reason = "retuned"
+                if self._follow(tags.pop()):
+                    reason = "cut_short"
             state = UNKNOWN if reason else BUSY if scores[index] > self._threshold else FREE
-            record = self._record(start, state, np.full(3, np.nan, np.float32) if reason else measures[index])
+            measured = np.full(3, np.nan, np.float32) if reason else measures[index]
+            record = self._record(start, time, state, measured)
             yield record | {"unknown_reason": reason} if reason else record
 
     def _follow(self, tag: Any) -> bool:
-        """Take a source's frequency or time from a tag. True if the frequency changed."""
-        key, before_hz = pmt.write_string(tag.key), self._center_hz
-        if key == "rx_freq" and pmt.is_number(tag.value):
-            self._center_hz = float(pmt.to_python(tag.value))
-        elif key == "rx_time" and pmt.is_tuple(tag.value) and pmt.length(tag.value) == 2:
-            seconds, fraction = pmt.to_python(tag.value)
-            self._time_tag = (tag.offset, int(seconds), fraction) if seconds > EARLIEST_UTC_S else None
-        return self._center_hz != before_hz
+        """Take a source's frequency or time from a tag. True if it marks a retune or lost samples."""
+        key = pmt.write_string(tag.key)
+        if key == "rx_freq" and self._follow_tags and (center_hz := _number(tag.value)) is not None:
+            retuned, self._center_hz = center_hz != self._center_hz, float(center_hz)
+            return retuned
+        if key == "rx_time" and pmt.is_tuple(tag.value) and pmt.length(tag.value) == 2:
+            seconds, fraction = (_number(pmt.tuple_ref(tag.value, index)) for index in range(2))
+            if seconds is not None and fraction is not None:
+                return self._stamp(tag.offset, int(seconds), fraction)
+        return False
 
-    def _record(self, start: int, state: int, measures: np.ndarray) -> dict[str, Any]:
-        time = None
-        if self._time_tag:
-            sample, seconds, fraction = self._time_tag
-            whole, fraction = divmod(fraction + (start - sample) / self._rate_hz, 1)
-            time = (seconds + int(whole), fraction)
+    def _stamp(self, sample: int, seconds: int, fraction: float) -> bool:
+        """Set the clock. True if it jumped."""
+        before, self._time_tag = self._time_tag, (sample, seconds, fraction)
+        if before is None:
+            return False
+        jump_s = (seconds - before[1]) + (fraction - before[2]) - (sample - before[0]) / self._rate_hz
+        return abs(jump_s) > 1.5 * max(1 / self._rate_hz, 1e-6)  # As the sensor: less is rounding.
+
+    def _time_at(self, start: int) -> tuple[int, float] | None:
+        if self._time_tag is None or self._time_tag[1] <= EARLIEST_UTC_S:
+            return None
+        sample, seconds, fraction = self._time_tag
+        whole, fraction = divmod(fraction + (start - sample) / self._rate_hz, 1)
+        return seconds + int(whole), fraction
+
+    def _record(
+        self, start: int, time: tuple[int, float] | None, state: int, measures: np.ndarray
+    ) -> dict[str, Any]:
         return {
             "sample_start": start,
             "sample_count": self.frame_samples,
@@ -178,6 +203,12 @@ class narrowband_detector(gr.sync_block):
             "snr_db": measures[2:3],
             "floor_source": "baseline",
         }
+
+
+def _number(value: Any) -> float | None:
+    """A tag's value, if it is a finite real number."""
+    number = pmt.to_python(value) if pmt.is_number(value) else None
+    return number if isinstance(number, int | float) and math.isfinite(number) else None
 
 
 class _NoiseLevel:

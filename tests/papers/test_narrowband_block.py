@@ -3,11 +3,12 @@
 import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pmt
 import pytest
-from gnuradio import specsense
+from gnuradio import gr, specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
 
 from support import ROOT, column, flat_signal, noise, records_of, rx_time, source_of, tag, tone
@@ -93,10 +94,72 @@ def test_frames_that_were_not_observed_are_unknown():
         "not_finite",
         None,
         "dead_input",
-        "retuned",
+        "cut_short",
     ]
     assert column(records, "center_hz").tolist() == [0] * 4 + [5e8] * 2
     assert records[1]["time"] == (1_700_000_001, pytest.approx(FRAME / RATE - 1e-4))
+
+
+@pytest.mark.parametrize("seconds", [1_700_000_000, 7])
+def test_a_frame_that_spans_lost_samples_is_unknown(seconds):
+    stamps = (
+        (0, 0, 0.0),
+        (FRAME + 100, 0, (FRAME + 100) / RATE),
+        (2 * FRAME + 100, 5, 0.0),
+        (4 * FRAME, 9, 0.0),
+    )
+    tags = [tag(sample, "rx_time", rx_time(seconds + whole, part)) for sample, whole, part in stamps]
+    records = detect(noise(5 * FRAME), tags)
+    assert [record.get("unknown_reason") for record in records] == [None, None, "cut_short", None, None]
+    assert records[2]["time"] == ((seconds, pytest.approx(2 * FRAME / RATE)) if seconds > 1e9 else None)
+
+
+def test_behind_a_frequency_shift_the_radios_tags_can_be_ignored():
+    records = detect(noise(2 * FRAME), [tag(9, "rx_freq", 433.7e6)], center_freq=433.92e6, follow_tags=False)
+    assert column(records, "center_hz").tolist() == [433.92e6] * 2
+    assert UNKNOWN not in column(records)
+
+
+def test_senseless_tags_and_samples_do_not_end_the_run():
+    iq = noise(4 * FRAME)
+    iq[2 * FRAME + 1 : 3 * FRAME] = 3.3e38 + 3.3e38j
+    tags = [
+        tag(5, "rx_freq", np.nan),
+        tag(6, "rx_freq", 1j),
+        tag(7, "rx_time", rx_time(1_700_000_000, np.nan)),
+    ]
+    records = detect(iq, tags, center_freq=1e8)
+    assert [record.get("unknown_reason") for record in records] == [None, None, "not_finite", None]
+    assert [(record["center_hz"], record["time"]) for record in records] == [(1e8, None)] * 4
+
+
+def test_a_flowgraph_that_limits_its_chunks_to_less_than_a_frame_still_runs():
+    records, top = [], gr.top_block()
+    source, sink = source_of(noise(10 * FRAME)), specsense.record_sink(records.append)
+    detector = specsense.narrowband_detector(RATE, noise_db=NOISE_DB)
+    top.connect(source, detector)
+    top.msg_connect(detector, "occupancy", sink, "in")
+    top.start(100)
+    deadline = time.monotonic() + 20
+    while len(records) < 10 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    top.stop()
+    top.wait()
+    assert len(records) == 10
+
+
+@pytest.mark.parametrize(
+    ("setter", "value", "learning"), [("set_noise_db", NOISE_DB + 20, 0), ("learn_noise", 0.05, 226)]
+)
+def test_setters_replace_the_first_settings(setter, value, learning):
+    detector = specsense.narrowband_detector(RATE, noise_db=NOISE_DB)
+    getattr(detector, setter)(value)
+    detector.set_pfa(0.3)
+    detector.set_center_freq(1e8)
+    records = records_of(source_of(10 * noise((learning + 1000) * FRAME)), detector)
+    assert [record.get("unknown_reason") for record in records] == ["learning"] * learning + [None] * 1000
+    assert np.mean(column(records)[learning:] == BUSY) == pytest.approx(0.3, abs=0.06)
+    assert records[0]["center_hz"] == 1e8
 
 
 @pytest.mark.parametrize(
@@ -106,6 +169,7 @@ def test_frames_that_were_not_observed_are_unknown():
         ({"noise_db": 0, "quiet_time": 1}, "not both"),
         ({"noise_db": np.nan}, "noise_db is nan"),
         ({"quiet_time": 0.001}, "give 0.0444 s or more"),
+        ({"noise_db": 0, "center_freq": np.nan}, "center_freq is nan"),
         ({"noise_db": 0, "pfa": 0}, "pfa is 0"),
         ({"noise_db": 0, "model": "paper"}, "kind 'spectrum'"),
     ],
