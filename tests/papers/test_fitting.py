@@ -45,6 +45,15 @@ def test_another_recipe_starts_afresh(tmp_path):
     assert seen == list(range(6))
 
 
+def test_a_shorter_run_or_another_recipe_costs_no_earlier_work(tmp_path):
+    long, _ = train(tmp_path / "a.pt")
+    assert train(tmp_path / "a.pt", replace(SCHEDULE, max_epochs=1))[1].epochs == 1
+    train(tmp_path / "a.pt", replace(SCHEDULE, learning_rate=0.1))
+    seen = []
+    np.testing.assert_array_equal(train(tmp_path / "a.pt", seen=seen)[0], long)
+    assert seen == []
+
+
 def test_a_stalled_run_slows_then_stops_and_keeps_its_best_epoch(tmp_path):
     schedule = replace(SCHEDULE, max_epochs=100, slow_after=2, stop_after=3)
     scores, progress = train(tmp_path / "a.pt", schedule, validation_busy=~BUSY)

@@ -49,7 +49,18 @@ def test_quick_narrowband_runs_every_architecture_and_lists_the_rest_as_not_run(
 
 
 def test_cells_side_by_side_give_what_they_give_in_turn(tmp_path):
-    asked = ("narrowband", "--quick", "--models", "fc", "cnn-4", "--repeats", 2, "--epochs", 3)
+    asked = (
+        "narrowband",
+        "--quick",
+        "--models",
+        "fc",
+        "cnn-4",
+        "correlator-20dB",
+        "--repeats",
+        2,
+        "--epochs",
+        3,
+    )
     in_turn, together = (reproduce(tmp_path / str(jobs), *asked, "--jobs", jobs) for jobs in (1, 4))
     assert together == in_turn
     assert [run["epochs"] for row in together if row["size"] == 1000 for run in row["runs"]] == [3] * 4
@@ -95,6 +106,7 @@ def test_the_full_effort_is_the_papers(tmp_path):
         (WidebandRequest, {"cases": (5,)}, "no case 5; choose from 1, 2, 3, 4"),
         (WidebandRequest, {"models": ("cnn",)}, "no model 'cnn'; choose from transformer"),
         (WidebandRequest, {"snrs_db": (np.nan,)}, "out of range"),
+        (WidebandRequest, {"parts": ("timing",), "models": ("energy",)}, "about networks"),
         (NarrowbandRequest, {"sizes": (500,)}, "size 500"),
         (NarrowbandRequest, {"repeats": 0}, "1 or more"),
         (NarrowbandRequest, {"epochs": 0}, "1 or more"),

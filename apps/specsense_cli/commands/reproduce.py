@@ -16,6 +16,7 @@ EFFORTS = {
     "long": "every cell, with fewer repeats and epochs than the paper's; needs a GPU",
     "full": "the paper's whole schedule",
 }
+EXPERIMENT_OPTIONS = ("case", "snr", "parts", "sizes", "repeats", "epochs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,10 +79,12 @@ def run(args: argparse.Namespace) -> None:
 
     if args.out.exists() and not args.out.is_dir():
         raise ValueError(f"{args.out} is a file; give --out a folder")
-    if args.export and set(_values(args.models, "--models")) & {"energy", "ceiling"}:
+    args.models = _values(args.models, "--models", lambda word: word.replace("db", "dB"))
+    if args.export and any(name.startswith(("energy", "ceiling", "correlator")) for name in args.models):
         raise ValueError("only networks can be exported: leave the baselines out of --models")
-    if args.export and (args.effort == "long" or args.epochs is not None or args.jobs != 1):
-        raise ValueError("--export has its own schedule: leave out --long, --epochs and --jobs")
+    given = [name for name in EXPERIMENT_OPTIONS if getattr(args, name, None) not in (None, [])]
+    if args.export and (given := given + ["long"] * (args.effort == "long") + ["jobs"] * (args.jobs != 1)):
+        raise ValueError(f"--export has its own data and schedule: leave out --{given[0]}")
     tune_process_for_training()
     (_wideband if args.paper == "wideband" else _narrowband)(args)
     print(f"Written to {args.out}")
@@ -93,7 +96,7 @@ def _wideband(args: argparse.Namespace) -> None:
     request = plan.WidebandRequest(
         args.out,
         args.effort,
-        _values(args.models, "--models"),
+        args.models,
         args.epochs,
         args.jobs,
         parts=_values(args.parts, "--parts"),
@@ -119,7 +122,7 @@ def _narrowband(args: argparse.Namespace) -> None:
     request = plan.NarrowbandRequest(
         args.out,
         args.effort,
-        _values(args.models, "--models"),
+        args.models,
         args.epochs,
         args.jobs,
         sizes=_values(args.sizes, "--sizes", lambda word: int(float(word))),

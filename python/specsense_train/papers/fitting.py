@@ -1,6 +1,7 @@
 """The training loop of both papers: Adam, binary cross-entropy, and the best epoch on a validation set."""
 
 import copy
+import itertools
 import math
 import pickle
 from collections.abc import Callable, Iterable
@@ -66,10 +67,15 @@ def as_tensors(examples: Examples | Tensors) -> Tensors:
     return inputs, busy
 
 
+def _precision(bf16: bool) -> torch.autocast:
+    """Never on a GPU, where cuDNN's LSTMs would take float16 and lose their small gradients."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=bf16)
+
+
 def score(network: nn.Module, inputs: np.ndarray | Tensor, bf16: bool = False) -> np.ndarray:
     """The network's logits, with dropout off."""
     network.eval()
-    with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, enabled=bf16):
+    with torch.inference_mode(), _precision(bf16):
         logits = [network(batch.to(DEVICE)) for batch in torch.as_tensor(inputs).split(SCORING_BATCH)]
     return torch.cat(logits).float().cpu().numpy()
 
@@ -99,7 +105,8 @@ def fit(
         network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )
     progress, best_weights = Progress(), copy.deepcopy(network.state_dict())
-    if (saved := _load(checkpoint, recipe)) and saved["progress"]["epochs"] <= schedule.max_epochs:
+    checkpoint, saved = _resumable(checkpoint, recipe, schedule.max_epochs)
+    if saved:
         progress, best_weights = Progress(**saved["progress"]), saved["best_weights"]
         network.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
@@ -141,7 +148,7 @@ def _steps(network: nn.Module, optimizer: torch.optim.Optimizer, schedule: Sched
         for batch, labels in zip(
             inputs.split(schedule.batch_size), busy.split(schedule.batch_size), strict=True
         ):
-            with torch.autocast(DEVICE, torch.bfloat16, enabled=schedule.bf16):
+            with _precision(schedule.bf16):
                 logits = network(batch)
             binary_cross_entropy_with_logits(logits.float(), labels).backward()
             optimizer.step()
@@ -158,11 +165,16 @@ def _train_on(shard: Tensors, steps: Steps, batch_size: int, generator: torch.Ge
         steps(inputs.index_select(0, chosen), busy.index_select(0, chosen))
 
 
-def _load(checkpoint: Path, recipe: Row) -> Row | None:
-    if not checkpoint.exists():
-        return None
-    try:
-        saved = torch.load(checkpoint, map_location=DEVICE, weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
-        raise ValueError(f"{checkpoint} is damaged; delete it to train that cell again") from None
-    return saved if (saved["version"], saved["recipe"]) == (FORMAT_VERSION, recipe) else None
+def _resumable(checkpoint: Path, recipe: Row, max_epochs: int) -> tuple[Path, Row | None]:
+    """A file that this run may write, and its state. A longer run's, or another recipe's, is left alone."""
+    path, numbers = checkpoint, itertools.count(2)
+    while path.exists():
+        try:
+            saved = torch.load(path, map_location=DEVICE, weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+            raise ValueError(f"{path} is damaged; delete it to train that cell again") from None
+        is_own = (saved["version"], saved["recipe"]) == (FORMAT_VERSION, recipe)
+        if is_own and saved["progress"]["epochs"] <= max_epochs:
+            return path, saved
+        path = checkpoint.with_stem(f"{checkpoint.stem}.{next(numbers)}")
+    return path, None

@@ -29,9 +29,11 @@ def replayed(steps: Steps, optimizer: torch.optim.Optimizer, generator: torch.Ge
             graph.register_generator_state(generator)
             group["capturable"] = True  # Only for now, so that a checkpoint suits any device.
             graph.capture_begin(capture_error_mode="thread_local")
-            steps(inputs, busy)
-            graph.capture_end()
-            group["capturable"] = False
+            try:
+                steps(inputs, busy)
+            finally:
+                group["capturable"] = False
+                graph.capture_end()
         return graph
 
     def replay(inputs: Tensor, busy: Tensor) -> None:

@@ -48,10 +48,11 @@ def leave_if_stopping() -> None:
 
 def made_once(make: Callable[..., Result]) -> Callable[..., Result]:
     """Keep a function's last few results. Threads that ask together wait for the first."""
-    cached, lock = lru_cache(maxsize=3)(make), Lock()
+    cached = lru_cache(maxsize=3)(make)
+    locks: dict[tuple[Any, ...], Lock] = {}
 
     def get(*arguments: Any) -> Result:
-        with lock:
+        with locks.setdefault(arguments, Lock()):
             return cached(*arguments)
 
     return get

@@ -19,7 +19,7 @@ from torch import nn
 from ...exporting.graph import CHECKED_BATCHES, TOLERANCE, to_onnx, write_model
 from ..calibration import calibration_table
 from ..fitting import Examples, Schedule, fit, score
-from ..metrics import detection_rate
+from ..metrics import threshold_for
 from ..noise import complex_noise
 from ..store import Row, rng_for
 from .baselines import baseline_scores
@@ -90,8 +90,9 @@ def export_networks(request: NarrowbandRequest) -> list[Row]:
         path = request.out / f"{name}.onnx"
         export(network, path, shards(calibration_shards, "calibration"), recipe)
         rows.append(_check(path, test))
-    energy_pd = detection_rate(baseline_scores("energy", test[0]), test[1], PFA)
-    return [*rows, {"model": "energy", "snr_db": SNR_DB, "pfa_set": PFA, "pd": energy_pd, "pfa": PFA}]
+    calibration = shards(calibration_shards, "calibration")
+    idle = np.concatenate([baseline_scores("energy", inputs[~busy]) for inputs, busy in calibration])
+    return [*rows, _rates("energy", baseline_scores("energy", test[0]) > threshold_for(idle, PFA), test[1])]
 
 
 def export(network: nn.Module, path: Path, calibration: Iterator[Examples], training: Row) -> None:
@@ -103,8 +104,10 @@ def export(network: nn.Module, path: Path, calibration: Iterator[Examples], trai
     graph = to_onnx(network.cpu().eval(), {"iq": torch.from_numpy(inputs[:3])}, [[0]])
     session = open_session(graph.SerializeToString())
     for batch in CHECKED_BATCHES:
-        found = session.run(["score"], {"iq": inputs[is_busy][:batch]})[0]
-        if not np.allclose(found, busy[-1][:batch], TOLERANCE, TOLERANCE):
+        examples = inputs[is_busy][:batch]
+        with torch.inference_mode():  # On the processor, since a GPU rounds convolutions more coarsely
+            expected = network(torch.from_numpy(examples)).numpy()
+        if not np.allclose(session.run(["score"], {"iq": examples})[0], expected, TOLERANCE, TOLERANCE):
             raise ValueError(f"the ONNX graph disagrees with PyTorch on a batch of {batch}")
     metadata = {
         "kind": KIND,
@@ -122,6 +125,9 @@ def _check(path: Path, test: Examples) -> Row:
     session, metadata = open_model_file(path, KIND)
     inputs, busy = test
     scores = np.concatenate([session.run(["score"], {"iq": part})[0] for part in np.array_split(inputs, 200)])
-    found = scores > read_calibration(metadata).at(1, 1, 1, 1).threshold(PFA)
+    return _rates(path.stem, scores > read_calibration(metadata).at(1, 1, 1, 1).threshold(PFA), busy)
+
+
+def _rates(model: str, found: np.ndarray, busy: np.ndarray) -> Row:
     rates = {"pd": float(found[busy].mean()), "pfa": float(found[~busy].mean())}
-    return {"model": path.stem, "snr_db": SNR_DB, "pfa_set": PFA, **rates}
+    return {"model": model, "snr_db": SNR_DB, "pfa_set": PFA, **rates}

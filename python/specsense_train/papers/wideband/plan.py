@@ -52,6 +52,10 @@ class WidebandRequest(Request):
         for snr_db in self.snrs_db:
             if not abs(snr_db) <= SNR_LIMIT_DB:
                 raise ValueError(f"an SNR of {snr_db:g} dB is out of range; keep within ±{SNR_LIMIT_DB} dB")
+        if not self.networks and (idle := [part for part in self.parts if part in ("volume", "timing")]):
+            raise ValueError(f"the part {idle[0]!r} is about networks; name one among the models")
+        if "iq" in self.parts and self.models == ("ceiling",):
+            raise ValueError("the part 'iq' has no ceiling; name another model")
 
     @property
     def chosen_parts(self) -> tuple[str, ...]:
