@@ -32,6 +32,11 @@ parameters:
   label: False-Alarm Rate
   dtype: real
   default: '1e-3'
+- id: follow_tags
+  label: Follow Tags
+  dtype: bool
+  default: 'True'
+  hide: part
 - id: model
   label: Model File
   dtype: file_open
@@ -65,6 +70,7 @@ templates:
         quiet_time=${quiet_time},
     % endif
         pfa=${pfa},
+        follow_tags=${follow_tags},
         model=${model})
   callbacks:
   - set_center_freq(${center_freq})
@@ -77,7 +83,8 @@ documentation: |-
 
   The band is at the centre of the span, and 0.135 of the sample rate wide: that of QPSK at ten samples
   a symbol. Bring your channel there with a Frequency Xlating FIR Filter. Tune the radio a little to one
-  side, for its DC spike would count as a signal.
+  side, for its DC spike would count as a signal. Then turn Follow Tags off, since the radio's rx_freq
+  tag is not the channel's frequency.
 
   Noise Level: give the noise power within that band, or a time at the start in which the band is
   known to be free. Frames in that time are reported unknown. It must hold 44,200 samples or more.

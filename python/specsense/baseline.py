@@ -83,10 +83,12 @@ def load_baseline(source: Baseline | str | os.PathLike[str]) -> Baseline:
         return source
     path = Path(source).expanduser()
     damaged = ValueError(f"{path} is not a baseline, or is damaged: make one with `specsense baseline`")
-    if path.stat().st_size > MAX_BASELINE_BYTES:
+    with path.open("rb") as file:
+        content = file.read(MAX_BASELINE_BYTES + 1)  # A pipe or a device tells no size
+    if len(content) > MAX_BASELINE_BYTES:
         raise damaged
     try:
-        document = orjson.loads(path.read_text("utf-8-sig"))
+        document = orjson.loads(content.decode("utf-8-sig"))
         newer = document["format"] == FORMAT and document["format_version"] > FORMAT_VERSION
         baseline = None if newer else _from_document(document)
     except (ValueError, KeyError, TypeError):

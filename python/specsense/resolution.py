@@ -19,6 +19,13 @@ def _power_of_two_from(least: float) -> int:
     return 1 << max(0, math.ceil(math.log2(least) - 1e-9))
 
 
+def whole_bins(name: str, bins: float) -> int:
+    """A count that was worked out, such as a rate over a width, comes as a float."""
+    if not (0 <= bins < 2**31 and bins == int(bins)):
+        raise ValueError(f"{name} is {bins}: give a whole number of bins, up to {MAX_FFT_SIZE}")
+    return int(bins)
+
+
 def choose_fft_size(rate_hz: float, narrowest_hz: float, integration_s: float | None) -> int:
     """Enough bins for the narrowest band, or fewer if a short frame leaves no room for them."""
     bands = rate_hz / narrowest_hz

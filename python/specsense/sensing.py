@@ -54,6 +54,7 @@ class sensor(hier_block):
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
         if format not in SAMPLE_BYTES:
             raise ValueError(f"unknown format {format!r}: use one of {', '.join(SAMPLE_BYTES)}")
+        fft_size = fft_size and resolution.whole_bins("fft_size", fft_size)
         self.model = load_model(model, provider)
         self.plan = plan_for(self.model, bands, channel_width, channel_anchor, plan, ignore)
         if not self.plan.bands_at(center_freq, samp_rate):
@@ -97,7 +98,7 @@ class sensor(hier_block):
             pfa,
             on_hold,
             off_hold,
-            spectrum_bins,
+            resolution.whole_bins("spectrum_bins", spectrum_bins),
             live,
             stall_limit,
         )

@@ -238,3 +238,10 @@ def test_no_frame_spans_a_retune(retunes, chunk):
         assert not inside or (set(inside) == {record["center_hz"]} and (record["state"] == UNKNOWN).all())
         position += record["sample_count"]
     assert position > 12_000 - 640
+
+
+def test_counts_of_bins_may_be_whole_floats():
+    records = sense(noise(2 * FRAME), fft_size=RATE / 2e3, spectrum_bins=64.0)
+    assert len(records[0]["spectrum_db"]) == 64
+    with pytest.raises(ValueError, match="whole number"):
+        specsense.sensor(RATE, fft_size=1000.5)

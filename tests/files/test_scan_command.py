@@ -14,7 +14,7 @@ from gnuradio.specsense.survey.logs import Log
 from gnuradio.specsense.times import parse_time_ns
 from survey_support import command, read_csv
 
-from support import FRAME, RATE, RECORDINGS, band_signal, needs_recordings, noise
+from support import FRAME, RATE, RECORDINGS, band_signal, cli, needs_recordings, noise
 
 COUNT = 12 * FRAME
 BURST = (np.arange(COUNT) >= 6 * FRAME) & (np.arange(COUNT) < 9 * FRAME)
@@ -330,3 +330,12 @@ def test_a_name_that_no_picture_can_have_is_refused_before_the_work(arguments, c
     assert command(*arguments, "result") == 2
     output = capfd.readouterr()
     assert ".png" in output.err and not output.out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["scan", "-", "--format", "cu8", "--rate", "1M", "--baseline"], ["simulate", "--out", "air"]],
+)
+def test_an_endless_file_is_refused_at_its_limit(command, tmp_path):
+    done = cli(*command, "/dev/zero", cwd=tmp_path, input="", timeout=60)
+    assert done.returncode == 2 and "/dev/zero" in done.stderr

@@ -66,6 +66,8 @@ def run(args: argparse.Namespace) -> None:
     )
     if recording.sample_count is not None and recording.sample_count < sensor.frame_samples:
         raise too_short
+    resolution = summary.resolution_line(sensor.frame_samples, sensor.fft_size, recording.rate_hz, args.pfa)
+    frame_samples = sensor.frame_samples
     totals = Totals()
     with OutputStack() as stack:
         consumers = [totals, *outputs.open_outputs(args, stack, recording)]
@@ -81,16 +83,17 @@ def run(args: argparse.Namespace) -> None:
         top.connect(source, sensor)
         top.msg_connect(sensor, "occupancy", sink, "in")
         stopped = run_flowgraph(top, source, sink, sensor, tick=show)
+        del top, source, sink, sensor  # Their buffers make room for the report
         if not stopped and totals.frames == totals.unknown_reasons["cut_short"]:
             raise too_short
     if args.jsonl == "-":
         sys.stderr.writelines(f"{line}\n" for line in summary.warnings(totals))
     else:
-        print(summary.resolution_line(sensor.frame_samples, sensor.fft_size, recording.rate_hz, args.pfa))
+        print(resolution)
         print(*summary.summary(totals), sep="\n")
     done = totals.last["sample_start"] + totals.last["sample_count"] if totals.last else 0
     # A pipe has no other end. For a file, status 0 would let `scan FILE && rm FILE` go on.
-    if stopped and recording.sample_count and recording.sample_count - done >= sensor.frame_samples:
+    if stopped and recording.sample_count and recording.sample_count - done >= frame_samples:
         share = 100 * done // recording.sample_count
         raise RuntimeError(f"stopped after {share}% of {name}: the outputs cover only that part")
 

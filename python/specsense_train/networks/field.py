@@ -116,6 +116,7 @@ class FieldTransformer(nn.Module):
         place = self.place @ torch.stack([2 * f.abs(), (2 * f) ** 8])
         cells = torch.relu(cells * (1 + gain) + offset + place[:, None])
         for convolution in self.before:
+            assert isinstance(convolution, nn.Conv1d)
             cells = cells + torch.relu(_along_row(convolution, cells))
         cells = torch.relu(cells + self._attend(cells[:, :, 0], f, late_offset[:, :, 0])[:, :, None])
         score = self._score(cells + torch.relu(_along_row(self.after, cells)), features)

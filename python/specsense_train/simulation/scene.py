@@ -154,10 +154,12 @@ def _in_range(key: str, value: float) -> bool:
 
 
 def load_scene(path: str | os.PathLike[str]) -> Scene:
-    if Path(path).stat().st_size > MAX_SCENE_BYTES:
+    with open(path, "rb") as file:
+        content = file.read(MAX_SCENE_BYTES + 1)
+    if len(content) > MAX_SCENE_BYTES:
         raise ValueError(f"{path} is too large to be a scene: the limit is 1 MB")
     try:
-        table = tomli.loads(Path(path).read_text("utf-8-sig"))
+        table = tomli.loads(content.decode("utf-8-sig"))
         if table.pop("format_version", 1) > FORMAT_VERSION:
             raise ValueError("it is in a newer format: upgrade gr-specsense")
         scene = _build(Scene, table)
