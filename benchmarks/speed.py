@@ -71,6 +71,12 @@ def psd_chain(path: Path) -> Cost:
     )
 
 
+def reading(path: Path) -> Cost:
+    source = blocks.file_source(gr.sizeof_gr_complex, str(path))
+    source.set_min_output_buffer(0, LARGE_BUFFER_SAMPLES)
+    return flowgraph_cost(source, blocks.null_sink(gr.sizeof_gr_complex))
+
+
 def scan_command(path: Path, *options: object) -> list[str]:
     return [
         sys.executable,
@@ -144,8 +150,12 @@ def rows(folder: Path, pieces: int, repeats: int) -> Iterator[Row]:
     yield faster("`sensor` in a plain flowgraph", sensor_s, stock_s, "stock chain", 2)
     own, bare = (pieces * PIECE_SAMPLES / rate for rate in fft_rates())
     yield faster("`psd`'s estimator, no overlap, one thread", own, bare, "bare FFTW", 0.6)
-    own, stock = medians(lambda: psd_chain(long).cpu_s, lambda: stock_chain(long, True).cpu_s)
-    yield faster("`psd` from a file, per CPU second", own, stock, "stock chain with large buffers", 2)
+    own, stock, read = medians(
+        lambda: psd_chain(long).cpu_s, lambda: stock_chain(long, True).cpu_s, lambda: reading(long).cpu_s
+    )
+    large = "stock chain with large buffers"
+    yield faster("`psd` alone, per CPU second", own - read, stock - read, large, 2)
+    yield faster("The same, with the file's reading counted in both", own, stock, large, 2)
     integration = ("--integration", (1 << 20) / RATE_HZ)
     many, few = medians(
         lambda: command_cost(scan_command(long, "--bands", 1024, *integration))[0],
