@@ -70,6 +70,8 @@ link_sources() {
     find "$root/python/specsense" -mindepth 1 -maxdepth 1 ! -name __pycache__ -exec ln -sfn {} "$package/" \;
     ln -sf "$build"/cmake/python/specsense_python.* "$package/"
     ln -sfn "$root/python/specsense_train" "$root/apps/specsense_cli" "$site/"
+    # As pip does, for a Python that is set to write no bytecode itself.
+    "$venv/bin/python" -m compileall -q "$package" "$root/python" "$root/apps" >/dev/null || true
     # Not `python -m`, which would import the caller's files in place of libraries.
     printf 'import sys\nfrom specsense_cli.main import main\nsys.exit(main())\n' >"$venv/bin/specsense-main"
     launcher specsense "$(printf %q "$venv/bin/specsense-main")"

@@ -1,10 +1,13 @@
 """Picks the command, and turns every failure into a short message and an exit status."""
 
 import argparse
+import gc
 import os
 import re
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
@@ -49,6 +52,17 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv or ["--help"])
 
 
+@contextmanager
+def _never_collected() -> Iterator[None]:
+    """What imports make lasts for ever, and searching it for garbage would stall the flowgraph's threads."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _explain(error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name in TRAINING_MODULES:
         return "this command needs PyTorch: run `pip install '.[train]'` in the project's folder"
@@ -76,7 +90,8 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may start with it closed)
     try:
-        args = _parse(sys.argv[1:] if argv is None else argv)
+        with _never_collected():
+            args = _parse(sys.argv[1:] if argv is None else argv)
         args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:

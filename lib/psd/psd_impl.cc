@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "framer.h"
 #include "support.h"
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
 #include <gnuradio/specsense/psd.h>
 
@@ -17,8 +19,8 @@ namespace
 constexpr int BUFFER_HINT_SAMPLES = 1 << 17;
 // One USB transfer of an RTL-SDR or a HackRF, which may be under way at a retune.
 constexpr double TRANSFER_SAMPLES = 1 << 17;
-// A call takes no more, so that the block before us can refill its buffer meanwhile.
-constexpr uint64_t SLICE_SAMPLES = 1 << 16;
+// A call takes one part of the buffer, so that the block before us can refill meanwhile.
+constexpr int BUFFER_PARTS = 4;
 constexpr int BATCH_BINS = 1 << 14;
 
 struct tuning_change {
@@ -161,7 +163,8 @@ public:
         });
 
         auto tag = d_tags.cbegin();
-        const uint64_t last = std::min(d_newest, first + SLICE_SAMPLES);
+        const int room = detail()->input(0)->max_possible_items_available();
+        const uint64_t last = std::min(d_newest, first + room / BUFFER_PARTS + 1);
         int produced = std::exchange(d_held_frames, 0);
         while (produced < capacity && d_framer.position() < last) {
             const uint64_t position = d_framer.position();

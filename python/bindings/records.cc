@@ -5,6 +5,7 @@
 
 #include <boost/thread/thread.hpp>
 
+#include <cstring>
 #include <unordered_map>
 
 namespace
@@ -13,10 +14,13 @@ namespace
 template <typename T>
 py::object array_of(const pmt::pmt_t& vector)
 {
+    py::array_t<T> array(pmt::length(vector)); // Given the data, it would make two
     size_t bytes;
-    const void* data =
-        pmt::length(vector) ? pmt::uniform_vector_elements(vector, bytes) : 0;
-    return py::array_t<T>(pmt::length(vector), static_cast<const T*>(data));
+    if (array.size()) {
+        const void* data = pmt::uniform_vector_elements(vector, bytes);
+        std::memcpy(array.mutable_data(), data, bytes);
+    }
+    return std::move(array);
 }
 
 py::object to_python(const pmt::pmt_t& value)

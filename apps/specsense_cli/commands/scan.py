@@ -1,8 +1,9 @@
 """Sense a recording."""
 
 import argparse
+import os
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from gnuradio import gr, specsense
 from gnuradio.specsense.sinks.totals import Totals
@@ -11,6 +12,8 @@ from gnuradio.specsense.units import format_seconds
 
 from .. import live_view, options, outputs, summary
 from ..runner import OutputStack, run_flowgraph
+
+FILE_BUFFER_SAMPLES = 1 << 20
 
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,6 +83,8 @@ def run(args: argparse.Namespace) -> None:
         sink = specsense.record_sink(*consumers)
         top = gr.top_block()
         source = recording.source()
+        if not is_pipe:
+            _favour_throughput(source)
         top.connect(source, sensor)
         top.msg_connect(sensor, "occupancy", sink, "in")
         stopped = run_flowgraph(top, source, sink, sensor, tick=show)
@@ -96,6 +101,14 @@ def run(args: argparse.Namespace) -> None:
     if stopped and recording.sample_count and recording.sample_count - done >= frame_samples:
         share = 100 * done // recording.sample_count
         raise RuntimeError(f"stopped after {share}% of {name}: the outputs cover only that part")
+
+
+def _favour_throughput(source: gr.block) -> None:
+    """A file is in no hurry, so its blocks take long turns, and one that wakes interrupts no other."""
+    source.set_min_output_buffer(0, FILE_BUFFER_SAMPLES)
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):  # A sandbox may refuse
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 class _Progress(ExitStack):
