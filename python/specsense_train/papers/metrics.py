@@ -1,7 +1,7 @@
 """Detection figures from scores, where a higher score means busy."""
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import beta
 
 
 def threshold_for(idle_scores: np.ndarray, pfa: float) -> float:
@@ -21,5 +21,6 @@ def balanced_accuracy(decisions: np.ndarray, busy: np.ndarray) -> float:
 
 def confidence_interval(events: int, trials: int) -> list[float]:
     """The exact (Clopper-Pearson) 95% interval of a rate."""
-    interval = binomtest(events, trials).proportion_ci()
-    return [float(interval.low), float(interval.high)]
+    low = beta.ppf(0.025, events, trials - events + 1) if events else 0
+    high = beta.ppf(0.975, events + 1, trials - events) if events < trials else 1
+    return [float(low), float(high)]
