@@ -82,6 +82,8 @@ def open_model_file(
         session = open_session(path.read_bytes(), provider)
     except Exception as error:  # ONNX Runtime's errors share no base class
         reason = str(error).rpartition(" : ")[2].strip()
+        if "model IR version" in reason or "opset versions" in reason:
+            raise ValueError(f"{path} is in a newer ONNX format: upgrade onnxruntime") from None
         raise ValueError(
             f"{path} is damaged, or needs a newer onnxruntime ({reason}): copy or export it again"
         ) from None

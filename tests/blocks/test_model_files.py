@@ -43,6 +43,18 @@ def test_a_cut_file_is_refused(length, tmp_path):
     assert done.returncode == 2 and "cut.onnx is damaged" in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.parametrize("newer", ["container", "operators"])
+def test_a_newer_onnx_file_is_refused_with_the_mend(newer, tmp_path):
+    model = onnx.load(SHIPPED_DIR / "field.onnx")
+    if newer == "container":
+        model.ir_version = 99
+    else:
+        model.opset_import[0].version = 99
+    onnx.save(model, tmp_path / "new.onnx")
+    with pytest.raises(ValueError, match=r"new\.onnx is in a newer ONNX format: upgrade onnxruntime$"):
+        specsense.load_model(tmp_path / "new.onnx")
+
+
 def test_a_huge_file_is_refused_unread(tmp_path):
     with open(tmp_path / "huge.onnx", "wb") as file:
         file.truncate(1 << 36)
