@@ -55,20 +55,25 @@ VECTORISED void convert(sample_format format, const char* raw, float* out, int c
     }
 }
 
-//! Applies the window, and tells whether any value reaches a rail, in the same pass.
-VECTORISED bool apply_window(const float* __restrict in,
-                             const float* __restrict taps,
-                             float* __restrict out,
-                             int count,
-                             float low,
-                             float high)
+struct extremes {
+    float low, high;
+};
+
+//! Applies the window, and finds the extremes of the input in the same pass.
+VECTORISED extremes apply_window(const float* __restrict in,
+                                 const float* __restrict taps,
+                                 float* __restrict out,
+                                 int count)
 {
-    int reached = 0;
+    float low = INFINITY, high = -INFINITY;
+#pragma omp simd reduction(min : low) reduction(max : high)
     for (int i = 0; i < count; i++) {
-        out[i] = in[i] * taps[i];
-        reached |= (in[i] <= low) | (in[i] >= high);
+        const float value = in[i];
+        out[i] = value * taps[i];
+        low = value < low ? value : low;
+        high = value > high ? value : high;
     }
-    return reached;
+    return {low, high};
 }
 
 VECTORISED void add_power(const float* __restrict bins, float* __restrict sum, int count)
@@ -99,24 +104,18 @@ VECTORISED float scale_power(const double* sum, double scale, float* out, int co
 }
 
 struct rail_census {
-    float low, high;
     int at_low, at_high, just_below_high;
 };
 
 VECTORISED rail_census count_rails(const float* values, int count, float low, float high)
 {
-#pragma omp simd reduction(min : low) reduction(max : high)
-    for (int i = 0; i < count; i++) {
-        low = values[i] < low ? values[i] : low;
-        high = values[i] > high ? values[i] : high;
-    }
     int at_low = 0, at_high = 0, just_below = 0;
     for (int i = 0; i < count; i++) {
         at_low += values[i] == low;
         at_high += values[i] == high;
         just_below += (values[i] < high) & (values[i] > 0.9f * high);
     }
-    return {low, high, at_low, at_high, just_below};
+    return {at_low, at_high, just_below};
 }
 
 bool is_mirrored(const std::vector<double>& power)
@@ -250,32 +249,35 @@ void welch::transform(const char* samples)
         convert(d_format, samples, d_converted.data(), 2 * d_size);
         values = d_converted.data();
     }
+    auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
+    const auto [low, high] = apply_window(values, d_taps.data(), windowed, 2 * d_size);
+    if (low <= d_low_rail || high >= d_high_rail) {
+        const int seen_before = d_done ? d_size - d_hop : 0;
+        watch_rails(values + 2 * seen_before,
+                    2 * (d_size - seen_before),
+                    std::min(low, d_low_rail),
+                    std::max(high, d_high_rail));
+    }
     // Half a window without change is padding or a muted input, and would read as a low
     // floor.
     const size_t half_bytes = d_size / 2 * d_sample_bytes;
     for (const char* half : {samples, samples + half_bytes})
         d_dead |= !std::memcmp(half, half + d_sample_bytes, half_bytes - d_sample_bytes);
-    auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
-    if (apply_window(
-            values, d_taps.data(), windowed, 2 * d_size, d_low_rail, d_high_rail)) {
-        const int seen_before = d_done ? d_size - d_hop : 0;
-        watch_rails(values + 2 * seen_before, 2 * (d_size - seen_before));
-    }
     d_fft.execute();
     add_power(reinterpret_cast<float*>(d_fft.get_outbuf()), d_partial_sum.data(), d_size);
     if (++d_done % FFTS_PER_FLUSH == 0)
         flush();
 }
 
-void welch::watch_rails(const float* values, int count)
+void welch::watch_rails(const float* values, int count, float low, float high)
 {
-    const auto census = count_rails(values, count, d_low_rail, d_high_rail);
-    d_at_low_rail = census.at_low + (census.low == d_low_rail ? d_at_low_rail : 0);
+    const auto census = count_rails(values, count, low, high);
+    d_at_low_rail = census.at_low + (low == d_low_rail ? d_at_low_rail : 0);
     d_finely_quantised =
-        census.just_below_high || (census.high == d_high_rail && d_finely_quantised);
-    d_at_high_rail = census.at_high + (census.high == d_high_rail ? d_at_high_rail : 0);
-    d_low_rail = census.low;
-    d_high_rail = census.high;
+        census.just_below_high || (high == d_high_rail && d_finely_quantised);
+    d_at_high_rail = census.at_high + (high == d_high_rail ? d_at_high_rail : 0);
+    d_low_rail = low;
+    d_high_rail = high;
 }
 
 void welch::flush() { drain(d_partial_sum.data(), d_sum.data(), d_size); }

@@ -54,7 +54,7 @@ public:
 
 private:
     void transform(const char* samples);
-    void watch_rails(const float* values, int count);
+    void watch_rails(const float* values, int count, float low, float high);
     void flush();
 
     const int d_size;
