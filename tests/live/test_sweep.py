@@ -66,7 +66,8 @@ def test_the_fm_band_shows_each_station_and_no_ghost(tags):
 
 def test_too_little_settling_does_make_ghosts():
     """So the radio's stale samples are real, and the test above shows something."""
-    record = sweep(f"{FAST_SIM},stale=0.3", 94e6, 99e6, settling=0, **FM)[-1]
+    # The sweep must outlast them: samples that are one whole sweep old are from the right hop.
+    record = sweep(f"{FAST_SIM},stale=0.2", 88e6, 108e6, settling=0, **FM)[-1]
     assert not set(busy_mhz(record)) <= set(FM_STATIONS_MHZ)
 
 
