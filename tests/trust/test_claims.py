@@ -138,6 +138,17 @@ def test_a_weak_signal_beside_a_strong_one_is_busy(snr_db):
     assert found[5] > 0.9 and found[3] < 0.1
 
 
+# Bands 7 and 8 are each other's mirrors, where the weaker is taken for an IQ image.
+@pytest.mark.parametrize(
+    ("strong", "weak"),
+    [(b, b + side) for b in range(16) for side in (-1, 1) if 0 <= b + side < 16 and 2 * b + side != 15],
+)
+def test_a_strong_neighbour_hides_no_band_of_the_span(strong, weak):
+    count = 20 * FRAME
+    air = noise(count) + band_signal(count, strong, 40) + band_signal(count, weak, 15)
+    assert duty(sense(dongle(air))[5:])[weak] == 1
+
+
 def test_a_lasting_line_is_a_carrier():
     assert duty(sense(dongle(noise(20 * FRAME) + tone(20 * FRAME, 0.22, (1.5 / 1024 * 8) ** 0.5))))[11] == 1
 

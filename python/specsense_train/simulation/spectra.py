@@ -17,7 +17,6 @@ from .waveforms import CARRIER, NOISE_LIKE, Waveform, waveform
 STRIP_BINS = 1 << 21
 MEASURED_FFTS = 8  # Strips of up to this many FFTs are measured; longer ones are their sums
 MAX_TABLE_FFT = 2048
-OUTLINE_FFT = 128
 
 
 @cache
@@ -86,16 +85,6 @@ def _line(offset: float, fft_size: int) -> np.ndarray:
     """Density of a tone of unit power, as the Hann window spreads it."""
     distance = np.arange(fft_size) - fft_size // 2 - offset * fft_size + 1e-4
     return fft_size / 1.5 * (np.sin(np.pi * distance[0]) / (np.pi * distance * (1 - distance**2))) ** 2
-
-
-def mean_density(link: Link, f: np.ndarray) -> np.ndarray:
-    """Of the link's own modulation at unit power, sidelobes included. A carrier has none to speak of."""
-    if link.emitter.modulation == CARRIER:
-        return np.zeros(len(f))
-    wave = waveform(link.emitter.modulation, link.emitter.variant)
-    stretch, sums = link.width / wave.bandwidth, _periodogram_sums(wave, OUTLINE_FFT)
-    position = (f - link.center) / stretch * OUTLINE_FFT + OUTLINE_FFT // 2
-    return np.interp(position, np.arange(OUTLINE_FFT), sums[-1], 0, 0) / ((len(sums) - 1) * stretch)
 
 
 def _modulated(link: Link, framing: Framing, frames: int) -> tuple[slice, np.ndarray, bool]:

@@ -4,13 +4,13 @@ import numpy as np
 
 from ..simulation.physics import Link, ReceiverModel, linear
 from ..simulation.scene import Scene
-from ..simulation.spectra import Framing, mean_density
+from ..simulation.spectra import Framing
 
 # In rising order, so that a band's label is the highest of its bins'. NEARBY is free, but
 # just beside or after a signal. BURST is busy, with a signal that comes or goes.
 FREE, NEARBY, UNSURE, BURST, BUSY = range(5)
 NEARBY_FRAMES, FRAMES_AFTER_STRONG = 2, 40
-SIDELOBE_MARGIN = 4  # Sidelobes come in humps, so a signal must stand well above them to be told from one
+SIDELOBES = 10**-2.5  # A modulation's own, over its main lobe, as far out as its width
 
 
 def occupied_bins(low: float, high: float, fft_size: int) -> slice:
@@ -20,12 +20,12 @@ def occupied_bins(low: float, high: float, fft_size: int) -> slice:
 
 
 def _masked(scene: Scene, links: list[Link], on: np.ndarray) -> np.ndarray:
-    """[link, frame]: where another signal's sidelobes, skirts or image hide this one."""
+    """[link, frame]: where another signal's skirts or image hide this one."""
     centers = np.array([link.center for link in links])
     interference = np.zeros((len(links), len(links)))
     for index, link in enumerate(links):
         if link.snr_db > 10:
-            sidelobes = SIDELOBE_MARGIN * link.width * mean_density(link, centers)
+            sidelobes = SIDELOBES * (np.abs(centers - link.center) < 1.2 * link.width)
             image = linear(scene.receiver.image_db) * (np.abs(centers + link.center) < 0.6 * link.width)
             interference[:, index] = linear(link.snr_db) * (
                 link.width * link.skirts(centers) + sidelobes + image
