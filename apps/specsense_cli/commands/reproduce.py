@@ -13,7 +13,7 @@ WIDEBAND_HELP = "the Spectrum Transformer against two CNNs, on ten bands"
 NARROWBAND_HELP = "FC, CNN, LSTM and BiLSTM networks against the energy detector, on one band"
 EFFORTS = {
     "quick": "a smoke test of seconds",
-    "long": "every cell, with fewer repeats and epochs than the paper's; needs a GPU",
+    "long": "as --full, but the cells at 8e6 once only; needs a GPU",
     "full": "the paper's whole schedule",
 }
 EXPERIMENT_OPTIONS = ("case", "snr", "parts", "sizes", "repeats", "epochs")
