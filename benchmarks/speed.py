@@ -140,6 +140,8 @@ def rows(folder: Path, pieces: int, repeats: int) -> Iterator[Row]:
     for path, count in ((long, pieces), (short, -(-pieces // 10))):
         with path.open("wb") as file:
             file.writelines([piece.data] * count)
+        for _ in range(2):  # The kernel sorts a file's pages in its first two readings, at the reader's cost
+            reading(path)
 
     scan_s, sensor_s, stock_s = medians(
         lambda: command_cost(scan_command(long))[0],
