@@ -141,7 +141,7 @@ def test_a_weak_signal_beside_a_strong_one_is_busy(snr_db):
 # Bands 7 and 8 are each other's mirrors, where the weaker is taken for an IQ image.
 @pytest.mark.parametrize(
     ("strong", "weak"),
-    [(b, b + side) for b in range(16) for side in (-1, 1) if 0 <= b + side < 16 and 2 * b + side != 15],
+    [(b, b + side) for b in range(16) for side in (-1, 1) if 0 <= b + side < 16 and {b, b + side} != {7, 8}],
 )
 def test_a_strong_neighbour_hides_no_band_of_the_span(strong, weak):
     count = 20 * FRAME
