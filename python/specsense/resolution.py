@@ -69,3 +69,9 @@ def check_resolution(rate_hz: float, narrowest_hz: float, fft_size: int, integra
 
 def default_integration_s(rate_hz: float, fft_size: int) -> float:
     return max(DEFAULT_INTEGRATION_S, WANTED_FRAME_LENGTHS * fft_size / rate_hz)
+
+
+def whole_ffts_samples(sample_count: int, fft_size: int, overlap: float) -> int:
+    """The longest frame that fits in so many samples. `psd` rounds to the nearest, which may not fit."""
+    hop = fft_size - int(fft_size * overlap)
+    return fft_size + (sample_count - fft_size) // hop * hop

@@ -149,6 +149,44 @@ def test_input_with_no_whole_frame_is_refused_before_any_output(size, message, c
     assert os.listdir() == ["a.cf32"]
 
 
+@pytest.mark.parametrize(
+    ("count", "options", "frame_samples", "fft_size"),
+    [
+        (10_239, [], 9728, 1024),
+        (8192, [], 8192, 1024),
+        (2000, [], 1792, 512),
+        (2000, ["--fft-size", 1024], 1536, 1024),
+        (2000, ["--bands", 256], 1536, 1024),
+        (64, [], 64, 64),
+    ],
+)
+def test_a_file_under_the_default_frame_is_one_shorter_frame(count, options, frame_samples, fft_size, capfd):
+    IQ[6 * FRAME :][:count].tofile("a.cf32")
+    assert command("scan", "a.cf32", "--rate", RATE, *options, "--jsonl", "a.jsonl") == 0
+    [record] = logged("a.jsonl")
+    assert record["sample_count"] == frame_samples and "unknown_reason" not in record
+    assert f"({fft_size}-point FFT)" in capfd.readouterr().out
+    if count > 64 and "--bands" not in options:
+        assert record["state"][11] == "busy"
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "advice"),
+    [
+        (63, [], "a longer recording"),
+        (1000, ["--bands", 256], "wider bands"),
+        (1000, ["--fft-size", 1024], "a smaller --fft-size"),
+        (60, ["--model", "paper"], "takes no smaller one"),
+        (8192, ["--integration", "10ms"], "a shorter --integration"),
+    ],
+)
+def test_a_file_too_short_for_what_was_asked_is_refused(count, options, advice, capfd):
+    IQ[:count].tofile("a.cf32")
+    assert command("scan", "a.cf32", "--rate", RATE, *options) == 2
+    error = capfd.readouterr().err
+    assert "shorter than one frame" in error and advice in error
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 @pytest.mark.parametrize("option", ["--jsonl", "--events", "--stats", "--rtl-power", "--report"])
 def test_a_full_disk_is_a_failure_with_a_message(option, capfd, monkeypatch):

@@ -4,8 +4,11 @@ import argparse
 import os
 import sys
 from contextlib import ExitStack, suppress
+from typing import Any
 
 from gnuradio import gr, specsense
+from gnuradio.specsense.plans import narrowest_hz
+from gnuradio.specsense.resolution import choose_fft_size, whole_ffts_samples
 from gnuradio.specsense.sinks.totals import Totals
 from gnuradio.specsense.sources.recording import Recording, open_recording
 from gnuradio.specsense.units import format_seconds
@@ -54,14 +57,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--live is for samples that a radio is piping in now: give - and no --start-time")
     if is_pipe and not args.live and recording.captures[0].time_ns is None:
         print("The records are undated. If a radio feeds this pipe, --live dates them.", file=sys.stderr)
-    sensor = specsense.sensor(
-        recording.rate_hz,
-        recording.center_hz,
-        format=recording.format,
-        live=args.live,
-        spectrum_bins=outputs.spectrum_bins(args),
-        **options.sensor_options(args),
-    )
+    sensor = _make_sensor(args, recording)
     name = args.file if recording.path else "standard input"
     too_short = ValueError(
         f"{name} is shorter than one frame of {sensor.frame_samples} samples "
@@ -101,6 +97,33 @@ def run(args: argparse.Namespace) -> None:
     if stopped and recording.sample_count and recording.sample_count - done >= frame_samples:
         share = 100 * done // recording.sample_count
         raise RuntimeError(f"stopped after {share}% of {name}: the outputs cover only that part")
+
+
+def _make_sensor(args: argparse.Namespace, recording: Recording) -> Any:
+    """Unless the frame's length was given, a file shorter than the default frame is one frame."""
+    rate_hz, count = recording.rate_hz, recording.sample_count
+    settings = options.sensor_options(args)
+    settings.update(format=recording.format, live=args.live, spectrum_bins=outputs.spectrum_bins(args))
+    sensor = specsense.sensor(rate_hz, recording.center_hz, **settings)
+    if args.integration or count is None or count >= sensor.frame_samples:
+        return sensor
+    model = sensor.model
+    fft_size = args.fft_size or model.metadata["fft_size"]
+    if args.fft_size:
+        advice = "use a smaller --fft-size"
+    elif fft_size:
+        advice = f"model {model.name!r} takes no smaller one"
+    else:
+        fft_size = choose_fft_size(rate_hz, narrowest_hz(sensor.plan, rate_hz), count / rate_hz)
+        advice = "use wider bands, or a longer recording"
+    if count < fft_size:
+        raise ValueError(
+            f"{args.file} is shorter than one frame: it has {count} samples, "
+            f"and one FFT takes {fft_size}; {advice}"
+        )
+    frame_samples = whole_ffts_samples(count, fft_size, model.metadata["overlap"])
+    settings.update(model=model, fft_size=fft_size, integration=frame_samples / rate_hz)
+    return specsense.sensor(rate_hz, recording.center_hz, **settings)
 
 
 def _favour_throughput(source: gr.block) -> None:
