@@ -40,6 +40,20 @@ def records(states, frame_s=0.01, start_s=None, low_hz=None, width_hz=25e3, name
         }
 
 
+def with_airtime(entries, airtime, reason="overload", **extra):
+    """Busy bands get that airtime, unknown ones that reason, and free ones no SNR."""
+    for record in entries:
+        state = record["state"]
+        more = {
+            "airtime": np.choose(state, [0, airtime, np.nan]).astype(np.float32),
+            "snr_db": np.where(state == 1, record["snr_db"], np.nan).astype(np.float32),
+            "gain_db": None,
+        }
+        if (state == 2).any():
+            more["reason"] = [reason if each == 2 else None for each in state]
+        yield record | more | extra
+
+
 def write_log(path, entries):
     """As another program would, from the documented keys."""
     with open(path, "w") as file:

@@ -63,9 +63,8 @@ class LineView:
         self._due_s = time.monotonic() + LINE_PERIOD_S
         busy = np.flatnonzero(duty > 0)
         listed = np.sort(busy[np.argsort(-duty[busy], kind="stable")][:MOST_IN_A_LINE])
-        items = [
-            f"{label} {duty[b]:.0%}" for b, label in zip(listed, band_labels(record, listed), strict=True)
-        ]
+        shares = [f"{share:.0%}" if share > 0.005 else "<1%" for share in duty[listed]]
+        items = [f"{label} {share}" for label, share in zip(band_labels(record, listed), shares, strict=True)]
         items += [f"{len(busy) - len(listed)} more"] * (len(busy) > len(listed))
         if np.isnan(duty).all():
             text = f"unknown ({record.get('unknown_reason', 'not in the span').replace('_', ' ')})"
@@ -137,11 +136,12 @@ class PanelView:
         table.add_column(width=BAR_CELLS)
         for band, label in zip(bands, band_labels(record, bands), strict=True):
             state = record["state"][band]
+            snr_db = record["snr_db"][band]
             table.add_row(
                 Text(label),
                 Text(STATE_NAMES[state].ljust(7), STATE_STYLES[state]),
                 "-" if state == UNKNOWN else f"{record['power_db'][band]:.1f}",
-                f"{record['snr_db'][band]:.1f}" if state == BUSY else "-",
+                f"{snr_db:.1f}" if state == BUSY and not np.isnan(snr_db) else "-",
                 "-" if np.isnan(duty[band]) else f"{duty[band]:.1%}",
                 Text("#" * round(BAR_CELLS * np.nan_to_num(duty[band])), STATE_STYLES[BUSY]),
             )

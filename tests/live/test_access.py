@@ -48,6 +48,18 @@ def test_unknown_is_never_free():
     assert choices(["__", "__", "??", "?#", "##", "?_", "?_"]) == "-0----1"
 
 
+def test_it_ranks_by_airtime_but_a_busy_band_is_never_idle():
+    choice = channel_picker(min_idle=0.02, blank_own=False).choice
+    frames = [("##", [1, 0.01]), ("?#", [np.nan, 0.01]), ("_#", [0, 0.01]), ("?#", [np.nan, 0.01])]
+    frames += [("__", [0, 0])] * 3
+    answers = [
+        choice.update(record(index, states) | {"airtime": np.array(airtime, np.float32)})
+        for index, (states, airtime) in enumerate(frames)
+    ]
+    assert answers == [False] * 6 + [True]
+    assert choice.channel == 1, "it was busy in more frames, but on the air for less"
+
+
 def test_only_allowed_channels_are_used():
     assert choices(["___"] * 2 + ["__#"], allowed=[(100.2e6, 100.3e6)]) == "-2-"
 

@@ -111,6 +111,19 @@ def test_the_block_publishes_changes_and_summaries(broker):
     assert [each["bands"][5]["duty_cycle"] for each in received["site/a/roof/summary"]] == [0, 0.5]
 
 
+def test_duty_is_airtime_and_a_missing_snr_is_null(broker):
+    broker.start()
+    messages = broker.subscribe()
+    publisher = MqttPublisher(broker.url, "roof")
+    publisher.broker.connect(wait=True)
+    for index, (state, airtime) in enumerate([(1, 0.25), (2, np.nan), (0, 0)]):
+        publisher(record(index, state) | {"airtime": np.array([airtime], np.float32)})
+    publisher.close()
+    received = until_offline(messages)
+    assert [each["changes"][0]["snr_db"] for each in received["specsense/roof/changes"]] == [None] * 3
+    assert received["specsense/roof/summary"][0]["bands"][0]["duty_cycle"] == 0.125
+
+
 def test_a_broker_that_is_killed_and_restarted_loses_no_change(broker):
     broker.start()
     messages = broker.subscribe()

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .. import BUSY, UNKNOWN
-from ..sinks.records import Record
+from ..sinks.records import Record, airtime_of
 
 
 def duration_s(record: Record) -> float:
@@ -17,11 +17,11 @@ def end_s(record: Record) -> float:
 
 
 class RunningDuty:
-    """Time observed and time busy. Both fade over `memory_s`, and start again with other bands."""
+    """Time observed and time on the air. Both fade over `memory_s`, and start again with other bands."""
 
     def __init__(self, memory_s: float = math.inf) -> None:
         self.memory_s = memory_s
-        self.low_hz = self.high_hz = self.observed_s = self.busy_s = np.zeros(0)
+        self.low_hz = self.high_hz = self.observed_s = self.air_s = np.zeros(0)
 
     def has_bands_of(self, record: Record) -> bool:
         return np.array_equal(record["low_hz"], self.low_hz) and np.array_equal(
@@ -32,13 +32,15 @@ class RunningDuty:
         state = record["state"] if state is None else state
         if not self.has_bands_of(record):
             self.low_hz, self.high_hz = record["low_hz"], record["high_hz"]
-            self.observed_s = self.busy_s = np.zeros(len(state))
+            self.observed_s = self.air_s = np.zeros(len(state))
         length_s = duration_s(record)
         kept = math.exp(-length_s / self.memory_s)
         self.observed_s = kept * self.observed_s + length_s * (state != UNKNOWN)
-        self.busy_s = kept * self.busy_s + length_s * (state == BUSY)
+        self.air_s = kept * self.air_s + length_s * np.where(state == BUSY, airtime_of(record), 0).astype(
+            float
+        )
 
     @property
     def duty_cycle(self) -> np.ndarray:
         """NaN for a band that has not been observed."""
-        return self.busy_s / np.where(self.observed_s > 0, self.observed_s, np.nan)
+        return self.air_s / np.where(self.observed_s > 0, self.observed_s, np.nan)

@@ -35,18 +35,20 @@ def _annotation(event: Event, first_index: int) -> Metadata:
     names = event.names
     label = " to ".join(dict.fromkeys([names[0], names[-1]])) if names else ""
     label = label or format_hz((event.low_hz + event.high_hz) / 2, 7)
+    measured = math.isfinite(event.peak_snr_db)
+    strength = f"peak SNR {event.peak_snr_db:.1f} dB" if measured else "SNR too low to measure"
     annotation = {
         "core:sample_start": first_index + event.sample_start,
         "core:sample_count": event.sample_end - event.sample_start,
         "core:freq_lower_edge": event.low_hz,
         "core:freq_upper_edge": event.high_hz,
         "core:label": label[:MAX_LABEL_LENGTH],
-        "core:comment": "; ".join([*names, f"peak SNR {event.peak_snr_db:.1f} dB"]),
+        "core:comment": "; ".join([*names, strength]),
         "core:generator": f"{GENERATOR} {__version__}",
         "specsense:channels": names,
         "specsense:frame_s": event.frame_s,
     }
-    if math.isfinite(event.peak_snr_db):
+    if measured:
         annotation["specsense:peak_snr_db"] = round(event.peak_snr_db, 2)
     return annotation
 

@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import orjson
 
 from .. import STATE_NAMES
@@ -16,6 +17,7 @@ from .records import Record
 
 LOG_VERSION = 1
 _DECIMALS = {"probability": 4, "power_db": 2, "snr_db": 2, "spectrum_db": 1}
+_AIRTIME_DECIMALS = 4
 _JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
 
@@ -29,6 +31,11 @@ def json_line(record: Record) -> bytes:
         document["state"] = [STATE_NAMES[state] for state in record["state"].tolist()]
     for key in _DECIMALS.keys() & record.keys():
         document[key] = record[key].astype(float).round(_DECIMALS[key])
+    if "airtime" in record:
+        airtime = record["airtime"].astype(float)
+        # Rounding must not take a busy band off the air.
+        least = 10.0**-_AIRTIME_DECIMALS * (airtime > 0)
+        document["airtime"] = np.maximum(airtime, least).round(_AIRTIME_DECIMALS)
     return orjson.dumps(document, option=_JSON_OPTIONS)
 
 

@@ -3,12 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pmt
 from gnuradio import gr
 
+from .. import BUSY, UNKNOWN
 from ..specsense_python import keep_thread_state, record_from_pdu
 
 Record = dict[str, Any]
+
+# These follow from the plan and the tuning. Every other reason for a band to be unknown is a trouble.
+UNWATCHED_REASONS = ("ignored", "out_of_span")
+
+
+def airtime_of(record: Record) -> np.ndarray:
+    """Each band's share of the frame on the air; NaN if unknown. Without `airtime`, whole frames count."""
+    if "airtime" in record:
+        return record["airtime"]
+    return np.where(record["state"] == UNKNOWN, np.nan, record["state"] == BUSY).astype(np.float32)
 
 
 class record_sink(gr.basic_block):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import orjson
 
-from .. import BUSY
+from .. import BUSY, FREE
 from .frames import Band, Batcher, Frames
 
 # A burst beside a signal that lasts this many times longer is another transmission.
@@ -112,7 +112,8 @@ class EventFinder(Batcher):
 
     def _busy_or_flickering(self, frames: Frames, snr_db: np.ndarray) -> np.ndarray:
         busy, faint = frames.state == BUSY, snr_db < FAINT_SNR_DB
-        may_go_on = faint & (frames.column("probability") > LIKELY) & ~frames.jumped[:, None]
+        likely = (frames.state == FREE) & (frames.column("probability") > LIKELY)
+        may_go_on = faint & likely & ~frames.jumped[:, None]
         for row in range(len(busy)):
             busy[row] |= self._faint & may_go_on[row]
             self._faint = busy[row] & faint[row]
@@ -124,6 +125,7 @@ class EventFinder(Batcher):
             self._known_bands, self._neighbours = frames.bands, {}
             self._edges_hz = np.array([band[:2] for band in frames.bands]).T
             self._faint = np.zeros(len(frames.bands), bool)
+        # An SNR too low to measure is faint, and is no peak.
         snr_db = np.fmax(frames.column("snr_db"), -math.inf).T
         busy = self._busy_or_flickering(frames, snr_db.T)
         was_busy = np.vstack([np.isin(np.arange(busy.shape[1]), list(self._open)), busy[:-1]])

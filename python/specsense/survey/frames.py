@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..sinks.records import Record
+from .. import BUSY
+from ..sinks.records import Record, airtime_of
 
 BATCH_RECORDS = 256
 BATCH_CELLS = 1 << 16
@@ -44,6 +46,12 @@ class Frames:
 
     def column(self, key: str) -> np.ndarray:
         return np.array([record[key] for record in self.records], float)
+
+    @cached_property
+    def airtime(self) -> np.ndarray:
+        """The share of each frame on the air, with 0 for unknown, so that it can be summed."""
+        airtime = np.array([airtime_of(record) for record in self.records], float)
+        return np.where(self.state == BUSY, airtime, 0)
 
 
 class Batcher:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import orjson
 
-from .. import STATE_NAMES
+from .. import BUSY, STATE_NAMES
 from ..sinks.jsonl import LOG_VERSION
 from ..sinks.log_file import LogLines, parts_of, whole_path
-from ..sinks.records import Record
+from ..sinks.records import Record, airtime_of
 from ..times import NS, parse_time_ns
 from .frames import length_s, start_s
 from .summaries import SUMMARY, tally_of
@@ -84,7 +84,7 @@ class Log:
             return tally_of(document)
         count = len(document["low_hz"])
         document["state"] = np.frombuffer(bytes(map(_STATE_CODES.__getitem__, document["state"])), np.uint8)
-        for key in {"power_db", "snr_db"} | document.keys() & {"dwell_s", "spectrum_db"}:
+        for key in {"power_db", "snr_db"} | document.keys() & {"airtime", "dwell_s", "spectrum_db"}:
             document[key] = np.array(document[key], float).reshape(-1 if key == "spectrum_db" else count)
         document.setdefault("elapsed_s", document["sample_start"] / document["rate_hz"])
         sane = (
@@ -94,6 +94,10 @@ class Log:
         )
         if not (sane and math.isfinite(document["center_hz"]) and document["state"].shape == (count,)):
             raise ValueError("the record is broken")
+        document["airtime"] = airtime_of(document)
+        on_air = document["airtime"][document["state"] == BUSY]
+        if not ((on_air >= 0) & (on_air <= 1)).all():
+            raise ValueError("a busy band's airtime is no share of the frame")
         return document
 
 

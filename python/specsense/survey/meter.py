@@ -39,12 +39,15 @@ class Meter(Batcher):
         dwell_s = frame_s
         if all("dwell_s" in record for record in records):
             dwell_s = frames.column("dwell_s").reshape(len(records), -1)
-        power, snr = linear(frames.column("power_db")) * observed, linear(frames.column("snr_db")) * busy
+        snr_db = frames.column("snr_db")
+        power, snr = linear(frames.column("power_db")) * observed, linear(snr_db) * busy
         run_s = self._run_lengths_s(frames)
         tally = Tally(frames.bands)
         for name, values in {
             "observed_s": observed * frame_s,
             "busy_s": busy * frame_s,
+            "air_s": frames.airtime * frame_s,
+            "snr_measured_s": (busy & ~np.isnan(snr_db)) * frame_s,
             "watched_s": np.where(observed, dwell_s, 0),
             "visits": observed,
             "on_count": busy & frames.begins,

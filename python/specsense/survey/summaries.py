@@ -8,8 +8,9 @@ from .tally import Spectrum, Tally, decibels, linear, ratio
 
 SUMMARY = "summary"
 _PLAIN_KEYS = ("observed_s", "watched_s", "visits", "on_count", "off_count", "longest_on_s", "longest_off_s")
-# The figures from which a tally can be rebuilt.
+# A tally can be rebuilt from these figures, and from the two sums that weigh them.
 BAND_KEYS = ("duty_cycle", *_PLAIN_KEYS, "power_db", "peak_power_db", "snr_db", "peak_snr_db")
+_WEIGHT_KEYS = ("busy_s", "snr_measured_s")
 
 
 def summary_of(tally: Tally) -> Record:
@@ -32,7 +33,8 @@ def summary_of(tally: Tally) -> Record:
     }
     if any(names):
         summary["name"] = list(names)
-    return summary | {key: figures[key][order].round(2 if key.endswith("_db") else 7) for key in BAND_KEYS}
+    summary |= {key: figures[key][order].round(2 if key.endswith("_db") else 7) for key in BAND_KEYS}
+    return summary | {key: tally[key][order].round(7) for key in _WEIGHT_KEYS}
 
 
 def spectra_of(tally: Tally) -> list[Record]:
@@ -53,9 +55,13 @@ def tally_of(summary: Record) -> Tally:
     values = {key: np.array(summary[key], float).reshape(len(tally.bands)) for key in BAND_KEYS}
     for key in _PLAIN_KEYS:
         tally[key][:] = np.nan_to_num(values[key])
-    tally["busy_s"][:] = np.nan_to_num(values["duty_cycle"]) * tally["observed_s"]
+    tally["air_s"][:] = np.nan_to_num(values["duty_cycle"]) * tally["observed_s"]
+    for key in _WEIGHT_KEYS:
+        # A stored summary without them counted whole frames, each of which had an SNR.
+        seconds = np.array(summary.get(key, tally["air_s"]), float)
+        tally[key][:] = np.nan_to_num(seconds.reshape(len(tally.bands)))
     tally["power_s"][:] = linear(values["power_db"]) * tally["observed_s"]
-    tally["snr_s"][:] = linear(values["snr_db"]) * tally["busy_s"]
+    tally["snr_s"][:] = linear(values["snr_db"]) * tally["snr_measured_s"]
     tally["peak_power"][:], tally["peak_snr"][:] = (
         linear(values["peak_power_db"]),
         linear(values["peak_snr_db"]),

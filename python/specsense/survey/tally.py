@@ -9,8 +9,18 @@ from .frames import Band, Frames
 
 MAX_CHANNELS = 1 << 17
 MAX_SPECTRUM_BINS = 1 << 20
-# Powers and SNRs are linear; power_s and snr_s are their integrals over the time observed and busy.
-SUMS = ("observed_s", "busy_s", "watched_s", "visits", "on_count", "off_count", "power_s", "snr_s")
+SUMS = (
+    "observed_s",
+    "busy_s",  # In whole frames, as runs are
+    "air_s",  # The part of that on the air, from which duty cycles come
+    "snr_measured_s",  # The part of busy_s that had an SNR
+    "watched_s",
+    "visits",
+    "on_count",
+    "off_count",
+    "power_s",  # The integral of linear power over observed_s
+    "snr_s",  # The integral of linear SNR over snr_measured_s
+)
 PEAKS = ("longest_on_s", "longest_off_s", "peak_power", "peak_snr")
 
 
@@ -108,7 +118,7 @@ class Tally:
         """What is reported of each band, in the order of `bands`. NaN stands for not known."""
         observed_s, busy_s = self["observed_s"], self["busy_s"]
         return {
-            "duty_cycle": ratio(busy_s, observed_s),
+            "duty_cycle": self.duty_cycle,
             "frame_s": ratio(self["watched_s"], self["visits"]),
             "observed_s": observed_s,
             "watched_s": self["watched_s"],
@@ -122,12 +132,17 @@ class Tally:
             "longest_off_s": np.where(self["longest_off_s"] > 0, self["longest_off_s"], np.nan),
             "power_db": decibels(ratio(self["power_s"], observed_s)),
             "peak_power_db": decibels(self["peak_power"]),
-            "snr_db": decibels(ratio(self["snr_s"], busy_s)),
+            "snr_db": decibels(ratio(self["snr_s"], self["snr_measured_s"])),
             "peak_snr_db": decibels(self["peak_snr"]),
         }
 
     @property
+    def duty_cycle(self) -> np.ndarray:
+        """For each band, the time on the air over the time observed."""
+        return ratio(self["air_s"], self["observed_s"])
+
+    @property
     def mean_duty_cycle(self) -> float:
         """Over the channels that were observed; NaN if none was."""
-        duty = ratio(self["busy_s"], self["observed_s"])[self["observed_s"] > 0]
+        duty = self.duty_cycle[self["observed_s"] > 0]
         return float(duty.mean()) if len(duty) else math.nan

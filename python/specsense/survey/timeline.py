@@ -1,10 +1,10 @@
-"""Busy and observed time for each channel, in bins of time that widen as a survey grows."""
+"""Airtime and observed time for each channel, in bins of time that widen as a survey grows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import BUSY, UNKNOWN
+from .. import UNKNOWN
 from .tally import BandIndex, Tally, ratio
 
 MINUTE_S, HOUR_S = 60, 3600
@@ -32,7 +32,7 @@ class Timeline:
         self.width_s = MINUTE_S / 2**24
         self.dated = False
         self.left_out_undated = False
-        self._bins: dict[int, np.ndarray] = {}  # Observed and busy seconds, by column
+        self._bins: dict[int, np.ndarray] = {}  # Seconds observed and on the air, by column
 
     def add(self, tally: Tally) -> None:
         """Undated times have no place among dated ones, which win."""
@@ -44,10 +44,10 @@ class Timeline:
         kept, columns = self.index.place(tally.bands)
         if frames := tally.detail:
             start_s, length_s, state = frames.start_s, frames.length_s, frames.state[:, kept]
-            seconds = np.stack([state != UNKNOWN, state == BUSY]) * length_s[:, None]
+            seconds = np.stack([state != UNKNOWN, frames.airtime[:, kept]]) * length_s[:, None]
         else:
             start_s, length_s = np.array([tally.start_s]), np.array([tally.end_s - tally.start_s])
-            seconds = np.stack([tally["observed_s"], tally["busy_s"]])[:, None, kept]
+            seconds = np.stack([tally["observed_s"], tally["air_s"]])[:, None, kept]
         most_bins = np.clip(MAX_CELLS // len(self.index.bands), FEWEST_BINS, MAX_BINS)
         while length_s.sum() > most_bins * self.width_s:
             self._widen()
@@ -91,8 +91,8 @@ class Timeline:
         bins = self._merged(step)
         first, last = min(bins, default=0), max(bins, default=0)
         duty = np.full((last - first + 1, len(self.index.bands)), np.nan, np.float32)
-        for number, (observed_s, busy_s) in bins.items():
-            duty[number - first] = ratio(busy_s, observed_s)
+        for number, (observed_s, air_s) in bins.items():
+            duty[number - first] = ratio(air_s, observed_s)
         return np.arange(first, last + 2) * step * self.width_s, duty
 
     def busy_hour(self) -> BusyHour:

@@ -58,7 +58,7 @@ def _covers_a_time_twice(survey: Survey) -> bool:
 def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
     tally = whole.tally
     if tally.longest_frame_s > SAME_FRAME_RATIO * tally.shortest_frame_s:
-        yield "The frames differ in length. Longer ones give short bursts a higher duty cycle."
+        yield "The frames differ in length. Short bursts look longer in the longer ones."
     if tally.clipped_frames:
         yield f"Clipping in {tally.clipped_frames} of {tally.frames} frames: it makes false signals."
     if unseen := int((tally["observed_s"] == 0).sum()):

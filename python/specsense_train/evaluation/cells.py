@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from gnuradio import gr, specsense
-from gnuradio.specsense.sinks.records import Record
+from gnuradio.specsense.sinks.records import Record, airtime_of
 from gnuradio.specsense.sources.recording import Recording
 
 from ..simulation.samples import Simulation
@@ -22,8 +22,9 @@ class Cells:
     frames_s: np.ndarray  # [frame, (start, stop)]
     bands_hz: np.ndarray  # [band, (low, high)], in the first frame
     state: np.ndarray
+    airtime: np.ndarray
     probability: np.ndarray
-    snr_db: np.ndarray  # The true one where that is known, else the sensor's
+    snr_db: np.ndarray  # The true one where that is known, else the sensor's, which may be NaN
     busy: np.ndarray
     free: np.ndarray
 
@@ -52,6 +53,7 @@ def _cells(records: list[Record], boxes: list[Box], bin_hz: float) -> Cells:
         np.array([record[key][:count] for record in records])
         for key in ("state", "probability", "snr_db", "low_hz", "high_hz")
     )
+    airtime = np.array([airtime_of(record)[:count] for record in records])
     spans = np.array([(r["sample_start"], r["sample_start"] + r["sample_count"]) for r in records])
     busy, touched, snr = np.zeros(state.shape, bool), np.zeros(state.shape, bool), np.zeros(state.shape)
     for box in boxes:
@@ -67,7 +69,8 @@ def _cells(records: list[Record], boxes: list[Box], bin_hz: float) -> Cells:
         snr[rows] += np.where(inside, in_band, 0)
     snr_db = np.where(np.isnan(snr), measured_db, 10 * np.log10(np.maximum(snr, 1e-9)))
     bands_hz = np.column_stack([low_hz[0], high_hz[0]])
-    return Cells(spans / records[0]["rate_hz"], bands_hz, state, probability, snr_db, busy, ~touched)
+    frames_s = spans / records[0]["rate_hz"]
+    return Cells(frames_s, bands_hz, state, airtime, probability, snr_db, busy, ~touched)
 
 
 def sense_annotated(path: str | os.PathLike[str], **sensor_options: Any) -> Cells:

@@ -58,11 +58,12 @@ def _scores(model: str, parts: list[Cells]) -> Scores:
     found, known = state == BUSY, (busy | free) & ~np.isnan(probability)
     if not known.any():
         raise ValueError("no band of any frame was observed, so there is nothing to score")
+    # A signal too faint to measure belongs in the lowest step. Left out, its misses would not show.
+    snr_db = np.where(np.isnan(snr_db) & known, SNR_RANGE_DB[0], snr_db)
     steps = np.clip(np.round(snr_db / SNR_STEP_DB) * SNR_STEP_DB, *SNR_RANGE_DB) + 0.0
     by_snr = {float(step): _share(found[busy & (steps == step)]) for step in np.unique(steps[busy & known])}
-    levels = (
-        np.unique(np.quantile(probability[known & free], 1 - np.logspace(-4, 0, 81))) if free.any() else []
-    )
+    when_free = probability[known & free]
+    levels = np.unique(np.quantile(when_free, 1 - np.logspace(-4, 0, 81))) if len(when_free) else []
     roc = [(_share(probability[free] > level), _share(probability[busy] > level)) for level in levels]
     bins = np.minimum(probability[known] * PROBABILITY_BINS, PROBABILITY_BINS - 1).astype(int)
     members = [bins == index for index in np.unique(bins)]

@@ -137,7 +137,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     spectrum.set(ylabel="Power (dBFS/Hz)", xlim=(x[0], x[-1]))
     key.legend(*spectrum.get_legend_handles_labels(), loc="center left", frameon=False)
 
-    duty = ratio(tally["busy_s"], tally["observed_s"])[bands]
+    duty = tally.duty_cycle[bands]
     inset_hz = np.diff(edges_hz) * [0.06, -0.06]
     bars.stairs(np.nan_to_num(raster.paint(edges_hz + inset_hz, duty)), x, fill=True, color=INK)
     bars.set(ylabel="Duty cycle", ylim=(0, max(0.01, 1.05 * duty.max())))
@@ -165,7 +165,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
         scale_of_colours,
         bar_key.inset_axes((0.1, 0, 0.14, 1)),
         format=PercentFormatter(1, 0),
-        label="Time busy",
+        label="Time on the air",
         ticks=(0, 0.05, 0.25, 0.5, 1),
     )
     for axes in (spectrum, bars, trend):

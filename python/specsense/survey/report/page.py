@@ -31,8 +31,8 @@ def _facts(whole: Survey, hour: BusyHour) -> Iterator[tuple[str, str, str]]:
         wording.percent(tally.mean_duty_cycle),
         f"in frames of {wording.frame_length(whole)}",
     )
-    used = int((tally["busy_s"] > 0.01 * tally["observed_s"]).sum())
-    yield "Channels in use", f"{used} of {observed.sum()}", "busy over 1% of the time"
+    used = int((tally["air_s"] > 0.01 * tally["observed_s"]).sum())
+    yield "Channels in use", f"{used} of {observed.sum()}", "on the air over 1% of the time"
     if math.isfinite(hour.start_s[-1]):
         start = wording.moment(hour.start_s[-1], tally.dated, "minutes")
         yield "Busy hour", wording.percent(hour.duty_cycle[-1]), f"from {start}{' UTC' * tally.dated}"
@@ -55,7 +55,7 @@ def _pictures(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
             figure = (
                 f'<figure><img alt="Spectrum, duty cycle and occupancy over time: {subject}" '
                 f'src="data:image/png;base64,{data}"><figcaption>{subject}, in frames of '
-                f"{wording.frame_length(survey)}. Grey was not observed. "
+                f"{wording.frame_length(survey)}. Grey is unknown. "
                 "Where channels overlap, or are too narrow to draw apart, the busiest shows."
                 "</figcaption></figure>"
             )
