@@ -18,7 +18,7 @@ KIND = "iq"
 BATCH_FRAMES = 256
 FEWEST_QUIET_FRAMES = 200  # They give the noise level to 2%, and the false-alarm rate to about 30%.
 LOUDEST_POWER = 10.0  # Over the noise. Louder frames are turned down to this, which every model has seen.
-LEAST_SNR = 1e-3
+LEAST_SNR = 1e-3  # Under this there is no excess over the noise to measure.
 EARLIEST_UTC_S = 1e9  # A radio's clock below this counts from its start, not from 1970.
 LARGEST_SAMPLE = 1e30  # Beyond this, the filter's sums could overflow.
 
@@ -80,6 +80,7 @@ class narrowband_detector(gr.sync_block):
         self.error: str | None = None
         self._rate_hz, self._follow_tags = float(samp_rate), follow_tags
         self._time_tag: tuple[int, int, float] | None = None  # Its sample, seconds and fraction
+        self._gain_db: float | None = None
         self._noise = _NoiseLevel()
         self.set_center_freq(center_freq)
         self.set_pfa(pfa)
@@ -138,7 +139,8 @@ class narrowband_detector(gr.sync_block):
         scores = self._session.run(["score"], {"iq": network_input(windows, power, noise.power)})[0]
         if not np.isfinite(scores).all():
             raise ValueError("its model gave a score that is not finite")
-        snr = np.maximum(power / noise.power - 1, LEAST_SNR)
+        snr = power / noise.power - 1
+        snr[snr < LEAST_SNR] = np.nan
         levels_db = 10 * np.log10(np.maximum([power, snr], 1e-300))
         measures = np.array([self._scale.probability(scores), *levels_db], np.float32).T
 
@@ -155,14 +157,16 @@ class narrowband_detector(gr.sync_block):
             state = UNKNOWN if reason else BUSY if scores[index] > self._threshold else FREE
             measured = np.full(3, np.nan, np.float32) if reason else measures[index]
             record = self._record(start, time, state, measured)
-            yield record | {"unknown_reason": reason} if reason else record
+            yield record | {"unknown_reason": reason, "reason": [reason]} if reason else record
 
     def _follow(self, tag: Any) -> bool:
-        """Take a source's frequency or time from a tag. True if it marks a retune or lost samples."""
+        """Take a source's frequency, gain or time from a tag. True if it marks a retune or lost samples."""
         key = pmt.write_string(tag.key)
         if key == "rx_freq" and self._follow_tags and (center_hz := _number(tag.value)) is not None:
             retuned, self._center_hz = center_hz != self._center_hz, float(center_hz)
             return retuned
+        if key == "rx_gain" and (gain_db := _number(tag.value)) is not None:
+            self._gain_db = float(gain_db)
         if key == "rx_time" and pmt.is_tuple(tag.value) and pmt.length(tag.value) == 2:
             seconds, fraction = (_number(pmt.tuple_ref(tag.value, index)) for index in range(2))
             if seconds is not None and fraction is not None:
@@ -198,9 +202,11 @@ class narrowband_detector(gr.sync_block):
             "low_hz": np.array([self._center_hz - self.bandwidth_hz / 2]),
             "high_hz": np.array([self._center_hz + self.bandwidth_hz / 2]),
             "state": np.array([state], np.uint8),
+            "airtime": np.array([np.nan if state == UNKNOWN else state == BUSY], np.float32),
             "probability": measures[0:1],
             "power_db": measures[1:2],
             "snr_db": measures[2:3],
+            "gain_db": self._gain_db,
             "floor_source": "baseline",
         }
 

@@ -100,6 +100,18 @@ def test_frames_that_were_not_observed_are_unknown():
     assert records[1]["time"] == (1_700_000_001, pytest.approx(FRAME / RATE - 1e-4))
 
 
+def test_a_record_has_airtime_reason_and_the_gain_of_a_tag():
+    iq = noise(4 * FRAME)
+    iq[:FRAME] *= 0.5
+    iq[FRAME : 2 * FRAME] += tone(FRAME, 0.01, 3)
+    iq[2 * FRAME : 3 * FRAME] = 0
+    records = detect(iq, [tag(2 * FRAME, "rx_gain", 20), tag(3 * FRAME, "rx_gain", "high")], pfa=1e-5)
+    np.testing.assert_array_equal(column(records, "airtime")[:, 0], [0, 1, np.nan, 0])
+    assert [record.get("reason") for record in records] == [None, None, ["dead_input"], None]
+    assert [record["gain_db"] for record in records] == [None, None, 20, 20]
+    assert np.isnan(column(records, "snr_db")[:3, 0]).tolist() == [True, False, True]
+
+
 @pytest.mark.parametrize("seconds", [1_700_000_000, 7])
 def test_a_frame_that_spans_lost_samples_is_unknown(seconds):
     stamps = (

@@ -6,11 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import BUSY, FREE, UNKNOWN
-from ..sinks.records import Record
+from ..sinks.records import UNWATCHED_REASONS, Record, airtime_of
 from ..specsense_python import Channel
 from .hops import HopPlan
 
-MIN_SNR = 1e-3
 MAX_SPECTRUM_BINS = 8192
 
 
@@ -29,10 +28,13 @@ class _Sweep:
         self.first = self.last = first
         self.busy = np.zeros(channels, bool)
         self.probability = np.zeros(channels, np.float32)
-        self.coverage, self.power, self.noise, self.observed_s = np.zeros((4, channels))
+        self.coverage, self.airtime, self.observed_s = np.zeros((3, channels))
+        self.power, self.signal, self.noise = np.zeros((3, channels))
         self.density, self.density_count = np.zeros((2, spectrum_bins))
         self.clipped_fraction = 0.0
-        self.reasons: Counter[str] = Counter()
+        self.frame_reasons: Counter[str] = Counter()  # Of the frames that were not observed
+        self.doubted = np.zeros(channels, bool)  # It was observed, and could not be judged
+        self.channel_reasons: dict[int, str] = {}
 
     def add_visit(self, frames: list[Record]) -> None:
         channel, share = frames[0]["channel"], frames[0]["coverage"]
@@ -40,20 +42,52 @@ class _Sweep:
             np.array([frame[key] for frame in frames])
             for key in ("state", "probability", "power_db", "snr_db")
         )
-        looks = (state != UNKNOWN).sum(axis=0)
-        power = _linear(power_db)
+        known = state != UNKNOWN
+        looks = known.sum(axis=0)
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.nansum(values * known, axis=0) / np.maximum(looks, 1)
+
+        # A frame without an SNR has no measurable excess: all its power is noise.
+        power, snr = _linear(power_db), np.nan_to_num(_linear(snr_db))
+        airtime = mean(np.array([airtime_of(frame) for frame in frames]))
         self.busy[channel] |= (state == BUSY).any(axis=0)
         self.probability[channel] = np.fmax(self.probability[channel], np.fmax.reduce(probability))
         self.coverage[channel] += share * (looks > 0)
-        self.power[channel] += np.nansum(power, axis=0) / np.maximum(looks, 1)
-        self.noise[channel] += np.nansum(power / (1 + _linear(snr_db)), axis=0) / np.maximum(looks, 1)
+        self.airtime[channel] = np.maximum(self.airtime[channel], airtime)
+        self.power[channel] += mean(power)
+        self.signal[channel] += mean(power * snr / (1 + snr))
+        self.noise[channel] += mean(power / (1 + snr))
         self.observed_s[channel] += share * looks * frames[0]["sample_count"] / frames[0]["rate_hz"]
+        for row, band in np.argwhere(~known).tolist():
+            if "reason" in frames[row]:
+                self._add_reason(int(channel[band]), frames[row]["reason"][band])
+
+    def _add_reason(self, channel: int, reason: str) -> None:
+        """A channel keeps the first reason that was measured, or else the last of the others."""
+        if not self.doubted[channel]:
+            self.channel_reasons[channel] = reason
+            self.doubted[channel] = reason not in UNWATCHED_REASONS
+
+    def why_unknown(self, unknown: np.ndarray, learning: bool) -> Record:
+        """The keys that explain the unknown channels, if there are any."""
+        if not unknown.any():
+            return {}
+        faults = [reason for reason, _ in self.frame_reasons.most_common() if reason != "settling"]
+        fault = "learning" if learning else next(iter(faults), "settling")
+        if learning or (unknown.all() and not self.channel_reasons):
+            return {"unknown_reason": fault, "reason": [fault] * len(unknown)}
+        reasons: list[str | None] = [None] * len(unknown)
+        for channel in np.flatnonzero(unknown).tolist():
+            reasons[channel] = self.channel_reasons.get(channel, fault)
+        return {"reason": reasons}
 
 
 class SweepJoiner:
     """Call it with each frame's record. It calls `publish` as each sweep ends.
 
-    A channel is busy if any part of it was busy in any frame, and free only if all of it was seen.
+    A channel is busy if any part of it was busy in any frame. It is free only if all of it was seen,
+    and no frame that was observed left it in doubt.
     """
 
     def __init__(
@@ -85,7 +119,7 @@ class SweepJoiner:
         sweep.last = record
         sweep.clipped_fraction = max(sweep.clipped_fraction, record["clipped_fraction"])
         if "unknown_reason" in record:
-            sweep.reasons[record["unknown_reason"]] += 1
+            sweep.frame_reasons[record["unknown_reason"]] += 1
         else:
             self._visit.append(record)
 
@@ -106,11 +140,12 @@ class SweepJoiner:
         np.add.at(self._sweep.density_count, bins, 1)
 
     def _joined(self, sweep: _Sweep, following: Record) -> Record:
-        state = np.where(sweep.busy, BUSY, np.where(sweep.coverage > 0.999, FREE, UNKNOWN)).astype(np.uint8)
+        may_be_free = (sweep.coverage > 0.999) & ~sweep.doubted
+        state = np.where(sweep.busy, BUSY, np.where(may_be_free, FREE, UNKNOWN)).astype(np.uint8)
         if not self._floor_is_known:
             state[:] = UNKNOWN
         known = np.where(state == UNKNOWN, np.nan, 1).astype(np.float32)
-        snr = np.maximum(sweep.power / np.where(sweep.noise > 0, sweep.noise, np.nan) - 1, MIN_SNR)
+        snr = sweep.signal / np.where(sweep.noise > 0, sweep.noise, np.nan)
         low_hz, high_hz = self._span_hz
         record = {key: sweep.first[key] for key in ("sample_start", "time", "clock", "elapsed_s", "rate_hz")}
         record |= {
@@ -121,9 +156,11 @@ class SweepJoiner:
             "high_hz": self._high_hz,
             **self._names,
             "state": state,
+            "airtime": known * sweep.airtime.astype(np.float32),
             "probability": known * sweep.probability,
             "power_db": known * _decibels(sweep.power),
             "snr_db": known * _decibels(snr),
+            "gain_db": sweep.last.get("gain_db"),
             "floor_source": "sweep",
             "clipped_fraction": sweep.clipped_fraction,
             "gaps": following["gaps"],
@@ -132,10 +169,8 @@ class SweepJoiner:
             "revisit_s": following["elapsed_s"] - sweep.first["elapsed_s"],
             "dwell_s": (sweep.observed_s * (state != UNKNOWN)).astype(np.float32),
         }
-        if (state == UNKNOWN).all():
-            faults = [reason for reason, _ in sweep.reasons.most_common() if reason != "settling"]
-            learning = sweep.coverage.any() and not self._floor_is_known
-            record["unknown_reason"] = "learning" if learning else next(iter(faults), "settling")
+        learning = bool(sweep.coverage.any()) and not self._floor_is_known
+        record |= sweep.why_unknown(state == UNKNOWN, learning)
         if self._spectrum_bins:
             bin_hz = (high_hz - low_hz) / self._spectrum_bins
             record["spectrum_db"] = _decibels(sweep.density / np.maximum(sweep.density_count, 1) * bin_hz)
