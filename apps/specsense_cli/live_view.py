@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from gnuradio.specsense import BUSY, STATE_NAMES, UNKNOWN
 from gnuradio.specsense.live.duty import RunningDuty, end_s
-from gnuradio.specsense.live.health import health
+from gnuradio.specsense.live.health import health, why_unknown
 from gnuradio.specsense.sinks.records import Record
 from gnuradio.specsense.units import hz_unit
 
@@ -66,10 +66,13 @@ class LineView:
         shares = [f"{share:.0%}" if share > 0.005 else "<1%" for share in duty[listed]]
         items = [f"{label} {share}" for label, share in zip(band_labels(record, listed), shares, strict=True)]
         items += [f"{len(busy) - len(listed)} more"] * (len(busy) > len(listed))
+        why = why_unknown(record)
         if np.isnan(duty).all():
-            text = f"unknown ({record.get('unknown_reason', 'not in the span').replace('_', ' ')})"
+            text = f"unknown ({why or 'not in the span'})"
         else:
             text = f"busy: {', '.join(items) or 'none'}"
+            if why:
+                text += f"; {(record['state'] == UNKNOWN).sum()} unknown now ({why})"
         print(f"{end_s(record):7.1f} s  {'; '.join([text, *health(record)])}", flush=True)
 
 
@@ -103,7 +106,7 @@ class PanelView:
         counts = np.bincount(record["state"], minlength=3)
         parts = [f"{end_s(record):.0f} s"]
         parts += [f"{count} {name}" for count, name in zip(counts, STATE_NAMES, strict=True) if count]
-        parts += [record.get("unknown_reason", "").replace("_", " "), *health(record), "Ctrl-C stops"]
+        parts += [why_unknown(record), *health(record), "Ctrl-C stops"]
         status = Text(" | ".join(filter(None, parts)))
         self._live.update(Group(status, *self._strip(record), self._table(record, duty)), refresh=True)
 

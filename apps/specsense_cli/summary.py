@@ -19,6 +19,22 @@ UNKNOWN_REASONS = {
     "real_input": "the samples are real, not IQ",
     "dropped": "this machine could not keep up",
 }
+# Less is the odd click or packet's edge, which needs nothing done about it.
+NOTABLE_UNKNOWN_SHARE = 0.01
+BAND_REASONS = {
+    "unexplained_power": "they held stray power, such as a strong signal's skirts: "
+    "lower the gain, or leave those bands out with --ignore",
+    "overload": "the receiver was overloaded: lower the gain",
+    "floor_rise": "the whole span rose at once: turn automatic gain off, and then give --fixed-gain",
+    "gain_dip": "the receiver's gain dipped: turn automatic gain off, or lower the gain",
+    "plateau": "a plateau in the centre may be a wide signal or the receiver's filter: "
+    "tune to one side of it, or give a --baseline",
+    "impulses": "of strong clicks: move the antenna away from motors, switches and power supplies",
+    # In a sweep, the frames of some hops may be lost.
+    "settling": "the radio was still settling: check that it tunes to every hop",
+    "cut_short": "a retune or a gap cut their frames short: lower --rate",
+    "dropped": "this machine could not keep up: lower --rate, or lengthen --integration",
+}
 
 
 def resolution_line(frame_samples: int, fft_size: int, rate_hz: float, pfa: float) -> str:
@@ -33,7 +49,7 @@ def band_table(bands: list[BandTotal]) -> Iterator[str]:
     observed = [band for band in bands if band.observed_s]
     if len(bands) > max(len(observed), MAX_ROWS_WITH_UNKNOWN):
         yield from band_table(observed) if observed else ()
-        yield f"Not listed: {len(bands) - len(observed)} channels, which were never observed (unknown)."
+        yield f"Not listed: {len(bands) - len(observed)} channels, which were unknown throughout."
         return
     scale, unit = hz_unit(max(max(abs(band.low_hz), abs(band.high_hz)) for band in bands))
     narrowest_hz = min(band.high_hz - band.low_hz for band in bands)
@@ -55,9 +71,19 @@ def band_table(bands: list[BandTotal]) -> Iterator[str]:
         ).rstrip()
 
 
+def _unknown_bands_line(shares: dict[str, float]) -> str:
+    commonest = next(iter(shares))
+    because = "because" if len(shares) == 1 else "most often because"
+    cause = BAND_REASONS.get(commonest) or UNKNOWN_REASONS.get(commonest, f"of {commonest}")
+    return f"Bands were unknown {sum(shares.values()):.0%} of the time, {because} {cause}."
+
+
 def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
     for reason, count in totals.unknown_reasons.items():
         yield f"{count} of {totals.frames} {records} are unknown: {UNKNOWN_REASONS.get(reason, reason)}."
+    shares = totals.unknown_shares()
+    if sum(shares.values()) >= NOTABLE_UNKNOWN_SHARE:
+        yield _unknown_bands_line(shares)
     if totals.clipped_frames:
         yield (
             f"Clipping in {totals.clipped_frames} of {totals.frames} {records}, on up to "
@@ -71,7 +97,8 @@ def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
             f"Dropped frames: {totals.last['dropped_frames']}, since this machine or an output could not "
             "keep up. Lower --rate, or lengthen --integration."
         )
-    if totals.frames > totals.unknown_reasons.total() and not totals.tally()["observed_s"].any():
+    some_observed = totals.frames > totals.unknown_reasons.total()
+    if some_observed and not shares and not totals.tally()["observed_s"].any():
         yield "No channel was observed: all lie outside the span, or are ignored. Check --freq and the plan."
 
 

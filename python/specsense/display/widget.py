@@ -9,7 +9,7 @@ from PyQt5 import QtCore  # Before pyqtgraph, which would otherwise pick a Qt of
 import pyqtgraph as pg
 
 from .. import BUSY, FREE, UNKNOWN
-from ..live.health import health
+from ..live.health import health, why_unknown
 from ..units import hz_unit
 from .history import History, Picture
 
@@ -122,7 +122,7 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
             f"<span style='color: rgb{BUSY_COLOUR}'>{counts[BUSY]} busy</span>",
             f"{counts[FREE]} free",
             f"{counts[UNKNOWN]} unknown" * bool(counts[UNKNOWN]),
-            html.escape(record.get("unknown_reason", "").replace("_", " ")),
+            html.escape(why_unknown(record)),
             *health(record),
         ]
         return " &nbsp;·&nbsp; ".join(filter(None, parts))

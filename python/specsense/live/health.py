@@ -1,7 +1,16 @@
 """How a live run is faring, in a few words for a status line."""
 
-from ..sinks.records import Record
+from collections import Counter
+
+from ..sinks.records import UNWATCHED_REASONS, Record
 from ..units import format_seconds
+
+
+def why_unknown(record: Record) -> str:
+    """The frame's reason, or its bands', the commonest first. Bands that are not watched need none."""
+    counts = Counter(record.get("reason") or [record.get("unknown_reason")])
+    reasons = [reason for reason, _ in counts.most_common() if reason and reason not in UNWATCHED_REASONS]
+    return ", ".join(reasons).replace("_", " ")
 
 
 def health(record: Record) -> list[str]:

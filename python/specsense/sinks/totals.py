@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..survey.meter import Meter
 from ..survey.tally import Tally
-from .records import Record
+from .records import UNWATCHED_REASONS, Record
 
 
 class BandTotal(NamedTuple):
@@ -35,6 +35,8 @@ class Totals:
         self.clipped_frames = 0
         self.worst_clipped_fraction = 0.0
         self.unknown_reasons: Counter[str] = Counter()
+        self._cells = 0  # Bands times frames, of the frames that were observed
+        self._band_reasons: Counter[str | None] = Counter()
         self.last: Record | None = None
         self._tally = Tally()
         self._meter = Meter(self._tally.add)
@@ -48,6 +50,19 @@ class Totals:
             self.worst_clipped_fraction = max(self.worst_clipped_fraction, record["clipped_fraction"])
         if "unknown_reason" in record:
             self.unknown_reasons[record["unknown_reason"]] += 1
+        else:
+            self._cells += len(record["state"])
+            if "reason" in record:
+                self._band_reasons.update(record["reason"])
+
+    def unknown_shares(self) -> dict[str, float]:
+        """For each reason, the commonest first: its share of the watched bands in the observed frames."""
+        watched = self._cells - sum(self._band_reasons[reason] for reason in UNWATCHED_REASONS)
+        return {
+            reason: count / watched
+            for reason, count in self._band_reasons.most_common()
+            if reason and reason not in UNWATCHED_REASONS
+        }
 
     def tally(self) -> Tally:
         self._meter.flush()

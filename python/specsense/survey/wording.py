@@ -62,7 +62,10 @@ def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
     if tally.clipped_frames:
         yield f"Clipping in {tally.clipped_frames} of {tally.frames} frames: it makes false signals."
     if unseen := int((tally["observed_s"] == 0).sum()):
-        yield f"{unseen} of {len(tally.bands)} channels were never observed. They are unknown, not free."
+        yield (
+            f"{unseen} of {len(tally.bands)} channels were never observed, or could not be judged. "
+            "They are unknown, not free."
+        )
     if any(map(_covers_a_time_twice, sensors)):
         yield "One sensor's records cover some times twice, and count twice: look for a copy of a log."
     if len(sensors) > 1:
