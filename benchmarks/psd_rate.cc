@@ -34,7 +34,7 @@ int main()
                            gr::specsense::frame_header header;
                            estimator.start_frame(FFTS);
                            estimator.feed(frame.data(), SIZE * FFTS);
-                           estimator.finish(1, density.data(), header);
+                           estimator.finish(1, density.data(), nullptr, header);
                        }));
         bare = std::max(bare, rate([&] {
                             for (int i = 0; i < FFTS; i++)

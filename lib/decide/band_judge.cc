@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "band_judge.h"
 #include "band_power.h"
+#include "statistics.h"
 
 #include <volk/volk.h>
-
-#include <algorithm>
-#include <cmath>
 
 namespace gr::specsense
 {
@@ -13,106 +11,150 @@ namespace
 {
 
 constexpr float MAX_LOGIT = 60; // Its exponential still fits a float
-constexpr double MIN_SNR = 1e-3;
+// 6 dB: more than a floor that is estimated can be out by, and less than a usable signal.
+constexpr double MOST_FREE_SNR = 4;
+// An excess is measured if noise, or an error in the floor, gives it in under 3% of
+// frames.
+constexpr float MEASURABLE_SIGMAS = 2;
+// A slice can hold no more than all of a frame's power, so under this none holds a
+// packet.
+constexpr double LEAST_PACKET_SNR = 10.0 / MAX_SLICES;
 
 float decibels(double power) { return 10 * std::log10(std::max(power, 1e-300)); }
 
-} // namespace
-
-band_judge::band_judge(int fft_size, const calibration& table)
-    : d_size(fft_size), d_table(table)
+sensing_mode mode_of(const frame_header& header)
 {
+    if (header.floor == floor_source::baseline)
+        return sensing_mode::baseline;
+    if (header.floor == floor_source::sweep)
+        return sensing_mode::sweep;
+    return header.fixed_gain ? sensing_mode::fixed_gain : sensing_mode::estimated;
 }
 
-const score_scale& band_judge::scale_for(const frame_header& header, int width)
+//! Why a band in which the model finds nothing is not free, or none.
+band_reason doubt_of(const band_bins& band, const frame_inputs& frame, double snr)
 {
-    if (d_conditions != std::pair(header.averages, header.depth)) {
-        d_conditions = {header.averages, header.depth};
+    switch (frame.header.doubt) {
+    case frame_doubt::floor_rise:
+        return band_reason::floor_rise;
+    case frame_doubt::gain_dip:
+        return band_reason::gain_dip;
+    case frame_doubt::overload:
+        return band_reason::overload;
+    case frame_doubt::impulses:
+        return band_reason::impulses;
+    case frame_doubt::none:
+        break;
+    }
+    if (!(snr <= MOST_FREE_SNR))
+        return frame.header.plateau ? band_reason::plateau
+                                    : band_reason::unexplained_power;
+    if (frame.slices && snr > LEAST_PACKET_SNR && band_slices(frame, band).has_packet())
+        return band_reason::unexplained_power;
+    return band.may_be_free ? band_reason::none : band_reason::out_of_span;
+}
+
+} // namespace
+
+const score_scale& band_judge::scale_for(const frame_inputs& frame, int width)
+{
+    const auto& header = frame.header;
+    const auto conditions = std::tuple(header.averages, header.depth, mode_of(header));
+    if (d_conditions != conditions) {
+        d_conditions = conditions;
         d_scales.clear();
     }
     const auto [entry, added] = d_scales.try_emplace(width);
     if (added)
-        entry->second = d_table.at(header.averages, header.depth, d_size, width);
+        entry->second =
+            d_table.at(header.averages, header.depth, frame.size, width, mode_of(header));
     return entry->second;
 }
 
-bool band_judge::hold(const channel& band,
-                      const frame_header& header,
-                      const judge_settings& settings,
-                      bool busy)
-{
-    if (!settings.on_hold_s && !settings.off_hold_s)
-        return busy;
-    if (d_holds.size() > 8 * MAX_BANDS)
-        d_holds.clear();
-    auto& state = d_holds[{band.low_hz, band.high_hz, header.hop}];
-    const double frame_s = header.sample_count / header.rate_hz;
-    if (busy == state.reported_busy)
-        state.contrary_since_s.reset();
-    else if (!state.contrary_since_s)
-        state.contrary_since_s = header.elapsed_s;
-    const double contrary_s =
-        header.elapsed_s + frame_s - state.contrary_since_s.value_or(header.elapsed_s);
-    const double slack_s = 1e-3 * frame_s;
-    if (busy ? contrary_s > settings.on_hold_s - slack_s
-             : contrary_s > settings.off_hold_s + slack_s)
-        state = {busy, {}};
-    return state.reported_busy;
-}
-
 const verdicts& band_judge::judge(const std::vector<band_bins>& layout,
-                                  const frame_header& header,
-                                  const judge_settings& settings,
-                                  const float* scores,
-                                  const float* spectrum,
-                                  const float* floor)
+                                  const frame_inputs& frame,
+                                  const judge_settings& settings)
 {
     auto& out = d_verdicts;
     out.state.assign(layout.size(), UNKNOWN);
-    for (auto* values : {&out.probability, &out.power_db, &out.snr_db})
+    out.reason.assign(layout.size(), band_reason::unobserved);
+    for (auto* values : {&out.probability, &out.power_db, &out.snr_db, &out.airtime})
         values->assign(layout.size(), NAN);
-    if (!scores)
+    if (!frame.scores)
         return out;
 
-    d_terms.assign(scores, scores + d_size);
-    d_floor.assign(floor, floor + d_size);
-    d_without_dc.assign(spectrum, spectrum + d_size);
-    const bool logits = d_table.pooled_by() == pooling::log_mean_exp;
-    // Under a station on DC, the spike goes only if it stands well above the station.
-    remove_dc(d_without_dc, logits && scores[d_size / 2] > 0 ? 30 : 2);
-    remove_dc(d_floor);
-    if (logits) {
+    d_terms.assign(frame.scores, frame.scores + frame.size);
+    if (d_table.pooled_by() == pooling::log_mean_exp) {
         for (float& term : d_terms)
             term = std::clamp(term, -MAX_LOGIT, MAX_LOGIT);
-        volk_32f_exp_32f(d_terms.data(), d_terms.data(), d_size);
-        if (header.floor != floor_source::baseline)
-            bridge_floor(scores, d_without_dc.data(), d_floor);
+        volk_32f_exp_32f(d_terms.data(), d_terms.data(), frame.size);
     }
-
+    if (d_holds.size() > 8 * MAX_BANDS)
+        d_holds.clear();
     for (size_t b = 0; b < layout.size(); b++) {
-        const auto& band = layout[b];
-        if (band.coverage <= 0)
-            continue;
-        const double mean = sum_of(d_terms.data() + band.first, band.count) / band.count;
-        const double score = logits ? std::log(mean) : mean;
-        const auto& scale = scale_for(header, band.count);
-        // The hops that share a band share its false alarms too.
-        const bool looks_busy = score > scale.threshold(settings.pfa * band.coverage);
-        const bool busy = hold(band.band, header, settings, looks_busy);
-        if (!std::isfinite(score) || (!busy && !band.may_be_free))
-            continue;
-        const auto sum = [&](const float* bins) {
-            return sum_between(bins, d_size, band.low, band.high);
-        };
-        out.state[b] = busy ? BUSY : FREE;
-        out.probability[b] = scale.probability(score);
-        // In a sweep, the DC spike would pass for a station at every hop.
-        const float* heard = header.hop >= 0 ? d_without_dc.data() : spectrum;
-        out.power_db[b] = decibels(sum(heard) * header.rate_hz / d_size);
-        out.snr_db[b] = decibels(
-            std::max(sum(d_without_dc.data()) / sum(d_floor.data()) - 1, MIN_SNR));
+        if (layout[b].coverage > 0)
+            judge_band(b, layout[b], frame, settings);
+        else
+            out.reason[b] =
+                layout[b].ignored ? band_reason::ignored : band_reason::out_of_span;
     }
     return out;
+}
+
+void band_judge::judge_band(size_t index,
+                            const band_bins& band,
+                            const frame_inputs& frame,
+                            const judge_settings& settings)
+{
+    const auto& header = frame.header;
+    const double bin_hz = header.rate_hz / frame.size;
+    const double power =
+        bin_hz * sum_between(frame.spectrum, frame.size, band.low, band.high);
+    const double noise =
+        bin_hz * sum_between(frame.floor, frame.size, band.low, band.high);
+    const double snr = power / noise - 1;
+
+    const double mean = sum_of(d_terms.data() + band.first, band.count) / band.count;
+    const double score =
+        d_table.pooled_by() == pooling::log_mean_exp ? std::log(mean) : mean;
+    const auto& scale = scale_for(frame, band.count);
+    // The hops that share a band share its false alarms too.
+    bool looks_busy = score > scale.threshold(settings.pfa * band.coverage);
+    // Clipping makes lines that look just like stations.
+    if (header.doubt == frame_doubt::overload && power < header.distortion_power)
+        looks_busy = false;
+    auto reason = looks_busy ? band_reason::none : doubt_of(band, frame, snr);
+
+    bool busy = looks_busy;
+    if (settings.on_hold_s || settings.off_hold_s) {
+        auto& hold = d_holds[{band.band.low_hz, band.band.high_hz, header.hop}];
+        if (reason == band_reason::none || reason == band_reason::out_of_span)
+            hold.observe(looks_busy,
+                         header.sample_count / header.rate_hz,
+                         settings.on_hold_s,
+                         settings.off_hold_s);
+        busy = hold.is_busy() &&
+               (reason == band_reason::none || reason == band_reason::out_of_span);
+        if (busy)
+            reason = band_reason::none;
+        else if (looks_busy && doubt_of(band, frame, snr) != band_reason::none)
+            reason = band_reason::on_hold;
+    }
+
+    auto& out = d_verdicts;
+    out.reason[index] = reason;
+    if (reason != band_reason::none)
+        return;
+    out.state[index] = busy ? BUSY : FREE;
+    out.probability[index] = scale.probability(score);
+    out.power_db[index] = decibels(power);
+    const float variance =
+        noise_variance(header.averages, std::max(1.0, band.high - band.low));
+    if (snr > MEASURABLE_SIGMAS * std::sqrt(variance + square(2 * SHAPE_TOLERANCE)))
+        out.snr_db[index] = decibels(snr);
+    out.airtime[index] = busy;
+    if (busy && looks_busy && frame.slices)
+        out.airtime[index] = band_slices(frame, band).airtime();
 }
 
 } // namespace gr::specsense

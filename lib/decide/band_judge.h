@@ -1,59 +1,71 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "layout.h"
+#include "band_slices.h"
+#include "hold_timer.h"
 #include <gnuradio/specsense/calibration.h>
 
 #include <map>
-#include <optional>
 
 namespace gr::specsense
 {
 
 enum band_state : uint8_t { FREE, BUSY, UNKNOWN };
 
-//! One value for each band; NaN where it is unknown.
+//! Why a band is unknown.
+enum class band_reason : uint8_t {
+    none,
+    unobserved, //!< As the whole frame is
+    ignored,
+    out_of_span,
+    unexplained_power,
+    plateau,
+    floor_rise,
+    gain_dip,
+    overload,
+    impulses,
+    on_hold,
+};
+
+//! One value for each band; NaN where it is not known.
 struct verdicts {
     std::vector<uint8_t> state;
-    std::vector<float> probability, power_db, snr_db;
+    std::vector<band_reason> reason;
+    std::vector<float> probability, power_db, snr_db, airtime;
 };
 
 struct judge_settings {
     double pfa, on_hold_s, off_hold_s;
 };
 
-//! Decides each band of a frame.
+/*!
+ * Decides each band of a frame.
+ *
+ * The model alone says what is busy. It has no say in what is free: for that, the noise
+ * floor must explain the band's power.
+ */
 class band_judge
 {
 public:
-    band_judge(int fft_size, const calibration& table);
+    explicit band_judge(const calibration& table) : d_table(table) {}
 
     //! With no scores, every band is unknown.
     const verdicts& judge(const std::vector<band_bins>& layout,
-                          const frame_header& header,
-                          const judge_settings& settings,
-                          const float* scores,
-                          const float* spectrum,
-                          const float* floor);
+                          const frame_inputs& frame,
+                          const judge_settings& settings);
 
 private:
-    struct hold_state {
-        bool reported_busy = false;
-        std::optional<double> contrary_since_s; //!< When it began to look the other way
-    };
+    void judge_band(size_t index,
+                    const band_bins& band,
+                    const frame_inputs& frame,
+                    const judge_settings& settings);
+    const score_scale& scale_for(const frame_inputs& frame, int width);
 
-    const score_scale& scale_for(const frame_header& header, int width);
-    bool hold(const channel& band,
-              const frame_header& header,
-              const judge_settings& settings,
-              bool busy);
-
-    const int d_size;
     const calibration d_table;
-    std::pair<float, float> d_conditions{}; //!< The averages and depth of the scales
+    std::tuple<float, float, sensing_mode> d_conditions{}; //!< Those of the scales
     std::map<int, score_scale> d_scales;
-    std::map<std::tuple<double, double, int>, hold_state> d_holds;
-    std::vector<float> d_terms, d_floor, d_without_dc;
+    std::map<std::tuple<double, double, int>, hold_timer> d_holds;
+    std::vector<float> d_terms;
     verdicts d_verdicts;
 };
 

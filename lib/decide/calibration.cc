@@ -45,9 +45,11 @@ double score_scale::probability(double score) const
 calibration::calibration(const std::string& pooling_name,
                          std::array<std::vector<double>, 4> axes,
                          const std::vector<double>& rates,
-                         std::vector<double> table)
+                         std::vector<double> table,
+                         std::vector<double> mode_margins)
     : d_pooling(pooling_name == "mean" ? pooling::mean : pooling::log_mean_exp),
-      d_log_axes(std::move(axes)), d_table(std::move(table))
+      d_log_axes(std::move(axes)), d_table(std::move(table)),
+      d_mode_margins(std::move(mode_margins))
 {
     require(pooling_name == "mean" || pooling_name == "log_mean_exp",
             "unknown pooling '{}': use log_mean_exp or mean",
@@ -73,10 +75,18 @@ calibration::calibration(const std::string& pooling_name,
         require(ascends(cell, cell + rates.size()) &&
                     std::isfinite(cell[row - 2] + cell[row - 1]),
                 "a calibration's thresholds must be finite, and rise as the rate falls");
+    const size_t margins = SENSING_MODES * d_log_axes[0].size();
+    if (d_mode_margins.empty())
+        d_mode_margins.resize(margins);
+    require(d_mode_margins.size() == margins &&
+                std::all_of(d_mode_margins.begin(),
+                            d_mode_margins.end(),
+                            [](double margin) { return std::isfinite(margin); }),
+            "a calibration needs a finite margin for each mode and number of averages");
 }
 
-score_scale
-calibration::at(double averages, double depth, double fft_size, double width) const
+score_scale calibration::at(
+    double averages, double depth, double fft_size, double width, sensing_mode mode) const
 {
     const double point[] = {averages, depth, fft_size, width};
     size_t lower[4];
@@ -103,7 +113,12 @@ calibration::at(double averages, double depth, double fft_size, double width) co
             row[i] += weight * d_table[cell * row.size() + i];
     }
     score_scale scale;
-    scale.d_evidence = d_evidence;
+    const double* margins = &d_mode_margins[int(mode) * d_log_axes[0].size() + lower[0]];
+    double margin = margins[0];
+    if (upper_weight[0] > 0)
+        margin += upper_weight[0] * (margins[1] - margins[0]);
+    for (const double evidence : d_evidence)
+        scale.d_evidence.push_back(evidence - margin);
     scale.d_thresholds.assign(row.begin(), row.end() - 2);
     scale.d_offset = row[row.size() - 2];
     scale.d_slope = row.back();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "band_power.h"
+#include "cells.h"
 #include "occupancy_pdu.h"
 #include "support.h"
 #include <gnuradio/io_signature.h>
@@ -27,13 +28,14 @@ public:
                 double stall_limit)
         : gr::sync_block("specsense_decide",
                          io_signature::makev(4,
-                                             4,
+                                             5,
                                              {int(sizeof(float)) * fft_size,
                                               int(sizeof(float)) * fft_size,
                                               int(sizeof(float)) * fft_size,
-                                              sizeof(frame_header)}),
+                                              sizeof(frame_header),
+                                              slices_bytes(fft_size)}),
                          io_signature::make(0, 0, 0)),
-          d_size(fft_size), d_plan(plan), d_judge(fft_size, table),
+          d_size(fft_size), d_plan(plan), d_judge(table),
           d_spectrum_bins(std::min(spectrum_bins, fft_size)), d_live(live),
           d_stall_limit_s(stall_limit)
     {
@@ -79,7 +81,11 @@ public:
                     return static_cast<const float*>(inputs[input]) + size_t(f) * d_size;
                 };
                 const auto& header = static_cast<const frame_header*>(inputs[3])[f];
-                report(header, settings, bins(0), bins(1), bins(2));
+                const float* slices = nullptr;
+                if (inputs.size() > 4)
+                    slices = static_cast<const float*>(inputs[4]) +
+                             size_t(f) * d_size * SLICE_VALUES_PER_BIN;
+                report({header, d_size, bins(0), bins(1), bins(2), slices}, settings);
             }
         } catch (const std::exception& failure) {
             // Thrown on, it would end just this thread and leave the flowgraph hanging.
@@ -92,24 +98,26 @@ public:
     }
 
 private:
-    void report(const frame_header& header,
-                const judge_settings& settings,
-                const float* scores,
-                const float* spectrum,
-                const float* floor)
+    void report(frame_inputs frame, const judge_settings& settings)
     {
+        const auto& header = frame.header;
         const auto tuning = std::tuple(header.center_hz, header.rate_hz, header.hop);
         if (tuning != d_tuning) {
             d_tuning = tuning;
             d_layout = lay_out(d_plan, header, d_size);
             d_entries = tuning_entries(d_layout, header);
         }
-        const bool skipped = !header.flags && std::isnan(scores[0]);
+        const bool skipped = !header.flags && std::isnan(frame.scores[0]);
         d_dropped += skipped;
-        const bool observed = !header.flags && !skipped;
-        const auto& bands = d_judge.judge(
-            d_layout, header, settings, observed ? scores : nullptr, spectrum, floor);
-        summarise_spectrum(header, spectrum);
+        if (header.flags || skipped)
+            frame.scores = nullptr;
+        if (!header.flags && !header.corrected) {
+            d_without_dc.assign(frame.spectrum, frame.spectrum + d_size);
+            bridge_dc(d_without_dc.data(), d_size);
+            frame.spectrum = d_without_dc.data();
+        }
+        const auto& bands = d_judge.judge(d_layout, frame, settings);
+        summarise_spectrum(header, frame.spectrum);
         const auto message =
             occupancy_pdu(d_entries, header, bands, skipped, d_dropped, d_spectrum_db);
         if (!publish_paced(*this, d_port, message, d_live, d_stall_limit_s) && d_live)
@@ -120,12 +128,6 @@ private:
     void summarise_spectrum(const frame_header& header, const float* spectrum)
     {
         d_spectrum_db.resize(header.flags ? 0 : d_spectrum_bins);
-        std::vector<float> without_dc;
-        if (header.hop >= 0 && !d_spectrum_db.empty()) {
-            without_dc.assign(spectrum, spectrum + d_size);
-            remove_dc(without_dc);
-            spectrum = without_dc.data();
-        }
         const double bins = double(d_size) / std::max(d_spectrum_bins, 1);
         for (size_t part = 0; part < d_spectrum_db.size(); part++) {
             const double end = std::min<double>((part + 1) * bins, d_size);
@@ -149,7 +151,7 @@ private:
     std::tuple<double, double, int> d_tuning{};
     std::vector<band_bins> d_layout;
     pmt::pmt_t d_entries;
-    std::vector<float> d_spectrum_db;
+    std::vector<float> d_without_dc, d_spectrum_db;
 };
 
 } // namespace

@@ -64,6 +64,7 @@ lay_out(const band_plan& plan, const frame_header& tuning, int bins)
              index,
              ignored ? 0 : std::min(1.0, judged_hz / width_hz),
              sweeping || judged_hz > std::max(width_hz - bin_hz, 0.9 * width_hz),
+             ignored,
              low,
              high,
              first,

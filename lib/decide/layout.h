@@ -13,6 +13,7 @@ struct band_bins {
     int index;        //!< In the plan
     double coverage;  //!< The share of the band that this tuning judges; 0 for none
     bool may_be_free; //!< False if the rest of the band is seen by no tuning
+    bool ignored;
     double low, high; //!< The judged part
     int first, count; //!< The bins whose scores are pooled
 };

@@ -28,6 +28,27 @@ const char* unknown_reason(uint32_t flags)
                                 : "dropped";
 }
 
+pmt::pmt_t band_reasons(const verdicts& bands, uint32_t flags)
+{
+    static const pmt::pmt_t names[] = {pmt::PMT_NIL,
+                                       pmt::PMT_NIL,
+                                       pmt::intern("ignored"),
+                                       pmt::intern("out_of_span"),
+                                       pmt::intern("unexplained_power"),
+                                       pmt::intern("plateau"),
+                                       pmt::intern("floor_rise"),
+                                       pmt::intern("gain_dip"),
+                                       pmt::intern("overload"),
+                                       pmt::intern("impulses"),
+                                       pmt::intern("on_hold")};
+    auto reasons =
+        pmt::make_vector(bands.reason.size(), pmt::intern(unknown_reason(flags)));
+    for (size_t b = 0; b < bands.reason.size(); b++)
+        if (bands.reason[b] != band_reason::unobserved)
+            pmt::vector_set(reasons, b, names[int(bands.reason[b])]);
+    return reasons;
+}
+
 } // namespace
 
 pmt::pmt_t tuning_entries(const std::vector<band_bins>& layout,
@@ -79,10 +100,16 @@ pmt::pmt_t occupancy_pdu(pmt::pmt_t dict,
         ADD(dict, "sweep", pmt::from_long(header.sweep));
     if (header.flags || dropped)
         ADD(dict, "unknown_reason", pmt::intern(unknown_reason(header.flags)));
+    if (std::count(bands.state.begin(), bands.state.end(), UNKNOWN))
+        ADD(dict, "reason", band_reasons(bands, header.flags));
+    ADD(dict,
+        "gain_db",
+        std::isnan(header.gain_db) ? pmt::PMT_NIL : pmt::from_double(header.gain_db));
     ADD(dict, "dropped_frames", pmt::from_uint64(dropped_frames));
     ADD(dict, "gaps", pmt::from_uint64(header.gap_count));
     ADD(dict, "clipped_fraction", pmt::from_double(header.clipped_fraction));
     ADD(dict, "floor_source", floor_sources[int(header.floor)]);
+    ADD(dict, "airtime", floats(bands.airtime));
     ADD(dict, "snr_db", floats(bands.snr_db));
     ADD(dict, "power_db", floats(bands.power_db));
     ADD(dict, "probability", probability);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "noise.h"
+#include "cells.h"
+#include "noise/floor_tracker.h"
 #include "planes.h"
 #include "support.h"
 #include <gnuradio/specsense/feature_extractor.h>
@@ -13,24 +14,28 @@ namespace gr::specsense
 namespace
 {
 
-constexpr int MEMORY_BINS = 1 << 22; // Over all tunings; about 40 bytes each
+constexpr int MEMORY_BINS = 1 << 22; // Over all tunings; about 45 bytes each
 constexpr int MAX_TUNINGS = 4096;
-// A spur's power may be off its baseline by this share, as one standard deviation.
-constexpr float SPUR_TOLERANCE = 0.3f;
 // A sweep's floor changes no faster than this, and a hop this far above it is filled.
 constexpr double SWEEP_SLOPE_PER_HZ = 0.1 * NEPERS_PER_DB / 1e6;
 constexpr float SWEEP_FILLED = 2.5f * NEPERS_PER_DB;
 constexpr float SWEEP_MARGIN = 0.5f * NEPERS_PER_DB;
 
-struct tuning_memory {
+struct tuning_floor {
     frame_header tuning;
-    quiet_memory memory;
+    floor_tracker tracker;
 };
+
+//! A gain that is not known is the same as another such.
+bool same_gain(float a_db, float b_db)
+{
+    return a_db == b_db || (std::isnan(a_db) && std::isnan(b_db));
+}
 
 bool same_tuning(const frame_header& a, const frame_header& b)
 {
     return a.center_hz == b.center_hz && a.rate_hz == b.rate_hz &&
-           a.gain_epoch == b.gain_epoch && a.hop == b.hop;
+           same_gain(a.gain_db, b.gain_db) && a.hop == b.hop;
 }
 
 } // namespace
@@ -44,19 +49,27 @@ bool receiver_baseline::suits(double other_rate_hz, double other_center_hz) cons
 
 struct feature_extractor::state {
     int size;
-    std::vector<int> planes;
     bool fixed_gain;
     std::optional<receiver_baseline> baseline;
-    std::list<tuning_memory> tunings; // Most recently used first
-    std::vector<float> scratch;
+    std::vector<int> planes{};
+    std::list<tuning_floor> tunings{}; // Most recently used first
+    bool started = false;
+    slice_reader slices{size};
+    tracker_workspace workspace{size};
+    std::vector<float> scratch = std::vector<float>(size);
 
-    bool baseline_suits(const frame_header& header) const
+    bool baseline_suits(const frame_header& header)
     {
-        return baseline && !header.gain_epoch &&
+        if (!baseline)
+            return false;
+        if (!std::exchange(started, true) &&
+            (std::isnan(baseline->gain_db) || std::isnan(header.gain_db)))
+            baseline->gain_db = header.gain_db;
+        return same_gain(baseline->gain_db, header.gain_db) &&
                baseline->suits(header.rate_hz, header.center_hz);
     }
 
-    quiet_memory& memory_for(const frame_header& header)
+    floor_tracker& tracker_for(const frame_header& header)
     {
         const auto found =
             std::find_if(tunings.begin(), tunings.end(), [&](const auto& t) {
@@ -64,62 +77,43 @@ struct feature_extractor::state {
             });
         if (found != tunings.end()) {
             tunings.splice(tunings.begin(), tunings, found);
-            return tunings.front().memory;
+            return tunings.front().tracker;
         }
         if (int(tunings.size()) >= std::min(MAX_TUNINGS, MEMORY_BINS / size))
             tunings.pop_back();
-        const auto knowledge =
-            header.floor == floor_source::baseline              ? gain_knowledge::measured
-            : fixed_gain || header.floor == floor_source::sweep ? gain_knowledge::fixed
-                                                                : gain_knowledge::none;
-        tunings.push_front({header, quiet_memory(size, knowledge)});
-        auto& memory = tunings.front().memory;
-        if (header.floor == floor_source::baseline) {
-            memory.preload(baseline->residual,
-                           baseline->averages / header.averages,
-                           header.averages);
-            memory.keep_from_falling();
-        }
-        return memory;
+        const bool measured = header.floor == floor_source::baseline;
+        tunings.push_front(
+            {header,
+             floor_tracker(size, header.fixed_gain, measured ? &*baseline : nullptr)});
+        return tunings.front().tracker;
     }
 
-    //! The spectrum as a receiver with a flat floor and no spurs would have given it.
-    const float* equalise(const float* spectrum, float averages)
+    //! Lowers a hop's floor where a signal must have filled it, to judge by the others.
+    void share_floor(const frame_header& header, quiet_spectrum& hop)
     {
-        const float root_averages = std::min(std::sqrt(averages), 1 / SHAPE_TOLERANCE);
-        for (int k = 0; k < size; k++) {
-            const float floor = baseline->floor[k], spur = baseline->spurs[k];
-            const float spread = floor + (1 + SPUR_TOLERANCE * root_averages) * spur;
-            scratch[k] = std::max(1 + (spectrum[k] - floor - spur) / spread, 1e-6f);
-        }
-        return scratch.data();
-    }
-
-    //! Lowers a hop's memory where a signal must have filled it, to judge by the others.
-    void share_floor(const frame_header& header, quiet_memory& memory)
-    {
-        const auto& own = memory.shape.log_slices();
+        const auto& own = hop.shape.log_local();
         std::vector<float> ceiling(own.size(), INFINITY);
-        for (const auto& [tuning, other] : tunings) {
-            if (tuning.hop < 0 || tuning.gain_epoch != header.gain_epoch ||
-                tuning.rate_hz != header.rate_hz || tuning.floor != floor_source::sweep)
+        for (auto& [tuning, tracker] : tunings) {
+            if (tuning.floor != floor_source::sweep || tuning.rate_hz != header.rate_hz ||
+                !same_gain(tuning.gain_db, header.gain_db))
                 continue;
+            const auto& other = *tracker.usual();
             const float shift =
-                std::log(other.steady_gain() / memory.steady_gain()) +
+                std::log(other.unit() / hop.unit()) +
                 SWEEP_SLOPE_PER_HZ * std::abs(tuning.center_hz - header.center_hz);
-            for (size_t s = 0; s < own.size(); s++)
-                ceiling[s] = std::min(ceiling[s], other.shape.log_slices()[s] + shift);
+            for (size_t g = 0; g < own.size(); g++)
+                ceiling[g] = std::min(ceiling[g], other.shape.log_local()[g] + shift);
         }
         bool filled = false;
-        for (size_t s = 0; s < own.size(); s++) {
-            const float above = own[s] - ceiling[s];
+        for (size_t g = 0; g < own.size(); g++) {
+            const float above = own[g] - ceiling[g];
             filled |= above > SWEEP_FILLED;
-            ceiling[s] = above > SWEEP_FILLED ? SWEEP_MARGIN - above : 0;
+            ceiling[g] = above > SWEEP_FILLED ? SWEEP_MARGIN - above : 0;
         }
         if (!filled)
             return;
-        memory.shape.spread(ceiling, scratch.data());
-        memory.lower(scratch.data(), header.averages);
+        hop.shape.spread(ceiling, workspace.scaled.data());
+        hop.lower_by(workspace.scaled.data(), header.averages);
     }
 };
 
@@ -127,7 +121,7 @@ feature_extractor::feature_extractor(int fft_size,
                                      const std::vector<std::string>& planes,
                                      bool fixed_gain,
                                      std::optional<receiver_baseline> baseline)
-    : d_state(new state{check_fft_size(fft_size), {}, fixed_gain, baseline, {}, {}})
+    : d_state(new state{check_fft_size(fft_size), fixed_gain, baseline})
 {
     const auto& names = plane_names();
     require(!planes.empty() && planes.size() <= 64, "a model takes 1 to 64 planes");
@@ -142,7 +136,6 @@ feature_extractor::feature_extractor(int fft_size,
                     "the baseline has {} bins, but the FFT has {}",
                     part->size(),
                     fft_size);
-    d_state->scratch.resize(fft_size);
 }
 
 feature_extractor::~feature_extractor() = default;
@@ -150,6 +143,7 @@ int feature_extractor::fft_size() const { return d_state->size; }
 int feature_extractor::plane_count() const { return d_state->planes.size(); }
 
 void feature_extractor::process(const float* spectrum,
+                                const float* slices,
                                 frame_header& header,
                                 float* planes,
                                 float* context,
@@ -159,30 +153,36 @@ void feature_extractor::process(const float* spectrum,
     header.floor = s.baseline_suits(header) ? floor_source::baseline
                    : header.hop >= 0        ? floor_source::sweep
                                             : floor_source::estimated;
+    header.fixed_gain = s.fixed_gain || header.floor != floor_source::estimated;
     if (header.flags) {
         if (planes)
             std::fill_n(context, CONTEXT_SIZE, NAN);
         return;
     }
-    const bool equalised = header.floor == floor_source::baseline;
-    auto& memory = s.memory_for(header);
-    if (header.floor == floor_source::sweep && memory.depth)
-        s.share_floor(header, memory);
-    memory.learn(equalised ? s.equalise(spectrum, header.averages) : spectrum,
-                 header.averages);
-    header.depth = memory.depth;
+    s.slices.read(slices, spectrum, header);
+    if (!header.corrected) {
+        s.scratch.assign(spectrum, spectrum + s.size);
+        bridge_dc(s.scratch.data(), s.size);
+        spectrum = s.scratch.data();
+    }
+    auto& tracker = s.tracker_for(header);
+    if (header.floor == floor_source::sweep && tracker.usual())
+        s.share_floor(header, *tracker.usual());
+    auto& reference = tracker.update(spectrum, s.slices.between, header, s.workspace);
+    header.depth = reference.depth;
+    header.plateau = reference.shape.has_plateau();
+    if (header.floor == floor_source::baseline && !reference.has_baseline())
+        header.floor = floor_source::estimated;
     if (!planes)
         return;
 
+    const plane_sources sources{reference, s.slices, header.averages, tracker.dip()};
     for (size_t p = 0; p < s.planes.size(); p++)
-        write_plane(s.planes[p], memory, header.averages, planes + p * s.size);
+        write_plane(s.planes[p], sources, planes + p * s.size);
     context[0] = std::log(header.averages);
-    context[1] = std::log(memory.depth);
+    context[1] = std::log(reference.depth);
     context[2] = std::log(s.size);
-    memory.noise(floor);
-    if (equalised)
-        for (int k = 0; k < s.size; k++)
-            floor[k] = floor[k] * s.baseline->floor[k] + s.baseline->spurs[k];
+    tracker.noise(floor);
 }
 
 } // namespace gr::specsense

@@ -2,6 +2,7 @@
 #include "support.h"
 #include <gnuradio/io_signature.h>
 #include <gnuradio/specsense/features.h>
+#include <gnuradio/specsense/slices.h>
 
 namespace gr::specsense
 {
@@ -15,8 +16,11 @@ class features_impl : public features
 public:
     explicit features_impl(std::unique_ptr<feature_extractor> extractor)
         : gr::sync_block("specsense_features",
-                         io_signature::makev(
-                             2, 2, {FLOAT_BYTES * extractor->fft_size(), HEADER_BYTES}),
+                         io_signature::makev(2,
+                                             3,
+                                             {FLOAT_BYTES * extractor->fft_size(),
+                                              HEADER_BYTES,
+                                              slices_bytes(extractor->fft_size())}),
                          io_signature::makev(4,
                                              4,
                                              {FLOAT_BYTES * extractor->fft_size() *
@@ -36,13 +40,16 @@ public:
         const size_t bins = d_extractor->fft_size();
         auto* headers = static_cast<frame_header*>(outputs[3]);
         std::copy_n(static_cast<const frame_header*>(inputs[1]), frames, headers);
+        const auto* slices =
+            inputs.size() > 2 ? static_cast<const float*>(inputs[2]) : nullptr;
         for (int f = 0; f < frames; f++)
-            d_extractor->process(static_cast<const float*>(inputs[0]) + f * bins,
-                                 headers[f],
-                                 static_cast<float*>(outputs[0]) +
-                                     f * bins * d_extractor->plane_count(),
-                                 static_cast<float*>(outputs[1]) + f * CONTEXT_SIZE,
-                                 static_cast<float*>(outputs[2]) + f * bins);
+            d_extractor->process(
+                static_cast<const float*>(inputs[0]) + f * bins,
+                slices ? slices + f * bins * SLICE_VALUES_PER_BIN : nullptr,
+                headers[f],
+                static_cast<float*>(outputs[0]) + f * bins * d_extractor->plane_count(),
+                static_cast<float*>(outputs[1]) + f * CONTEXT_SIZE,
+                static_cast<float*>(outputs[2]) + f * bins);
         return frames;
     }
 

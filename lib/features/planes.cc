@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "planes.h"
-#include "noise.h"
-#include "squash.h"
+#include "cells.h"
+#include "fast_math.h"
 #include "support.h"
 #include <gnuradio/specsense/feature_extractor.h>
 
@@ -23,6 +23,10 @@ enum plane_index {
     FRAME_LEVEL,
     QUIET_LEVEL,
     DC_NEARNESS,
+    QUIET_OVER_NOISE,
+    NARROW_PEAK,
+    WIDE_PEAK,
+    SPAN_PEAK,
 };
 
 constexpr float UNITS_PER_NEPER = 1 / (20 * NEPERS_PER_DB);
@@ -77,6 +81,14 @@ VECTORISED void nearness(float* out, int size)
         out[k] = 2.0f / (2 + std::abs(k - size / 2));
 }
 
+VECTORISED void
+squashed_cells(std::vector<float> cells, float scale, int size, float* out)
+{
+    for (float& cell : cells)
+        cell = squash(scale * cell);
+    spread_cells(cells.data(), size, out);
+}
+
 void mirror(const std::vector<float>& power, float* out)
 {
     // With an even size, the first bin is its own image.
@@ -99,12 +111,18 @@ const std::vector<std::string>& plane_names()
                                                    "frame_over_mirror",
                                                    "frame_level",
                                                    "quiet_level",
-                                                   "dc_nearness"};
+                                                   "dc_nearness",
+                                                   "quiet_over_noise",
+                                                   "narrow_peak",
+                                                   "wide_peak",
+                                                   "span_peak"};
     return names;
 }
 
-void write_plane(int plane, quiet_memory& memory, float averages, float* out)
+void write_plane(int plane, const plane_sources& sources, float* out)
 {
+    auto& memory = sources.reference;
+    const float averages = sources.averages / square(memory.spread());
     const int size = memory.frame.size();
     const float *frame = memory.frame.data(), *quiet = memory.quiet.data();
     const float *count = memory.count.data(), *floor = memory.floor.data();
@@ -143,6 +161,24 @@ void write_plane(int plane, quiet_memory& memory, float averages, float* out)
         break;
     case DC_NEARNESS:
         nearness(out, size);
+        break;
+    case QUIET_OVER_NOISE:
+        std::copy_n(memory.bridged_floor.data(), size, out);
+        log_ratio(quiet, out, size);
+        break;
+    case NARROW_PEAK:
+    case WIDE_PEAK:
+        squashed_cells(plane == NARROW_PEAK ? sources.slices.narrow_peak
+                                            : sources.slices.wide_peak,
+                       1 / memory.spread(),
+                       size,
+                       out);
+        break;
+    case SPAN_PEAK:
+        spread_cells(sources.slices.span_peak.data(), size, out);
+        // A slice that a dip in gain has spared is no packet.
+        for (int k = 0; sources.dip && k < size; k++)
+            out[k] = std::max(out[k] + sources.dip, std::min(out[k], 0.0f));
         break;
     }
 }

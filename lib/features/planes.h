@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "quiet_memory.h"
+#include "noise/quiet_spectrum.h"
+#include "noise/slice_reader.h"
 
 namespace gr::specsense
 {
 
-//! Writes one of the planes in plane_names(), by its index there.
-void write_plane(int plane, quiet_memory& memory, float averages, float* out);
+struct plane_sources {
+    quiet_spectrum& reference;
+    const slice_reader& slices;
+    float averages;
+    float dip; //!< ln of how far the frame lies below the usual level, or 0
+};
+
+//! `plane` is an index into plane_names().
+void write_plane(int plane, const plane_sources& sources, float* out);
 
 } // namespace gr::specsense

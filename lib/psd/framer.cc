@@ -26,6 +26,7 @@ int framer::fft_count() const
 
 void framer::cut()
 {
+    d_unbroken = false;
     if (d_ready || !d_frame.sample_count)
         return;
     d_frame.flags |= CUT_SHORT;
@@ -56,10 +57,10 @@ bool framer::set_rate(double rate_hz)
 
 bool framer::set_gain(double gain_db)
 {
-    if (std::exchange(d_gain_db, gain_db) == gain_db || !d_position)
+    if (d_tuning.gain_db == float(gain_db))
         return false;
     cut();
-    d_tuning.gain_epoch++;
+    d_tuning.gain_db = gain_db;
     return true;
 }
 
@@ -90,10 +91,12 @@ size_t framer::feed(const void* samples, size_t count)
         d_frame = d_tuning;
         d_frame.sample_start = d_position;
         d_clock.date(d_frame);
-        if (d_position < d_settled_at)
-            d_frame.flags = SETTLING;
+        const bool settled = d_position >= d_settled_at;
+        const bool follows_on = std::exchange(d_unbroken, settled);
+        if (settled)
+            d_welch.start_frame(fft_count(), follows_on);
         else
-            d_welch.start_frame(fft_count());
+            d_frame.flags = SETTLING;
     }
     size_t taken;
     if (d_frame.flags & SETTLING) {
@@ -110,10 +113,15 @@ size_t framer::feed(const void* samples, size_t count)
     return taken;
 }
 
-void framer::emit(float* density, frame_header& header)
+void framer::emit(float* density, float* slices, frame_header& header)
 {
     if (!d_frame.flags)
-        d_welch.finish(d_frame.rate_hz, density, d_frame);
+        d_welch.finish(d_frame.rate_hz, density, slices, d_frame);
+    if (d_frame.flags) {
+        d_unbroken = false;
+        if (slices)
+            std::fill_n(slices, SLICE_VALUES_PER_BIN * d_welch.fft_size(), 0.0f);
+    }
     if (d_frame.flags & (CUT_SHORT | SETTLING | NOT_FINITE))
         std::fill_n(density, d_welch.fft_size(), 0.0f);
     header = d_frame;

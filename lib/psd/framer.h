@@ -35,7 +35,7 @@ public:
     //! Takes samples up to the end of the frame, and returns how many it took.
     size_t feed(const void* samples, size_t count);
     bool frame_ready() const { return d_ready; }
-    void emit(float* density, frame_header& header);
+    void emit(float* density, float* slices, frame_header& header);
 
 private:
     int fft_count() const;
@@ -47,10 +47,10 @@ private:
     stream_clock d_clock;
     frame_header d_tuning;
     frame_header d_frame;
-    std::optional<double> d_gain_db;
     uint64_t d_position = 0;
     uint64_t d_settled_at = 0;
     bool d_ready = false;
+    bool d_unbroken = false; //!< The next sample follows on from a whole frame
 };
 
 } // namespace gr::specsense

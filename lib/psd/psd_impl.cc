@@ -99,12 +99,16 @@ public:
              sample_format format,
              double settling,
              bool follow_tags,
-             bool live)
+             bool live,
+             bool correct)
         : gr::block("specsense_psd",
                     io_signature::make(1, 1, bytes_per_sample(format)),
-                    io_signature::makev(
-                        1, 2, {int(sizeof(float)) * fft_size, sizeof(frame_header)})),
-          d_welch(fft_size, window, overlap, format),
+                    io_signature::makev(1,
+                                        3,
+                                        {int(sizeof(float)) * fft_size,
+                                         sizeof(frame_header),
+                                         slices_bytes(fft_size)})),
+          d_welch(fft_size, window, overlap, format, correct),
           d_framer(d_welch, samp_rate, center_freq, integration, averages),
           d_frame_samples(d_framer.frame_samples()),
           d_batch_frames(live ? 1 : BATCH_BINS / fft_size), d_settling_s(settling),
@@ -117,7 +121,7 @@ public:
                 MAX_FFT_COUNT);
         set_relative_rate(1, BUFFER_HINT_SAMPLES);
         set_tag_propagation_policy(TPP_DONT);
-        reserve_frames(*this, 2, fft_size);
+        reserve_frames(*this, 3, fft_size);
         message_port_register_in(pmt::intern("command"));
         set_msg_handler(pmt::intern("command"), [this](const pmt::pmt_t& message) {
             const tuning_change change{entry(message, "freq"),
@@ -141,7 +145,11 @@ public:
         request({{}, samp_rate, {}});
     }
 
-    void set_gain(double gain_db) override { request({{}, {}, gain_db}); }
+    void set_gain(double gain_db) override
+    {
+        require(std::abs(gain_db) <= 1e6, "the gain is {}: give a number of dB", gain_db);
+        request({{}, {}, gain_db});
+    }
 
     uint64_t frame_samples() const override { return d_frame_samples; }
 
@@ -154,6 +162,7 @@ public:
     {
         const uint64_t first = d_framer.position();
         d_newest = first + available[0];
+        d_welch.keep_slices(outputs.size() > 2);
         apply_requests();
         if (d_live && d_framer.clock().observe_host(d_newest, host_time(), false))
             d_framer.mark_gap();
@@ -179,9 +188,12 @@ public:
             }
             if (d_framer.frame_ready()) {
                 frame_header header;
-                d_framer.emit(static_cast<float*>(outputs[0]) +
-                                  size_t(produced) * d_welch.fft_size(),
-                              header);
+                const size_t offset = size_t(produced) * d_welch.fft_size();
+                float* slices = nullptr;
+                if (outputs.size() > 2)
+                    slices =
+                        static_cast<float*>(outputs[2]) + SLICE_VALUES_PER_BIN * offset;
+                d_framer.emit(static_cast<float*>(outputs[0]) + offset, slices, header);
                 if (outputs.size() > 1)
                     static_cast<frame_header*>(outputs[1])[produced] = header;
                 produced++;
@@ -321,7 +333,8 @@ psd::sptr psd::make(double samp_rate,
                     const std::string& format,
                     double settling,
                     bool follow_tags,
-                    bool live)
+                    bool live,
+                    bool correct)
 {
     check_rate(samp_rate);
     check_center(center_freq);
@@ -342,7 +355,8 @@ psd::sptr psd::make(double samp_rate,
                                                parse_sample_format(format),
                                                settling,
                                                follow_tags,
-                                               live);
+                                               live,
+                                               correct);
 }
 
 } // namespace gr::specsense

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "frame_sums.h"
+#include "rail_watch.h"
 #include "support.h"
 #include <gnuradio/fft/window.h>
 #include <gnuradio/specsense/welch.h>
@@ -12,9 +14,6 @@ namespace gr::specsense
 {
 namespace
 {
-
-// Single precision would lose the last FFTs of a long frame in the sum of the first.
-constexpr int FFTS_PER_FLUSH = 256;
 
 std::vector<float> periodic_window(const std::string& name, int size)
 {
@@ -76,57 +75,6 @@ VECTORISED extremes apply_window(const float* __restrict in,
     return {low, high};
 }
 
-VECTORISED void add_power(const float* __restrict bins, float* __restrict sum, int count)
-{
-    for (int i = 0; i < count; i++)
-        sum[i] += bins[2 * i] * bins[2 * i] + bins[2 * i + 1] * bins[2 * i + 1];
-}
-
-VECTORISED void drain(float* __restrict partial, double* __restrict sum, int count)
-{
-    for (int i = 0; i < count; i++) {
-        sum[i] += partial[i];
-        partial[i] = 0;
-    }
-}
-
-//! Returns the largest result, or infinity if one is not a finite float.
-VECTORISED float scale_power(const double* sum, double scale, float* out, int count)
-{
-    float peak = 0;
-#pragma omp simd reduction(max : peak)
-    for (int i = 0; i < count; i++) {
-        out[i] = sum[i] * scale;
-        const float value = out[i] == out[i] ? out[i] : INFINITY;
-        peak = value > peak ? value : peak;
-    }
-    return peak;
-}
-
-struct rail_census {
-    int at_low, at_high, just_below_high;
-};
-
-VECTORISED rail_census count_rails(const float* values, int count, float low, float high)
-{
-    int at_low = 0, at_high = 0, just_below = 0;
-    for (int i = 0; i < count; i++) {
-        at_low += values[i] == low;
-        at_high += values[i] == high;
-        just_below += (values[i] < high) & (values[i] > 0.9f * high);
-    }
-    return {at_low, at_high, just_below};
-}
-
-bool is_mirrored(const std::vector<double>& power)
-{
-    const size_t size = power.size();
-    for (size_t k = 1; k < size / 2; k++)
-        if (std::abs(power[k] - power[size - k]) > 1e-3 * power[k])
-            return false;
-    return true;
-}
-
 } // namespace
 
 int check_fft_size(int size)
@@ -158,11 +106,12 @@ size_t bytes_per_sample(sample_format format)
 welch::welch(int fft_size,
              const std::string& window,
              double overlap,
-             sample_format format)
+             sample_format format,
+             bool correct)
     : d_size(check_fft_size(fft_size)), d_hop(hop_for(fft_size, overlap)),
       d_format(format), d_sample_bytes(bytes_per_sample(format)), d_fft(fft_size),
-      d_taps(2 * fft_size), d_converted(2 * fft_size), d_partial_sum(fft_size),
-      d_sum(fft_size), d_staged(fft_size * d_sample_bytes)
+      d_taps(2 * fft_size), d_converted(2 * fft_size), d_boundary(2 * fft_size),
+      d_staged(fft_size * d_sample_bytes), d_rails(std::make_unique<rail_watch>())
 {
     const auto taps = periodic_window(window, d_size);
     for (int i = 0; i < d_size; i++)
@@ -173,7 +122,10 @@ welch::welch(int fft_size,
             std::inner_product(taps.begin() + lag, taps.end(), taps.begin(), 0.0);
         d_overlap_correlation.push_back(std::pow(shared / d_window_energy, 2));
     }
+    d_sums = std::make_unique<frame_sums>(taps, correct);
 }
+
+welch::~welch() = default;
 
 uint64_t welch::frame_samples(int fft_count) const
 {
@@ -195,16 +147,15 @@ double welch::effective_averages(int fft_count) const
     return fft_count / inflation;
 }
 
-void welch::start_frame(int fft_count)
+void welch::start_frame(int fft_count, bool follows_on)
 {
     d_wanted = fft_count;
     d_done = 0;
     d_dead = false;
-    d_staged_count = d_at_low_rail = d_at_high_rail = 0;
-    d_low_rail = d_high_rail = 0;
-    d_finely_quantised = false;
-    std::fill(d_partial_sum.begin(), d_partial_sum.end(), 0.0f);
-    std::fill(d_sum.begin(), d_sum.end(), 0.0);
+    d_staged_count = 0;
+    d_has_boundary = follows_on && d_keep_slices;
+    *d_rails = {};
+    d_sums->start(fft_count, follows_on, d_keep_slices);
 }
 
 size_t welch::feed(const void* samples, size_t count)
@@ -214,7 +165,7 @@ size_t welch::feed(const void* samples, size_t count)
     size_t taken = 0;
     while (!complete()) {
         if (d_staged_count == 0 && count - taken >= size) {
-            transform(in + taken * d_sample_bytes);
+            add_window(in + taken * d_sample_bytes);
             taken += complete() ? size : d_hop;
             continue;
         }
@@ -226,7 +177,7 @@ size_t welch::feed(const void* samples, size_t count)
         taken += top_up;
         if (d_staged_count < size)
             break;
-        transform(d_staged.data());
+        add_window(d_staged.data());
         d_staged_count = 0;
         if (complete())
             break;
@@ -242,73 +193,54 @@ size_t welch::feed(const void* samples, size_t count)
     return taken;
 }
 
-void welch::transform(const char* samples)
+void welch::add_window(const char* samples)
 {
     const float* values = reinterpret_cast<const float*>(samples);
     if (d_format != sample_format::cf32) {
         convert(d_format, samples, d_converted.data(), 2 * d_size);
         values = d_converted.data();
     }
+    if (!d_done && d_has_boundary)
+        add_boundary(values);
     auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
     const auto [low, high] = apply_window(values, d_taps.data(), windowed, 2 * d_size);
-    if (low <= d_low_rail || high >= d_high_rail) {
-        const int seen_before = d_done ? d_size - d_hop : 0;
-        watch_rails(values + 2 * seen_before,
-                    2 * (d_size - seen_before),
-                    std::min(low, d_low_rail),
-                    std::max(high, d_high_rail));
-    }
+    const int seen_before = d_done ? d_size - d_hop : 0;
+    d_rails->add(values + 2 * seen_before, 2 * (d_size - seen_before), low, high);
     // Half a window without change is padding or a muted input, and would read as a low
     // floor.
-    const size_t half_bytes = d_size / 2 * d_sample_bytes;
-    for (const char* half : {samples, samples + half_bytes})
-        d_dead |= !std::memcmp(half, half + d_sample_bytes, half_bytes - d_sample_bytes);
+    const size_t half = d_size / 2, half_bytes = half * d_sample_bytes;
+    for (const char* part : {samples, samples + half_bytes})
+        d_dead |= !std::memcmp(part, part + d_sample_bytes, half_bytes - d_sample_bytes);
     d_fft.execute();
-    add_power(reinterpret_cast<float*>(d_fft.get_outbuf()), d_partial_sum.data(), d_size);
-    if (++d_done % FFTS_PER_FLUSH == 0)
-        flush();
+    d_sums->add(d_fft.get_outbuf());
+    if (++d_done == d_wanted && d_keep_slices)
+        std::copy_n(values + 2 * (d_size - half), 2 * half, d_boundary.data());
 }
 
-void welch::watch_rails(const float* values, int count, float low, float high)
+void welch::add_boundary(const float* first_window)
 {
-    const auto census = count_rails(values, count, low, high);
-    d_at_low_rail = census.at_low + (low == d_low_rail ? d_at_low_rail : 0);
-    d_finely_quantised =
-        census.just_below_high || (high == d_high_rail && d_finely_quantised);
-    d_at_high_rail = census.at_high + (high == d_high_rail ? d_at_high_rail : 0);
-    d_low_rail = low;
-    d_high_rail = high;
+    const int half = d_size / 2;
+    std::copy_n(first_window, 2 * (d_size - half), d_boundary.data() + 2 * half);
+    auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
+    apply_window(d_boundary.data(), d_taps.data(), windowed, 2 * d_size);
+    d_fft.execute();
+    d_sums->add_boundary(d_fft.get_outbuf());
 }
 
-void welch::flush() { drain(d_partial_sum.data(), d_sum.data(), d_size); }
-
-void welch::finish(double rate_hz, float* density, frame_header& header)
+void welch::finish(double rate_hz, float* density, float* slices, frame_header& header)
 {
-    flush();
-    const double scale = 1 / (d_wanted * d_window_energy * rate_hz);
-    const int positive = (d_size + 1) / 2, negative = d_size / 2;
-    const float peak =
-        std::max(scale_power(d_sum.data(), scale, density + negative, positive),
-                 scale_power(d_sum.data() + positive, scale, density, negative));
-
     header.fft_count = d_wanted;
     header.averages = effective_averages(d_wanted);
-    if (std::isinf(peak))
-        header.flags |= NOT_FINITE;
-    else if (d_dead || !std::isnormal(peak))
-        header.flags |= DEAD;
-    else if (is_mirrored(d_sum))
-        header.flags |= REAL;
-
-    // Clipping piles values up on the extremes. Coarse quantisation does too, so away
-    // from full scale it takes a larger pile, with finer steps below it.
-    const double values = 2.0 * frame_samples(d_wanted);
-    const double piled = (d_at_low_rail > 1 ? d_at_low_rail : 0) +
-                         (d_at_high_rail > 1 ? d_at_high_rail : 0);
-    const bool full_scale = std::abs(std::max(d_high_rail, -d_low_rail) - 1) < 0.02f;
-    const bool evident = d_finely_quantised && piled >= std::max(16.0, 1e-3 * values);
-    header.clipped_fraction =
-        !header.flags && (full_scale || evident) ? piled / values : 0;
+    header.has_boundary = d_has_boundary;
+    d_sums->finish(1 / (d_window_energy * rate_hz),
+                   frame_samples(d_wanted) / rate_hz,
+                   density,
+                   slices,
+                   header);
+    if (d_dead && !(header.flags & NOT_FINITE))
+        header.flags = (header.flags & ~REAL) | DEAD;
+    if (!header.flags)
+        d_rails->report(2.0 * frame_samples(d_wanted), header);
 }
 
 } // namespace gr::specsense

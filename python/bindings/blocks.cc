@@ -21,7 +21,8 @@ void bind_blocks(py::module& module)
              "format"_a = "cf32",
              "settling"_a = 0.05,
              "follow_tags"_a = true,
-             "live"_a = false)
+             "live"_a = false,
+             "correct"_a = false)
         .def("set_center_freq", &psd::set_center_freq, "center_freq"_a)
         .def("set_samp_rate", &psd::set_samp_rate, "samp_rate"_a)
         .def("set_gain", &psd::set_gain, "gain_db"_a)

@@ -85,6 +85,7 @@ class sensor(hier_block):
             settling=settling,
             follow_tags=follow_tags,
             live=live,
+            correct=True,
         )
         self.frame_samples = self.psd.frame_samples()
         self.features = features(self.fft_size, self.model, fixed_gain, baseline)
@@ -112,8 +113,9 @@ class sensor(hier_block):
         for port in (0, 1):
             self.connect((self.psd, port), (self.features, port))
             self.connect((self.features, port), (self.detector, port))
+        self.connect((self.psd, 2), (self.features, 2))
         for port, source in enumerate(
-            [(self.detector, 0), (self.psd, 0), (self.features, 2), (self.features, 3)]
+            [(self.detector, 0), (self.psd, 0), (self.features, 2), (self.features, 3), (self.psd, 2)]
         ):
             self.connect(source, (self.decide, port))
         self.message_port_register_hier_in("command")

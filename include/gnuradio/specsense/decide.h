@@ -11,8 +11,8 @@ namespace gr::specsense
 /*!
  * \brief Pools the scores of bins into bands, and sends an `occupancy` PDU each frame.
  *
- * Inputs: score, spectrum, noise floor, header. A frame whose first score is NaN was
- * dropped by the detector.
+ * Inputs: score, spectrum, noise floor, header, and optionally slices. A frame whose
+ * first score is NaN was dropped by the detector.
  */
 class SPECSENSE_API decide : virtual public gr::sync_block
 {

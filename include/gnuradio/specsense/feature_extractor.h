@@ -23,6 +23,7 @@ struct SPECSENSE_API receiver_baseline {
     std::vector<float> floor;
     std::vector<float> spurs;
     std::vector<float> residual; //!< What is left, over the floor: 1 and its noise
+    float gain_db = NAN;         //!< If NaN, it is taken for the gain of the first frame
 
     //! A centre of 0, on either side, is not known and suits any.
     bool suits(double rate_hz, double center_hz) const;
@@ -30,7 +31,7 @@ struct SPECSENSE_API receiver_baseline {
 
 SPECSENSE_API const std::vector<std::string>& plane_names();
 
-//! Turns spectra into a model's inputs, with a memory for each tuning and gain.
+//! Turns spectra into a model's inputs, with a noise floor for each tuning and gain.
 class SPECSENSE_API feature_extractor
 {
 public:
@@ -44,11 +45,12 @@ public:
     int plane_count() const;
 
     /*!
-     * Learns from one frame, and sets the header's depth and floor source. Writes
-     * planes[plane][bin], context, and the noise floor in the units of the spectrum,
-     * unless planes is null.
+     * Learns from one frame, whose slices may be null, and adds what it knows of the
+     * floor to the header. Writes planes[plane][bin], context, and the noise floor in the
+     * units of the spectrum, unless planes is null.
      */
     void process(const float* spectrum,
+                 const float* slices,
                  frame_header& header,
                  float* planes,
                  float* context,

@@ -10,7 +10,8 @@ namespace gr::specsense
 /*!
  * \brief A model's inputs, from spectra and a memory of the receiver's quiet state.
  *
- * Inputs: spectrum, header. Outputs: planes, context, noise floor, header.
+ * Inputs: spectrum, header, and optionally slices. Outputs: planes, context, noise floor,
+ * header.
  */
 class SPECSENSE_API features : virtual public gr::sync_block
 {

@@ -11,8 +11,8 @@ namespace gr::specsense
  * \brief Streaming Welch power spectral density, which follows the radio's tuning.
  *
  * Output 0 is power per Hz, with DC at fft_size / 2. Output 1, optional, is one
- * frame_header for each spectrum. Frames tile the input. A frame that was not observed
- * has flags in its header, and a spectrum of zeros.
+ * frame_header for each spectrum, and output 2, optional, is its slices. Frames tile the
+ * input. A frame that was not observed has flags in its header, and a spectrum of zeros.
  *
  * Tuning comes from the setters, from `freq`, `rate` and `gain` in a dict or pair on the
  * `command` port, and from these tags:
@@ -39,6 +39,7 @@ public:
      * \param settling seconds of samples that are not trusted after a retune
      * \param follow_tags take rx_freq and rx_rate tags; they are wrong after a decimator
      * \param live date the samples by the host's clock if the radio does not
+     * \param correct take out the DC offset, the IQ image and clicks
      */
     static sptr make(double samp_rate,
                      double center_freq = 0,
@@ -50,11 +51,12 @@ public:
                      const std::string& format = "cf32",
                      double settling = 0.05,
                      bool follow_tags = true,
-                     bool live = false);
+                     bool live = false,
+                     bool correct = false);
 
     virtual void set_center_freq(double center_freq) = 0;
     virtual void set_samp_rate(double samp_rate) = 0;
-    //! Only a change matters: it starts the noise floor's memory afresh.
+    //! Each gain has a noise floor of its own.
     virtual void set_gain(double gain_db) = 0;
     //! Samples in a whole frame, at the rate given to make().
     virtual uint64_t frame_samples() const = 0;

@@ -12,10 +12,22 @@ constexpr float NEPERS_PER_DB = 0.23025851f; //!< Of power: ln(10) / 10
 //! No real receiver holds its shape better than this share, however long the frame.
 constexpr float SHAPE_TOLERANCE = 0.02f;
 
+constexpr float square(float value) { return value * value; }
+
 //! Relative variance of noise summed over adjacent bins, which a Hann window correlates.
 inline float noise_variance(float averages, float bins)
 {
     return std::max(1.0f, 1.94f - 1 / bins) / (averages * bins);
+}
+
+/*!
+ * The ratio to its mean that noise of that relative deviation reaches at `sigmas`, which
+ * may be negative. Cube roots of power are nearly Gaussian (Wilson and Hilferty).
+ */
+inline float noise_quantile(float deviation, float sigmas)
+{
+    const float root = std::max(1 - square(deviation) / 9 + sigmas * deviation / 3, 0.0f);
+    return root * root * root;
 }
 
 //! Where each of `parts` nearly equal parts of `size` bins starts.

@@ -24,6 +24,14 @@ inline float fast_log(float x)
            t * (2 + t2 * (0.66666667f + t2 * (0.4f + t2 * 0.3f)));
 }
 
+//! Natural logarithm to within 0.03, from the bits alone: enough for a geometric mean.
+inline float rough_log(float x)
+{
+    int32_t bits;
+    std::memcpy(&bits, &x, sizeof x);
+    return bits * (0.69314718f / (1 << 23)) - 88;
+}
+
 //! asinh(z / 2): linear within the noise, logarithmic for strong signals.
 inline float squash(float z)
 {

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "dc_canceller.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::specsense
+{
+namespace
+{
+
+// A mean that moves by less than this share of its distance from the offset, for this
+// long, is a new offset. A carrier 3 Hz off the centre turns further than that.
+constexpr double RESTING_SHARE = 0.1, RESTING_S = 0.005;
+// In a quiet frame the offset moves this share of the way to the frame's mean.
+constexpr double TRACKING_SHARE = 0.25;
+// Lets the quiet power follow a rise of the gain, tenfold in about 50 frames.
+constexpr double QUIET_GROWTH = 1.05;
+
+} // namespace
+
+dc_canceller::dc_canceller(const std::vector<float>& window) : d_size(window.size())
+{
+    for (int k = 0; k <= REACH_BINS; k++)
+        for (int n = 0; n < d_size; n++)
+            d_response[k] += window[n] * std::cos(2 * M_PI * k * n / d_size);
+}
+
+void dc_canceller::reset()
+{
+    d_known = false;
+    d_sum = d_power_sum = d_windows = 0;
+}
+
+void dc_canceller::remove(std::complex<float>* bins)
+{
+    const phasor mean = phasor(bins[0]) / d_response[0];
+    d_sum += mean;
+    d_windows++;
+    if (!d_known)
+        d_offset = d_sum / double(d_windows);
+    const phasor rest = mean - d_offset;
+    d_power_sum += std::norm(rest);
+
+    // What lies along the offset, up to its own size, is the gain's doing.
+    const double along = rest.real() * d_offset.real() + rest.imag() * d_offset.imag();
+    const double size = std::norm(d_offset);
+    const phasor dc = d_offset * (1 + (size ? std::clamp(along / size, -1.0, 1.0) : 0));
+    bins[0] -= std::complex<float>(dc * d_response[0]);
+    for (int k = 1; k <= REACH_BINS; k++) {
+        const std::complex<float> leak(dc * d_response[k]);
+        bins[k] -= leak;
+        bins[d_size - k] -= leak;
+    }
+}
+
+void dc_canceller::end_frame(double frame_s)
+{
+    const phasor mean = d_sum / double(d_windows);
+    const double power = d_power_sum / d_windows, distance = std::norm(mean - d_offset);
+    const double tolerance = RESTING_SHARE * RESTING_SHARE * distance;
+    // Its power is all in the mean if it stood still within the frame too.
+    const bool resting = std::norm(mean - d_resting_at) < tolerance &&
+                         power - distance < RESTING_SHARE * distance;
+    d_resting_s = resting ? d_resting_s + frame_s : 0;
+    if (!resting)
+        d_resting_at = mean;
+
+    d_quiet_power =
+        d_known && d_quiet_power ? std::min(power, QUIET_GROWTH * d_quiet_power) : power;
+    if (d_resting_s >= RESTING_S)
+        d_offset = mean;
+    else if (power > 0)
+        d_offset += TRACKING_SHARE * d_quiet_power / power * (mean - d_offset);
+    d_known = true;
+    d_sum = d_power_sum = d_windows = 0;
+}
+
+} // namespace gr::specsense

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <array>
+#include <complex>
+#include <vector>
+
+namespace gr::specsense
+{
+
+/*!
+ * Takes the receiver's DC offset out of each FFT, and leaves a station on the centre.
+ *
+ * The offset is a phasor that stands still, though the gain may scale it. A carrier's
+ * phasor turns, unless it is within a few Hz of the tuned frequency.
+ */
+class dc_canceller
+{
+public:
+    explicit dc_canceller(const std::vector<float>& window);
+
+    //! Forgets the offset, as a retune calls for.
+    void reset();
+    //! The bins are in the FFT's own order.
+    void remove(std::complex<float>* bins);
+    void end_frame(double frame_s);
+
+private:
+    using phasor = std::complex<double>;
+    static constexpr int REACH_BINS = 3; //!< Of a constant, under the widest window
+
+    const int d_size;
+    std::array<double, REACH_BINS + 1> d_response{};
+    bool d_known = false;
+    phasor d_offset;
+    phasor d_sum;           //!< Of each window's mean, in this frame
+    double d_power_sum = 0; //!< Of its distance from the offset
+    int d_windows = 0;
+    double d_quiet_power = 0; //!< That power in a frame with no station
+    phasor d_resting_at;      //!< Where the mean last came to rest, away from the offset
+    double d_resting_s = 0;
+};
+
+} // namespace gr::specsense
