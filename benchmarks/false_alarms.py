@@ -1,84 +1,114 @@
 """Counts a model's false alarms over a grid of rates, band counts and integration times.
 
-Each figure is the measured rate over the rate that was set. Spectra are drawn, not
-computed from samples, with seeds that neither training nor calibration uses.
+Each figure is the measured rate over the rate that was set, with seeds that neither
+training nor calibration uses. Spectra are drawn, except that clicks meet the real blanker.
 """
 
 import argparse
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
 from itertools import product
 
 import numpy as np
 from gnuradio.specsense import load_model
+from gnuradio.specsense.model import model_path
 from gnuradio.specsense.resolution import choose_fft_size
+from gnuradio.specsense.specsense_python import Mode
 
-from specsense_train.exporting.idle_scores import Population, idle_scores, pool_bands
-from specsense_train.simulation.spectra import Framing
+from specsense_train.exporting.idle_scores import Population, idle_evidence
+from specsense_train.exporting.spec import ModelSpec
+from specsense_train.exporting.tails import evidence_of
+from specsense_train.exporting.traffic import TrafficBands, score_traffic
+from specsense_train.simulation.framing import Framing
 
-RATES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5)
+RATES = np.array([0.1, 1e-2, 1e-3, 1e-4])
 BANDS = (1, 16, 64, 1024)
 FFT_COUNTS = (4, 15, 64, 1000, 10_000)
 SEED = 1000
-FEWEST_EXPECTED = 5  # With fewer false alarms to expect, a count says nothing
-# Frames after a fresh start: all of the early ones, and some of those that follow.
-DEPTHS = {False: [*range(1, 200)], True: [1, 2, 3, 5, 8, 13, 21, 34]}
-DEEP_DEPTHS, DEEP_SHARE = [*range(60, 200, 10)], 0.12
+FEWEST_EXPECTED = 10  # With fewer false alarms to expect, a count says little
+# The frames after a fresh start that are scored, and the share of all frames that each list gives.
+PASSES = (((1, 2, 3, 5, 8, 13, 21, 34), 0.88), (tuple(range(60, 200, 10)), 0.12))
+# Each has a name, a population, a mode, and the FFT counts at which it is measured.
+CASES: list[tuple[str, Population, Mode, Sequence[int]]] = [
+    ("White noise", "white", Mode.estimated, FFT_COUNTS),
+    ("Receivers", "receivers", Mode.estimated, FFT_COUNTS),
+    ("Clicks", "clicks", Mode.estimated, (4, 15, 64)),
+    ("Fixed gain", "receivers", Mode.fixed_gain, (15, 1000)),
+    ("Baseline", "receivers", Mode.baseline, (15, 1000)),
+    ("Sweep", "receivers", Mode.sweep, (15, 1000)),
+]
 
 
-def ratios(
-    model_name: str, frames: int, humps: bool, cell: tuple[bool, int, int]
-) -> dict[tuple, list[float]]:
-    receivers, fft_size, fft_count = cell
+def spec_of(model_name: str) -> ModelSpec:
+    metadata = load_model(model_name).metadata
+    return ModelSpec(**{key: metadata[key] for key in vars(ModelSpec())})
+
+
+def ratios(evidence: np.ndarray) -> list[str]:
+    found = [np.mean(evidence > least) for least in evidence_of(RATES)] / RATES
+    return [
+        f"{ratio:.2f}" if enough else ""
+        for ratio, enough in zip(found, len(evidence) * RATES >= FEWEST_EXPECTED, strict=True)
+    ]
+
+
+def idle_rows(model_name: str, frames: int, cell: tuple[int, int, int]) -> list[list]:
+    case, fft_size, fft_count = cell
+    name, population, mode, _ = CASES[case]
     model, framing = load_model(model_name), Framing(fft_size, fft_count)
     all_bands = [bands for bands in BANDS if choose_fft_size(1, 1 / bands, 1e9) == fft_size]
     widths = [fft_size // bands - 1 for bands in all_bands]
-    frames = frames * 1024 // fft_size // (1 if fft_count <= 64 else 2)
-    passes = [(DEPTHS[receivers], 1.0)] + [(DEEP_DEPTHS, DEEP_SHARE)] * receivers
-    alarms, cells = np.zeros((len(widths), len(RATES))), np.zeros(len(widths))
-    rng = np.random.default_rng([SEED, *cell])
-    population: Population = "white" if not receivers else "humps" if humps else "receivers"
-    for depths, share in passes:
-        scales = [[model.calibration.at(framing.averages, d, fft_size, w) for d in depths] for w in widths]
-        thresholds = np.array(
-            [[[scale.threshold(rate) for scale in row] for rate in RATES] for row in scales]
+    frames = frames * 1024 // fft_size
+    if population == "clicks":  # Samples cost in proportion to their number
+        frames = frames * 15 // max(fft_count, 15) // 2
+    found = [
+        idle_evidence(
+            model.score,
+            spec_of(model_name),
+            model.calibration,
+            framing,
+            widths,
+            depths,
+            max(1, round(share * frames / len(depths))),
+            population,
+            mode,
+            [SEED, index, *cell],
         )
-        sequences = max(1, round(share * frames / len(depths)))
-        for scores in idle_scores(
-            model.score, model.planes, framing, depths, sequences, population, rng, SEED
-        ):
-            for index, pooled in enumerate(
-                pool_bands(scores.reshape(-1, fft_size), model.metadata["pooling"], widths)
-            ):
-                by_depth = pooled.reshape(len(scores), len(depths), -1)
-                alarms[index] += [np.sum(by_depth > each[:, None]) for each in thresholds[index]]
-                cells[index] += pooled.size
-    expected = np.outer(cells, RATES)
-    found = np.where(expected >= FEWEST_EXPECTED, alarms / expected, np.nan)
-    return {(receivers, bands, fft_count): row.tolist() for bands, row in zip(all_bands, found, strict=True)}
+        for index, (depths, share) in enumerate(PASSES)
+    ]
+    return [
+        [name, bands, fft_count, *ratios(np.concatenate(parts))]
+        for bands, *parts in zip(all_bands, *found, strict=True)
+    ]
+
+
+def traffic_rows(model_name: str, scenes: int, pool: Executor) -> list[list]:
+    job = partial(score_traffic, model_path(model_name).read_bytes(), spec_of(model_name), scenes // 8)
+    traffic = TrafficBands.join(list(pool.map(job, [[SEED, index] for index in range(8)])))
+    evidence = traffic.idle_evidence(load_model(model_name).calibration)
+    return [
+        ["Amid traffic", f"of {width} bins", "any", *ratios(evidence[width])] for width in (3, 15, 63, 255)
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="field")
-    parser.add_argument("--frames", type=int, default=40_000, help="for each cell, at 1,024 bins")
-    parser.add_argument("--humps", action="store_true", help="give one receiver in seven humps of pick-up")
+    parser.add_argument("--frames", type=int, default=24_000, help="for each cell, at 1,024 bins")
     args = parser.parse_args()
     sizes = sorted({choose_fft_size(1, 1 / bands, 1e9) for bands in BANDS})
-    results: dict[tuple, list[float]] = {}
+    cells = [(index, *cell) for index, case in enumerate(CASES) for cell in product(sizes, case[-1])]
     with ProcessPoolExecutor() as pool:
-        for part in pool.map(
-            partial(ratios, args.model, args.frames, args.humps), product((True, False), sizes, FFT_COUNTS)
-        ):
-            results |= part
-    print(
-        "| Bands | FFTs |", " | ".join(f"{rate:g}" for rate in RATES), "|\n" + "|---" * (2 + len(RATES)) + "|"
-    )
-    for bands, fft_count in product(BANDS, FFT_COUNTS):
-        pairs = zip(results[False, bands, fft_count], results[True, bands, fft_count], strict=True)
-        texts = ["" if np.isnan(white + rx) else f"{white:.2f} / {rx:.2f}" for white, rx in pairs]
-        print(f"| {bands:,} | {fft_count:,} |", " | ".join(texts), "|")
-    print("\nEach cell: white noise / simulated receivers.")
+        rows = [row for part in pool.map(partial(idle_rows, args.model, args.frames), cells) for row in part]
+        rows.sort(key=lambda row: ([case[0] for case in CASES].index(row[0]), *row[1:3]))
+        rows += traffic_rows(args.model, args.frames // 4, pool)
+    for row in [
+        ["Case", "Bands", "FFTs", *(f"{rate:g}" for rate in RATES)],
+        ["---"] * (3 + len(RATES)),
+        *rows,
+    ]:
+        print("|", " | ".join(map(str, row)), "|")
 
 
 if __name__ == "__main__":

@@ -113,7 +113,8 @@ def fft_rates() -> tuple[float, float]:
     packages = subprocess.getoutput("pkg-config --cflags --libs gnuradio-fft fftw3f volk spdlog")
     sources: list[str | Path] = [
         root / "benchmarks/psd_rate.cc",
-        root / "lib/psd/welch.cc",
+        root / "lib/cells.cc",
+        *(path for path in root.glob("lib/psd/*.cc") if path.name != "psd_impl.cc"),
         f"-I{root}/include",
         f"-I{root}/lib",
     ]

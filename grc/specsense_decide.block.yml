@@ -97,6 +97,11 @@ inputs:
     domain: stream
     dtype: byte
     vlen: 128
+  - label: slices
+    domain: stream
+    dtype: float
+    vlen: ${ 4 * fft_size }
+    optional: true
 
 outputs:
   - id: occupancy
@@ -141,7 +146,7 @@ templates:
     - set_hold(${on_hold}, ${off_hold})
 
 documentation: |-
-  Pools the Detector's scores into bands, and sends one occupancy message a frame. It is the Sensor's last stage. Take psd from Welch PSD, and floor and header from Sensing Features.
+  Pools the Detector's scores into bands, and sends one occupancy message a frame. It is the Sensor's last stage. Take psd and slices from Welch PSD, and floor and header from Sensing Features. Without slices, a busy band counts as on the air for the whole frame.
 
   Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   False-Alarm Rate: for each band and frame.

@@ -35,6 +35,11 @@ inputs:
     domain: stream
     dtype: byte
     vlen: 128
+  - label: slices
+    domain: stream
+    dtype: float
+    vlen: ${ 4 * fft_size }
+    optional: true
 
 outputs:
   - label: planes
@@ -71,6 +76,7 @@ documentation: |-
   Turns spectra from Welch PSD into a model's inputs, with a memory of the noise floor for each tuning. It is the Sensor's second stage.
 
   Connect planes and context to a Detector with the same model. An item of planes holds FFT Size values for each of the model's planes, which GRC cannot count.
+  Connect slices from Welch PSD too, or short packets are found less well.
   Fixed Gain: a rise of the whole span is a signal, not a gain step.
   Baseline File: the receiver's floor and spurs, from `specsense baseline`.
 

@@ -59,6 +59,12 @@ parameters:
     dtype: real
     default: '0'
     hide: part
+  - id: correct
+    label: Correct Faults
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
   - id: settling
     label: Settling (s)
     category: Radio
@@ -92,6 +98,11 @@ outputs:
     dtype: byte
     vlen: 128
     optional: true
+  - label: slices
+    domain: stream
+    dtype: float
+    vlen: ${ 4 * fft_size }
+    optional: true
 
 asserts:
   - ${ samp_rate > 0 }
@@ -116,7 +127,10 @@ templates:
         settling=${settling},
         follow_tags=${follow_tags},
         live=${live},
+        correct=${correct},
     )
+    if ${gain}:
+        self.${id}.set_gain(${gain})
   callbacks:
     - set_samp_rate(${samp_rate})
     - set_center_freq(${center_freq})
@@ -126,6 +140,7 @@ documentation: |-
   Power per Hz, averaged over each frame, with DC in the middle. It is the Sensor's first stage. A frame that was not observed is all zeros, and its header says why.
 
   FFTs a Frame: if not 0, it replaces Frame Length.
+  Correct Faults: take out the DC offset, the IQ image and clicks. Choose Yes for sensing, and connect slices to Sensing Features and to Band Decisions.
   Window, Overlap: the shipped models need Hann and 0.5.
   Live: dates frames by the host's clock if the radio does not.
   Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. The command port takes freq, rate and gain in a dict or a pair.

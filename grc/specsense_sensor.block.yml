@@ -194,6 +194,7 @@ templates:
         model=${model},
         provider=${provider},
         ignore=${ignore},
+        gain=${gain} or None,
         fixed_gain=${fixed_gain},
         on_hold=${on_hold},
         off_hold=${off_hold},
@@ -224,7 +225,7 @@ documentation: |-
   Fixed Gain: a rise of the whole span is a signal, not a gain step.
   On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
   Ignore: bands that touch these ranges are unknown.
-  Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. The command port takes freq, rate and gain in a dict or a pair.
+  Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. Each gain has a noise floor of its own, and 0 at the start means that it is not known. The command port takes freq, rate and gain in a dict or a pair.
   Follow Tags: take rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
   Settling: seconds after a retune that are reported as unknown.
 

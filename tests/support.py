@@ -44,6 +44,39 @@ def tone(count, frequency, amplitude=1.0):
     return (amplitude * np.exp(2j * np.pi * frequency * np.arange(count))).astype(np.complex64)
 
 
+def fm_signal(count, frequency, snr_db, width=0.008, seed=2):
+    """Noise-modulated FM of about that width, in which it has that SNR over `noise`."""
+    audio = flat_signal(count, width / 25, width / 3, 0, seed).real
+    phase = 2 * np.pi * np.cumsum(frequency + 0.15 * width * audio / audio.std(), dtype=float)
+    return (np.sqrt(width * 10 ** (snr_db / 10)) * np.exp(1j * phase)).astype(np.complex64)
+
+
+def keyed(count, spans, ramp=0):
+    """An envelope that is 1 within those spans of samples."""
+    on = np.zeros(count, np.float32)
+    for start, end in spans:
+        on[start:end] = 1
+        rise = np.sin(np.linspace(0, np.pi / 2, ramp)) ** 2
+        on[start : start + ramp], on[end - ramp : end] = rise, rise[::-1]
+    return on
+
+
+def clicks(count, every, peak_db, length=4, seed=3):
+    rng, train = np.random.default_rng(seed), np.zeros(count, np.complex64)
+    places = rng.integers(count - length, size=(count // every, 1)) + np.arange(length)
+    train[places] = 10 ** (peak_db / 20) * noise(places.size, seed).reshape(places.shape)
+    return train
+
+
+def dongle(iq, seed=50, gain=1):
+    """Roll-off, ripple, a gain, the converter's own noise and a DC spike."""
+
+    def response(f):
+        return 10 ** (0.04 * np.sin(2 * np.pi * 3.3 * f + 1)) / (1 + (f / 0.43) ** 12)
+
+    return (gain * shaped(iq, response) + 0.2 * noise(len(iq), seed) + 1.5).astype(np.complex64)
+
+
 def tag(offset, key, value):
     result = gr.tag_t()
     result.offset, result.key = offset, pmt.intern(key)
@@ -82,6 +115,15 @@ def sense(iq, tags=(), samp_rate=RATE, **options):
 
 def column(records, key="state"):
     return np.array([record[key] for record in records])
+
+
+def duty(records):
+    """For each band, the share of frames that are busy."""
+    return np.mean(column(records) == specsense.BUSY, axis=0)
+
+
+def reasons(records):
+    return {reason for record in records for reason in record.get("reason", ())} - {None}
 
 
 def cli(*arguments, **options):

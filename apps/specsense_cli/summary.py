@@ -30,6 +30,7 @@ BAND_REASONS = {
     "plateau": "a plateau in the centre may be a wide signal or the receiver's filter: "
     "tune to one side of it, or give a --baseline",
     "impulses": "of strong clicks: move the antenna away from motors, switches and power supplies",
+    "on_hold": "they held a signal that was shorter than --on-hold: shorten that to count it as busy",
     # In a sweep, the frames of some hops may be lost.
     "settling": "the radio was still settling: check that it tunes to every hop",
     "cut_short": "a retune or a gap cut their frames short: lower --rate",

@@ -20,6 +20,15 @@ constexpr float MEASURABLE_SIGMAS = 2;
 // packet.
 constexpr double LEAST_PACKET_SNR = 10.0 / MAX_SLICES;
 
+// The strongest product, a square wave's third harmonic, has a ninth of its source's
+// power.
+constexpr float CLIPPING_SOURCE_SHARE = 0.2f;
+
+float peak_of(const float* bins, int count)
+{
+    return *std::max_element(bins, bins + count);
+}
+
 float decibels(double power) { return 10 * std::log10(std::max(power, 1e-300)); }
 
 sensing_mode mode_of(const frame_header& header)
@@ -89,6 +98,8 @@ const verdicts& band_judge::judge(const std::vector<band_bins>& layout,
             term = std::clamp(term, -MAX_LOGIT, MAX_LOGIT);
         volk_32f_exp_32f(d_terms.data(), d_terms.data(), frame.size);
     }
+    if (frame.header.doubt == frame_doubt::overload)
+        d_peak = peak_of(frame.spectrum, frame.size);
     if (d_holds.size() > 8 * MAX_BANDS)
         d_holds.clear();
     for (size_t b = 0; b < layout.size(); b++) {
@@ -122,7 +133,8 @@ void band_judge::judge_band(size_t index,
     bool looks_busy = score > scale.threshold(settings.pfa * band.coverage);
     // Clipping makes lines that look just like stations.
     if (header.doubt == frame_doubt::overload && power < header.distortion_power)
-        looks_busy = false;
+        looks_busy &= peak_of(frame.spectrum + band.first, band.count) >
+                      CLIPPING_SOURCE_SHARE * d_peak;
     auto reason = looks_busy ? band_reason::none : doubt_of(band, frame, snr);
 
     bool busy = looks_busy;

@@ -66,6 +66,7 @@ private:
     std::map<int, score_scale> d_scales;
     std::map<std::tuple<double, double, int>, hold_timer> d_holds;
     std::vector<float> d_terms;
+    float d_peak = 0; //!< Of an overloaded frame's spectrum
     verdicts d_verdicts;
 };
 

@@ -55,21 +55,26 @@ bool band_slices::has_packet() const
            peak > PACKET_EXCESS + noise_quantile(deviation(d_bins), NOISE_SIGMAS);
 }
 
-//! Whether the slices vary more than those of a steady, noise-like signal of this width.
-bool band_slices::is_keyed() const
+//! The number of bins that the band's power is spread over.
+float band_slices::signal_bins() const
 {
     double sum = 0, squares = 0;
     for (int k = d_first_bin; k < d_first_bin + d_bins; k++) {
         sum += d_frame.spectrum[k];
         squares += double(d_frame.spectrum[k]) * d_frame.spectrum[k];
     }
+    // A line is 2 bins wide by this measure, and is then no more than one value.
+    return std::max(1.0, sum * sum / squares - 1);
+}
+
+//! Whether the slices vary more than those of a steady, noise-like signal of that width.
+bool band_slices::is_keyed(float bins) const
+{
     const float mean =
         std::accumulate(d_ratios.begin(), d_ratios.begin() + d_count, 0.0f) / d_count;
     float variance = 0;
     for (int s = 0; s < d_count; s++)
         variance += square(d_ratios[s] / mean - 1) / (d_count - 1);
-    // A line is 2 bins wide by this measure, and is then no more than one value.
-    const float bins = std::max(1.0, sum * sum / squares - 1);
     const float expected = square(deviation(bins)) + square(SHAPE_TOLERANCE);
     const float scatter = std::sqrt((2 + 6 * expected) / d_count);
     if (variance > expected * (1 + KEYED_SIGMAS * scatter))
@@ -93,7 +98,8 @@ float band_slices::airtime() const
     const float one_window = 1.0f / d_rows.fft_count;
     if (peak < noise)
         return d_boundary > std::max(noise, 2 * peak) ? one_window : 1;
-    if (!is_keyed())
+    const float bins = signal_bins();
+    if (!is_keyed(bins))
         return 1;
 
     // The power while on is that of the slices that are at least half as high as the
@@ -107,18 +113,27 @@ float band_slices::airtime() const
     const float on_power = on_sum / on_count;
     const float least = std::max(noise, LEAKAGE_SHARE * peak);
     const auto touched = [&](int s) {
-        return s < 0 || s >= d_count || d_ratios[s] > least;
+        return s >= 0 && s < d_count && d_ratios[s] > least;
+    };
+    const float dip =
+        std::min(0.5f, noise_quantile(deviation(bins), -KEYED_SIGMAS)) * on_power;
+    const auto low = [&](int s) { return touched(s) && d_ratios[s] - 1 < dip; };
+    // A pause may be too short to empty a slice. Three low ones hold a weaker signal.
+    const auto whole = [&](int s) {
+        const int run = low(s) + (low(s - 1) ? 1 + low(s - 2) : 0) +
+                        (low(s + 1) ? 1 + low(s + 2) : 0);
+        return s < 0 || s >= d_count || (touched(s) && (!low(s) || run >= 3));
     };
     float ffts = 0;
     for (int s = 0; s < d_count; s++) {
         // Inside a burst a slice counts whole, however it fades; at an edge, by its
         // power.
-        const bool inside = touched(s - 1) && touched(s) && touched(s + 1) &&
-                            (d_rows.ffts(s) > 1 || (touched(s - 2) && touched(s + 2)));
-        const bool at_edge = touched(s) || (s > 0 && touched(s - 1)) ||
-                             (s + 1 < d_count && touched(s + 1));
-        const float share = inside ? 1 : at_edge ? (d_ratios[s] - 1) / on_power : 0;
-        ffts += share * d_rows.ffts(s);
+        const bool inside = whole(s - 1) && whole(s) && whole(s + 1) &&
+                            (d_rows.ffts(s) > 1 || (whole(s - 2) && whole(s + 2)));
+        if (inside)
+            ffts += d_rows.ffts(s);
+        else if (touched(s - 1) || touched(s) || touched(s + 1))
+            ffts += d_rows.ffts(s) * (d_ratios[s] - 1) / on_power;
     }
     return std::clamp(ffts * one_window, one_window / 2, 1.0f);
 }

@@ -30,7 +30,8 @@ public:
 
 private:
     float deviation(float bins) const;
-    bool is_keyed() const;
+    float signal_bins() const;
+    bool is_keyed(float bins) const;
 
     const frame_inputs& d_frame;
     const slicing d_rows;

@@ -176,7 +176,8 @@ void feature_extractor::process(const float* spectrum,
     if (!planes)
         return;
 
-    const plane_sources sources{reference, s.slices, header.averages, tracker.dip()};
+    const plane_sources sources{
+        reference, s.slices, tracker.averages(), tracker.peak_offset()};
     for (size_t p = 0; p < s.planes.size(); p++)
         write_plane(s.planes[p], sources, planes + p * s.size);
     context[0] = std::log(header.averages);

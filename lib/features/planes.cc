@@ -176,9 +176,8 @@ void write_plane(int plane, const plane_sources& sources, float* out)
         break;
     case SPAN_PEAK:
         spread_cells(sources.slices.span_peak.data(), size, out);
-        // A slice that a dip in gain has spared is no packet.
-        for (int k = 0; sources.dip && k < size; k++)
-            out[k] = std::max(out[k] + sources.dip, std::min(out[k], 0.0f));
+        for (int k = 0; sources.peak_offset && k < size; k++)
+            out[k] = std::max(out[k] + sources.peak_offset, std::min(out[k], 0.0f));
         break;
     }
 }

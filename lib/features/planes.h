@@ -11,7 +11,7 @@ struct plane_sources {
     quiet_spectrum& reference;
     const slice_reader& slices;
     float averages;
-    float dip; //!< ln of how far the frame lies below the usual level, or 0
+    float peak_offset;
 };
 
 //! `plane` is an index into plane_names().

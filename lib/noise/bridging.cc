@@ -11,7 +11,7 @@ namespace
 {
 
 constexpr float EDGE_SHARE = 0.0234f; // The width of an edge: 3 groups of 128
-// Noise that folds in at the span's ends climbs by 1.5 dB over that width at most.
+// Noise that folds in at the span's ends climbs by under 2 dB over that width.
 constexpr float SIGNAL_EDGE = 2 * NEPERS_PER_DB;
 // The most that a dome or such folded noise stands above the middle half's lowest point.
 constexpr float RECEIVER_RELIEF = 7 * NEPERS_PER_DB;
@@ -19,6 +19,8 @@ constexpr float RECEIVER_RELIEF = 7 * NEPERS_PER_DB;
 constexpr float LEVEL_GROUND = 0.5f * NEPERS_PER_DB;
 // An analogue filter of order 10 falls by 5 dB over that width.
 constexpr float CLIFF = 8 * NEPERS_PER_DB;
+// Such a filter makes under half of its fall over three widths in the middle one.
+constexpr float LOW_CLIFF = 2.5f * NEPERS_PER_DB, ABRUPT_SHARE = 0.7f;
 // A transmitter's shoulders are under 45 dB down; a software filter's stop band is lower.
 constexpr float TALLEST_PLATEAU = 45 * NEPERS_PER_DB;
 constexpr float DC_NOTCH_SHARE = 0.03f; // On either side, where a DC blocker may dig
@@ -39,9 +41,12 @@ public:
     {
         for (const int way : {-1, 1})
             for (int g = start + way; inside(g); g += way) {
-                const int before = way * (g - start) > d_edge ? g - way * d_edge : start;
-                if (d_floor[g] - d_floor[before] >
-                        SIGNAL_EDGE * d_coarseness + d_margin ||
+                // Smoothing has made an edge one group wider.
+                const int before =
+                    way * (g - start) > d_edge ? g - way * (d_edge + 1) : start;
+                const bool steep =
+                    d_floor[g] - d_floor[before] > SIGNAL_EDGE * d_coarseness + d_margin;
+                if ((steep && !in_roll_off(g)) ||
                     d_floor[g] > d_floor[start] + RECEIVER_RELIEF + d_margin)
                     g = bridge_run(foot(g, -way, start), g, way);
             }
@@ -52,8 +57,7 @@ public:
     {
         const int end = way > 0 ? d_count - 1 : 0;
         for (int top = d_count / 2; inside(top + way * d_edge); top += way) {
-            if (d_floor[top] - d_floor[top + way * d_edge] <
-                CLIFF * d_coarseness + d_margin)
+            if (!is_cliff(top, way))
                 continue;
             int g = top + way * d_edge;
             while (g != end &&
@@ -62,7 +66,7 @@ public:
             const float deepest = d_floor[d_count / 2] - TALLEST_PLATEAU;
             const bool is_filter =
                 d_floor[g] < deepest && d_floor[d_count - 1 - g] < deepest + CLIFF;
-            if (is_filter || std::abs(end - g) + 0.5f < ROLL_OFF_SHARE * d_count)
+            if (is_filter || in_roll_off(g))
                 break;
             return g;
         }
@@ -71,6 +75,33 @@ public:
 
 private:
     bool inside(int group) const { return group >= 0 && group < d_count; }
+
+    bool in_roll_off(int group) const
+    {
+        return std::min(group, d_count - 1 - group) + 0.5f < ROLL_OFF_SHARE * d_count;
+    }
+
+    //! A high fall over one edge's width, or a lower one that is abrupt on both sides.
+    bool is_cliff(int top, int way) const
+    {
+        if (d_floor[top] - d_floor[top + way * d_edge] > CLIFF * d_coarseness + d_margin)
+            return true;
+        const int mirror = d_count - 1 - top;
+        return is_abrupt(top, way) &&
+               (is_abrupt(mirror - 1, -way) || is_abrupt(mirror, -way) ||
+                is_abrupt(mirror + 1, -way));
+    }
+
+    bool is_abrupt(int top, int way) const
+    {
+        const int beyond = top + 2 * way * d_edge;
+        if (!inside(beyond))
+            return false;
+        const float fall = d_floor[top] - d_floor[top + way * d_edge] - d_margin;
+        return fall > LOW_CLIFF * d_coarseness &&
+               fall > ABRUPT_SHARE *
+                          (d_floor[top - way * d_edge] - d_floor[beyond] - d_margin);
+    }
 
     //! Follows a slope down to where it levels out, or to `last`.
     int foot(int group, int way, int last) const
@@ -95,7 +126,7 @@ private:
         }
         // One edge further the signal is over, while the roll-off would go on.
         const int far =
-            inside(g) ? std::clamp(g + way * (d_edge / 2), 0, d_count - 1) : g;
+            inside(g) ? std::clamp(g + way * (d_edge - 1), 0, d_count - 1) : g;
         const float step = inside(far) ? (d_floor[far] - base) / (far - near) : 0;
         for (int under = near + way; under != far; under += way)
             d_floor[under] = std::min(d_floor[under], base + step * (under - near));

@@ -11,6 +11,8 @@ namespace
 
 // A rise with the gain's shape becomes the floor after this long, and so within a second.
 constexpr double RISE_SETTLES_S = 0.75;
+// It takes less if a strong signal has just gone off, which explains it.
+constexpr double RELEASE_SETTLES_S = 0.1;
 // A frame with another shape takes back this many frames' worth of that time.
 constexpr double RESHAPED_PENALTY = 3;
 // A rise that went again is remembered as a signal for this long, if it was this high.
@@ -58,6 +60,8 @@ struct floor_tracker::frame_view {
     double start_s, length_s;
     bool overloaded = false;
 
+    //! Behind a step in gain, the few slices that are high make the whole spectrum.
+    float level_averages() const { return std::max(1.0f, averages / between.unevenness); }
     double end_s() const { return start_s + length_s; }
 
     level_change
@@ -115,7 +119,7 @@ quiet_spectrum& floor_tracker::update(const float* spectrum,
     bool pauses_are_floor = false;
     const auto change = classify(frame, pauses_are_floor);
     header.doubt = frame_doubt::none;
-    d_dip = 0;
+    d_peak_offset = 0;
     if (change.kind == level_change::fell) {
         header.doubt = follow_dip(frame, change);
     } else if (change.typical > WANDER_LIMIT && !d_fixed_gain) {
@@ -124,6 +128,11 @@ quiet_spectrum& floor_tracker::update(const float* spectrum,
         enter(phase::usual, frame.start_s);
         follow_usual(frame, change);
     }
+    // One step in a first frame may be the gain's, or a packet's edge.
+    if (fresh && between.count > 0 && between.count <= 1 && !pauses_are_floor) {
+        header.doubt = frame_doubt::gain_dip;
+        d_peak_offset = -INFINITY;
+    }
     if (pauses_are_floor && !d_provisional && !frame.overloaded)
         d_usual->lower_to(between, header.averages);
 
@@ -131,12 +140,13 @@ quiet_spectrum& floor_tracker::update(const float* spectrum,
         header.doubt = frame_doubt::overload;
     else if (header.impulse_ratio > FILLING_IMPULSES)
         header.doubt = frame_doubt::impulses;
+    d_averages = d_provisional ? frame.level_averages() : frame.averages;
     return d_provisional ? *d_provisional : *d_usual;
 }
 
 level_change floor_tracker::classify(const frame_view& frame, bool& pauses_are_floor)
 {
-    auto change = frame.compared_with(*d_usual, frame.for_usual, frame.averages);
+    auto change = frame.compared_with(*d_usual, frame.for_usual, frame.level_averages());
     // Once in a dip, or under a baseline, a low frame need not have the gain's shape.
     if (change.typical < -WANDER_LIMIT &&
         (d_phase == phase::dip || d_usual->has_baseline()))
@@ -154,7 +164,10 @@ level_change floor_tracker::classify(const frame_view& frame, bool& pauses_are_f
             frame.compared_with(*d_usual, paused.data(), frame.between.averages);
         pauses_are_floor =
             frame.between.recur && (packets || between.kind != level_change::fell);
-        if (change.typical > WANDER_LIMIT && between.typical < WANDER_LIMIT)
+        // A rise that lasts to the frame's end may yet be the gain's.
+        const bool is_signal =
+            packets || frame.between.at_end || change.kind != level_change::rose;
+        if (is_signal && change.typical > WANDER_LIMIT && between.typical < WANDER_LIMIT)
             change = {level_change::reshaped, between.followed, between.followed};
         else if (between.kind == level_change::rose)
             change = between;
@@ -184,17 +197,17 @@ void floor_tracker::follow_provisional(const frame_view& frame)
 {
     if (d_provisional) {
         const auto change =
-            frame.compared_with(*d_provisional, frame.spectrum, frame.averages);
+            frame.compared_with(*d_provisional, frame.spectrum, frame.level_averages());
         const bool gain_moved =
             change.kind == level_change::fell || change.kind == level_change::rose;
         if (!gain_moved) {
-            d_provisional->look(frame.spectrum, change, frame.averages);
+            d_provisional->look(frame.spectrum, change, frame.level_averages());
             d_provisional->learn(
-                frame.averages, frame.length_s, 1 / (d_provisional->depth + 1));
+                frame.level_averages(), frame.length_s, 1 / (d_provisional->depth + 1));
             return;
         }
     }
-    d_provisional.emplace(d_size, frame.spectrum, frame.averages);
+    d_provisional.emplace(d_size, frame.spectrum, frame.level_averages());
     d_provisional_start_s = frame.start_s;
 }
 
@@ -204,7 +217,8 @@ frame_doubt floor_tracker::follow_dip(const frame_view& frame, const level_chang
     follow_provisional(frame);
     const double dip_s = frame.end_s() - d_phase_start_s;
     const bool rise_went_again =
-        d_last_rise.adopted && frame.start_s - d_last_rise.start_s < SIGNAL_MEMORY_S &&
+        d_last_rise.adopted && !change.opposed &&
+        frame.start_s - d_last_rise.start_s < SIGNAL_MEMORY_S &&
         std::abs(change.typical + d_last_rise.height) < WANDER_LIMIT;
     const bool other_gain = d_usual->has_baseline() && !d_baseline_confirmed;
     if (!frame.overloaded &&
@@ -215,7 +229,7 @@ frame_doubt floor_tracker::follow_dip(const frame_view& frame, const level_chang
         d_last_rise.adopted = false;
         return frame_doubt::none;
     }
-    d_dip = change.typical;
+    d_peak_offset = change.typical;
     return frame.start_s - d_provisional_start_s < DIP_DOUBT_S && !other_gain
                ? frame_doubt::gain_dip
                : frame_doubt::none;
@@ -231,10 +245,12 @@ frame_doubt floor_tracker::follow_rise(const frame_view& frame,
         0.0, d_gain_shaped_s + (gain_shaped ? 1 : -RESHAPED_PENALTY) * frame.length_s);
 
     // After a rise that went again, the next is a signal too, until it far outlasts it.
-    const bool seen_before = frame.start_s - d_last_rise.end_s < SIGNAL_MEMORY_S &&
+    const bool seen_before = !change.opposed &&
+                             frame.start_s - d_last_rise.end_s < SIGNAL_MEMORY_S &&
                              change.typical > SIGNAL_RISE;
-    const double settles_s = std::max(
-        RISE_SETTLES_S, seen_before ? 2 * (d_last_rise.end_s - d_last_rise.start_s) : 0);
+    const double settles_s =
+        std::max(change.opposed ? RELEASE_SETTLES_S : RISE_SETTLES_S,
+                 seen_before ? 2 * (d_last_rise.end_s - d_last_rise.start_s) : 0);
     const bool settled = gain_shaped && d_gain_shaped_s > settles_s &&
                          d_phase_frames > 1 && !frame.overloaded;
     if (!settled && (seen_before || !d_gain_shaped_s)) {
@@ -243,8 +259,11 @@ frame_doubt floor_tracker::follow_rise(const frame_view& frame,
         return frame_doubt::none;
     }
     follow_provisional(frame);
+    d_peak_offset = -INFINITY;
+    // A plateau is not free as it is, and what lies beside it has not risen.
     if (!settled)
-        return frame_doubt::floor_rise;
+        return d_provisional->shape.has_plateau() ? frame_doubt::none
+                                                  : frame_doubt::floor_rise;
     d_last_rise = {d_phase_start_s, -INFINITY, change.typical, true};
     adopt_provisional();
     return frame_doubt::none;

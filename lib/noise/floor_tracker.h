@@ -41,8 +41,10 @@ public:
                            tracker_workspace& workspace);
     //! The noise in each bin of the last frame, in power per Hz.
     void noise(float* out) const;
-    //! ln of how far the last frame lay below the usual level, if it did; else 0.
-    float dip() const { return d_dip; }
+    //! Added to ln of the last frame's peaks in time, so that a step in gain makes none.
+    float peak_offset() const { return d_peak_offset; }
+    //! Independent FFTs that the last frame was taken to hold.
+    float averages() const { return d_averages; }
     //! Null before the first frame.
     quiet_spectrum* usual() { return d_usual ? &*d_usual : nullptr; }
 
@@ -73,7 +75,7 @@ private:
     double d_phase_start_s = 0, d_provisional_start_s = 0;
     double d_gain_shaped_s = 0; //!< Evidence that the present rise is the gain's
     int d_phase_frames = 0;
-    float d_dip = 0;
+    float d_peak_offset = 0, d_averages = 1;
     float d_recent_pauses = 0;
     //! The last rise of the whole span: when it began and ended, and ln of its height.
     struct {

@@ -23,6 +23,9 @@ constexpr float STAYED_SIGMAS = 3, APART_SIGMAS = 3.5f;
 constexpr float RISE_TOLERANCE = 0.015f, FALL_TOLERANCE = 0.05f;
 // The mean of the lower three quarters of squared deviations is 0.37, give or take 0.16.
 constexpr float ASYMMETRY_LIMIT = 0.8f;
+constexpr float LEVELLED_RATIO = 3; // The roll-off may lower the floor beside a plateau
+// A signal that ducks the gain stands this far above all that shows without it.
+constexpr float OPPOSED_RATIO = 4;
 // A part that rose by less than this share of the rest did not rise with the gain.
 constexpr float LEAST_RISE_SHARE = 0.2f;
 
@@ -122,9 +125,7 @@ bool level_fit::measure_parts(const quiet_spectrum& reference,
     int in_passband = 0;
     for (auto& each : d_parts) {
         each.in_passband = SIGNAL_RATIO * each.noise > d_passband_noise;
-        // Beside a plateau the floor may be the true one, and not the converter's.
-        each.responsive =
-            each.in_passband || each.noise > SIGNAL_RATIO * d_lowest_noise || plateau;
+        each.responsive = each.in_passband || each.noise > SIGNAL_RATIO * d_lowest_noise;
         in_passband += each.in_passband;
     }
     return in_passband > (all_cells ? 0 : d_part_count / 8);
@@ -207,6 +208,18 @@ bool level_fit::is_symmetric(float rise, float tolerance_share)
     return sum <= ASYMMETRY_LIMIT * kept;
 }
 
+bool level_fit::is_opposed(const quiet_spectrum& reference,
+                           const float* frame,
+                           float rise)
+{
+    cell_means(frame, d_size, d_frame_cells.data());
+    cell_means(reference.quiet.data(), d_size, d_quiet_cells.data());
+    const auto& ducked = rise > 0 ? d_quiet_cells : d_frame_cells;
+    const auto& open = rise > 0 ? d_frame_cells : d_quiet_cells;
+    return *std::max_element(ducked.begin(), ducked.end()) >
+           OPPOSED_RATIO * *std::max_element(open.begin(), open.end());
+}
+
 level_change
 level_fit::compare(const quiet_spectrum& reference, const float* frame, float averages)
 {
@@ -235,7 +248,11 @@ level_fit::compare(const quiet_spectrum& reference, const float* frame, float av
             std::max(STAYED_SIGMAS * deviation, LEAST_RISE_SHARE * (rise - last));
         const bool unmoved =
             rise > last ? each.rise - last < reach : std::abs(each.rise - last) < reach;
-        if (each.responsive && unmoved && std::abs(sigmas) > APART_SIGMAS) {
+        // A plateau that falls to the level beside it was a signal, and no filter.
+        const bool levelled =
+            reference.shape.has_plateau() &&
+            d_passband_noise * std::exp(rise) < LEVELLED_RATIO * each.noise;
+        if ((each.responsive || levelled) && unmoved && std::abs(sigmas) > APART_SIGMAS) {
             stayed++;
             stayed_sum += std::clamp(each.rise, last - deviation, last + deviation);
         }
@@ -256,6 +273,7 @@ level_fit::compare(const quiet_spectrum& reference, const float* frame, float av
             std::clamp((stayed_sum + last) / (stayed + 1), -WANDER_LIMIT, WANDER_LIMIT);
     else if (is_symmetric(rise, rise > 0 ? RISE_TOLERANCE : FALL_TOLERANCE))
         change.kind = rise > 0 ? level_change::rose : level_change::fell;
+    change.opposed = !wandered && is_opposed(reference, frame, rise);
     return change;
 }
 

@@ -32,6 +32,8 @@ struct level_change {
     float passband_noise = 1;  //!< q where `followed` holds, in those units
     float low_squares = 0; //!< Sum of squared deviations, of the parts below the floor
     int low_parts = 0;
+    //! A signal moved the other way, as when automatic gain makes room for it.
+    bool opposed = false;
 };
 
 //! Compares frames with a quiet spectrum, in up to 32 parts of the span.
@@ -59,6 +61,7 @@ private:
     float common_rise(float start);
     void fit_converter_noise(level_change& change) const;
     float expected_rise(const part& each, const level_change& change) const;
+    bool is_opposed(const quiet_spectrum& reference, const float* frame, float rise);
     bool is_symmetric(float rise, float tolerance_share);
 
     const int d_size;

@@ -236,10 +236,24 @@ void quiet_spectrum::judge_cells(float averages)
     }
 }
 
+//! The fitted level is a little low. Learned, that would add up against the cells that
+//! are held.
+float quiet_spectrum::level_of_learners() const
+{
+    float sum = 1, cells = 1;
+    for (size_t c = 0; c < d_verdict.size(); c++)
+        if (d_verdict[c] == LEARN && count[CELL_BINS * c] >= LASTING_FRAMES) {
+            sum += d_frame_cells[c] / d_quiet_cells[c];
+            cells++;
+        }
+    return sum / cells;
+}
+
 void quiet_spectrum::learn(float averages, float frame_s, float level_share)
 {
     const int size = frame.size();
     const float drift_share = std::min(frame_s / DRIFT_S, 1 / MAX_COUNT);
+    const float per_level = 1 / level_of_learners();
     bool restarted = false;
     for (size_t c = 0; c < d_verdict.size(); c++) {
         const float ratio =
@@ -258,7 +272,7 @@ void quiet_spectrum::learn(float averages, float frame_s, float level_share)
             share = drift_share;
         }
         for (int k = first; k < end; k++) {
-            quiet[k] = (1 - share) * quiet[k] + share * frame[k];
+            quiet[k] = (1 - share) * quiet[k] + share * per_level * frame[k];
             count[k] = frames;
         }
     }

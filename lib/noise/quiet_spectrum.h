@@ -78,6 +78,7 @@ private:
 
     explicit quiet_spectrum(int fft_size);
     void judge_cells(float averages);
+    float level_of_learners() const;
     void measure_spread();
     void refit(float averages);
 

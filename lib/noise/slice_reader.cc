@@ -32,6 +32,9 @@ constexpr std::array<float, 4> SPLATTER_CELLS = {1, 4, 16, 64};
 
 struct slice_level {
     float limited, log_mean;
+
+    //! A low level is as likely a wide signal's pause, which says nothing of other cells.
+    float common() const { return std::max({1.0f, limited, std::exp(log_mean)}); }
 };
 
 VECTORISED slice_level divide(const float* __restrict slice,
@@ -102,6 +105,7 @@ void slice_reader::read(const float* slices,
                         const frame_header& header)
 {
     between.averages = between.count = 0;
+    between.unevenness = 1;
     if (!header.has_boundary)
         d_last_pause_level = NAN;
     narrow_peak.assign(d_cells, slices ? -INFINITY : 0);
@@ -119,13 +123,14 @@ void slice_reader::read(const float* slices,
     for (int s = 0; s < rows.count(); s++) {
         const auto level =
             divide(slices + (s + 1) * d_cells, d_mean.data(), ratios(), d_cells);
-        add_peaks(level.limited, rows.averages(s, header.averages));
+        add_peaks(level.common(), rows.averages(s, header.averages));
         d_log_levels.push_back(level.log_mean);
         d_lowest_level = std::min(d_lowest_level, level.limited);
     }
     if (header.has_boundary) {
         unmask_boundary(slices, slices + d_cells);
-        add_peaks(divide(d_splatter.data(), d_mean.data(), ratios(), d_cells).limited, 1);
+        add_peaks(divide(d_splatter.data(), d_mean.data(), ratios(), d_cells).common(),
+                  1);
     }
     std::copy_n(slices + rows.count() * d_cells, d_cells, d_last_slice.data());
     for (float& peak : span_peak)
@@ -137,14 +142,13 @@ void slice_reader::add_peaks(float level, float averages)
 {
     std::fill_n(d_padded.begin(), PADDING, 1.0f);
     std::fill_n(d_padded.end() - PADDING, PADDING, 1.0f);
-    // A low level is as likely a wide signal's pause, which says nothing of other cells.
     raise_peaks(ratios(),
                 d_clipped.data() + PADDING,
                 narrow_peak.data(),
                 wide_peak.data(),
                 span_peak.data(),
                 d_cells,
-                std::max(level, 1.0f),
+                level,
                 averages);
 }
 
@@ -168,8 +172,8 @@ void slice_reader::unmask_boundary(const float* boundary, const float* first)
             }
         }
     }
-    const float last_level = std::max(
-        divide(d_last_slice.data(), d_mean.data(), ratios(), d_cells).limited, 1.0f);
+    const float last_level =
+        divide(d_last_slice.data(), d_mean.data(), ratios(), d_cells).common();
     for (int c = 0; c < d_cells; c++) {
         // A window holds a few times more or less of a burst than the slice before it.
         const float tail = ratios()[c] > BURST_RATIO ? BURST_RATIO * d_last_slice[c] : 0;
@@ -188,7 +192,10 @@ void slice_reader::find_pauses(const float* slices, const frame_header& header)
     const float lowest = *std::min_element(d_log_levels.begin(), d_log_levels.end());
     std::fill(between.cells.begin(), between.cells.end(), 0.0f);
     int found = 0, runs = 0;
+    float level_sum = 0, level_squares = 0;
     for (int s = 0; s < rows.count(); s++) {
+        level_sum += std::exp(d_log_levels[s]);
+        level_squares += std::exp(2 * d_log_levels[s]);
         if (d_log_levels[s] < DEEP_PAUSE && (!s || d_log_levels[s - 1] >= DEEP_PAUSE))
             between.count += s ? 1 : 0.5f;
         if (d_log_levels[s] > lowest + PAUSE_RANGE)
@@ -204,6 +211,8 @@ void slice_reader::find_pauses(const float* slices, const frame_header& header)
         cell /= found;
         level += rough_log(cell) / d_cells;
     }
+    between.unevenness = rows.count() * level_squares / square(level_sum);
+    between.at_end = d_log_levels.back() < lowest + PAUSE_RANGE;
     between.recur = runs > 1 || std::abs(level - d_last_pause_level) < PAUSE_RANGE;
     d_last_pause_level = level;
 }

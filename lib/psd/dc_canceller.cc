@@ -14,6 +14,12 @@ namespace
 constexpr double RESTING_SHARE = 0.1, RESTING_S = 0.005;
 // In a quiet frame the offset moves this share of the way to the frame's mean.
 constexpr double TRACKING_SHARE = 0.25;
+// The gain's sidebands are taken out up to 50 dB under the offset: 0.15 dB in a window.
+constexpr double SIDEBAND_SHARE = 0.003;
+// The gain turns the offset by under 6 degrees, and noise adds to that by up to 3
+// deviations.
+constexpr double ACROSS_SHARE = 0.01, ACROSS_NOISE = 9;
+constexpr double NEGLIGIBLE_SHARE = 0.01; // Of the noise
 // Lets the quiet power follow a rise of the gain, tenfold in about 50 frames.
 constexpr double QUIET_GROWTH = 1.05;
 
@@ -42,15 +48,28 @@ void dc_canceller::remove(std::complex<float>* bins)
     const phasor rest = mean - d_offset;
     d_power_sum += std::norm(rest);
 
-    // What lies along the offset, up to its own size, is the gain's doing.
+    // A change along the offset alone, up to its own size, is the gain's doing.
     const double along = rest.real() * d_offset.real() + rest.imag() * d_offset.imag();
     const double size = std::norm(d_offset);
-    const phasor dc = d_offset * (1 + (size ? std::clamp(along / size, -1.0, 1.0) : 0));
+    const double across = size ? std::norm(rest) - along * along / size : INFINITY;
+    const bool scaled = across < ACROSS_SHARE * size + ACROSS_NOISE * d_quiet_power;
+    const phasor dc = d_offset * (1 + (scaled ? std::clamp(along / size, -1.0, 1.0) : 0));
     bins[0] -= std::complex<float>(dc * d_response[0]);
     for (int k = 1; k <= REACH_BINS; k++) {
         const std::complex<float> leak(dc * d_response[k]);
         bins[k] -= leak;
         bins[d_size - k] -= leak;
+        if (size * SIDEBAND_SHARE * SIDEBAND_SHARE <= NEGLIGIBLE_SHARE * d_quiet_power)
+            continue;
+        // A gain that moves within the window gives the offset two equal sidebands.
+        const phasor upper = phasor(bins[k]) * std::conj(d_offset) / size;
+        const phasor lower = phasor(bins[d_size - k]) * std::conj(d_offset) / size;
+        phasor depth = (upper + std::conj(lower)) / 2.0;
+        const double most = SIDEBAND_SHARE * d_response[0];
+        if (std::norm(depth) > most * most)
+            depth *= most / std::sqrt(std::norm(depth));
+        bins[k] -= std::complex<float>(depth * d_offset);
+        bins[d_size - k] -= std::complex<float>(std::conj(depth) * d_offset);
     }
 }
 

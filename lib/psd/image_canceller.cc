@@ -4,6 +4,8 @@
 #include "support.h"
 #include <gnuradio/specsense/slices.h>
 
+#include <cstring>
+
 namespace gr::specsense
 {
 namespace
@@ -18,25 +20,34 @@ constexpr double LEAST_COHERENCE = 4;
 constexpr double DEEPEST_CANCELLATION = 1e-6;
 constexpr int FFTS_PER_FLUSH = 256;
 
-VECTORISED void add_products(const float* __restrict bins,
+//! Compilers vectorise a reversal only of whole values, and only in a loop of its own.
+VECTORISED void reverse(const char* __restrict in, char* __restrict out, int count)
+{
+    constexpr size_t BYTES = sizeof(std::complex<float>);
+    for (int k = 0; k < count; k++) {
+        uint64_t value;
+        std::memcpy(&value, in + BYTES * (count - 1 - k), BYTES);
+        std::memcpy(out + BYTES * k, &value, BYTES);
+    }
+}
+
+VECTORISED void add_products(const float* __restrict x,
+                             const float* __restrict y,
                              float* __restrict real,
                              float* __restrict imag,
-                             int size)
+                             int count)
 {
-    const float* end = bins + 2 * size;
-    for (int k = 1; k < (size + 1) / 2; k++) {
-        const float a = bins[2 * k], b = bins[2 * k + 1];
-        const float c = end[-2 * k], d = end[1 - 2 * k];
-        real[k] += a * c - b * d;
-        imag[k] += a * d + b * c;
+    for (int k = 0; k < count; k++) {
+        real[k] += x[2 * k] * y[2 * k] - x[2 * k + 1] * y[2 * k + 1];
+        imag[k] += x[2 * k] * y[2 * k + 1] + x[2 * k + 1] * y[2 * k];
     }
 }
 
 } // namespace
 
 image_canceller::image_canceller(int fft_size)
-    : d_size(fft_size), d_partial_real(fft_size / 2 + 1), d_partial_imag(d_partial_real),
-      d_products(d_partial_real.size())
+    : d_size(fft_size), d_mirrored(fft_size), d_partial_real(fft_size / 2 + 1),
+      d_partial_imag(d_partial_real), d_products(d_partial_real.size())
 {
 }
 
@@ -50,10 +61,15 @@ void image_canceller::reset()
 
 void image_canceller::add(const std::complex<float>* bins)
 {
-    add_products(reinterpret_cast<const float*>(bins),
-                 d_partial_real.data(),
-                 d_partial_imag.data(),
-                 d_size);
+    const int count = d_size / 2;
+    reverse(reinterpret_cast<const char*>(bins + d_size - count),
+            reinterpret_cast<char*>(d_mirrored.data()),
+            count);
+    add_products(reinterpret_cast<const float*>(bins + 1),
+                 d_mirrored.data(),
+                 d_partial_real.data() + 1,
+                 d_partial_imag.data() + 1,
+                 count);
     if (++d_unflushed == FFTS_PER_FLUSH)
         flush();
 }

@@ -39,7 +39,7 @@ private:
     std::complex<double> product_at(int bin) const;
 
     const int d_size;
-    std::vector<float> d_partial_real, d_partial_imag;
+    std::vector<float> d_mirrored, d_partial_real, d_partial_imag;
     std::vector<std::complex<double>> d_products; //!< C, by distance from DC
     int d_unflushed = 0;
     std::vector<image> d_images;

@@ -7,9 +7,9 @@ namespace gr::specsense
 namespace
 {
 
-// With a share p of the values clipped, the products hold under 0.25 p^1.5 of the rails'
-// power. A square wave's hold 0.19 of it, and those of noise clipped by 1% hold 2e-4.
-constexpr double DISTORTION_SHARE = 0.25;
+// With a share p of the values clipped, the products hold under 0.37 p^1.5 of the rails'
+// power. Those of hard-limited noise hold 1 - 2 / pi of it, and at p = 1% they hold 2e-4.
+constexpr double DISTORTION_SHARE = 0.37;
 
 struct rail_census {
     int at_low, at_high, just_below_high;

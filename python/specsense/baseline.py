@@ -14,6 +14,7 @@ from .units import format_hz
 FORMAT, FORMAT_VERSION = "specsense-baseline", 1
 MAX_BASELINE_BYTES = 32 << 20
 FLOOR_REACH_BINS = 8
+DC_SPIKE_RATIO = 4  # Over the bins beside it; a hump of flicker noise is less steep
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Baseline:
     rate_hz: float
     center_hz: float
     spectra: dict[int, MeanSpectrum]
+    gain_db: float | None = None  # If None, it is taken for the gain at which sensing starts
 
     def save(self, path: str | os.PathLike[str]) -> None:
         document = {
@@ -36,6 +38,7 @@ class Baseline:
             "format_version": FORMAT_VERSION,
             "rate_hz": self.rate_hz,
             "center_hz": self.center_hz,
+            "gain_db": self.gain_db,
             "spectra": [
                 {"averages": each.averages, "density": each.density.astype(np.float32)}
                 for each in self.spectra.values()
@@ -70,7 +73,14 @@ class Baseline:
         floor, spurs = self.floor_and_spurs(fft_size)
         spectrum = self.spectra[fft_size]
         residual = (spectrum.density - spurs) / floor
-        return ReceiverBaseline(self.rate_hz, self.center_hz, spectrum.averages, floor, spurs, residual)
+        # The sensor takes DC out itself, so allowing for a spike there would hide a station.
+        dc = slice(fft_size // 2 - 1, fft_size // 2 + 2)
+        if spurs[fft_size // 2] > DC_SPIKE_RATIO * (spurs[dc.start - 1] + spurs[dc.stop] + floor[dc.start]):
+            spurs[dc], residual[dc] = 0, 1
+        gain_db = np.nan if self.gain_db is None else self.gain_db
+        return ReceiverBaseline(
+            self.rate_hz, self.center_hz, spectrum.averages, floor, spurs, residual, gain_db
+        )
 
 
 def _neighbourhoods(values: np.ndarray) -> np.ndarray:
@@ -103,6 +113,10 @@ def _from_document(document: dict) -> Baseline:
     sound = all(s.density.ndim == 1 and (s.density > 0).all() and s.averages > 0 for s in spectra)
     if document["format"] != FORMAT or not (spectra and sound and document["rate_hz"] > 0):
         raise ValueError
+    gain_db = document.get("gain_db")
     return Baseline(
-        float(document["rate_hz"]), float(document["center_hz"]), {len(s.density): s for s in spectra}
+        float(document["rate_hz"]),
+        float(document["center_hz"]),
+        {len(s.density): s for s in spectra},
+        None if gain_db is None else float(gain_db),
     )

@@ -1,5 +1,6 @@
 """Measuring a baseline from a stream of quiet samples."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,6 +16,10 @@ FFT_SIZES = tuple(1 << power for power in range(6, 15))
 FRAME_SAMPLES = 1 << 13
 FEWEST_AVERAGES = 8
 MOST_STRETCHES = 32
+
+
+def _tuning(header: FrameHeader) -> tuple[float, float, float | None]:
+    return header.rate_hz, header.center_hz, None if math.isnan(header.gain_db) else header.gain_db
 
 
 class _averager(gr.sync_block):
@@ -34,7 +39,7 @@ class _averager(gr.sync_block):
             if header.flags:
                 continue
             self.first = self.first or header
-            if (header.center_hz, header.rate_hz) == (self.first.center_hz, self.first.rate_hz):
+            if _tuning(header) == _tuning(self.first):
                 self._add(spectrum)
         return min(map(len, inputs))
 
@@ -66,6 +71,7 @@ class baseline_meter(hier_block):
         center_freq: float = 0,
         format: str = "cf32",
         extra_fft_sizes: Iterable[int] = (),
+        gain: float | None = None,
     ) -> None:
         super().__init__(
             "specsense_baseline_meter", gr.io_signature(1, 1, SAMPLE_BYTES[format]), gr.io_signature(0, 0, 0)
@@ -74,7 +80,9 @@ class baseline_meter(hier_block):
         for size in sorted({*FFT_SIZES, *extra_fft_sizes}):
             check_fft_size(size)
             averages = max(3, 2 * FRAME_SAMPLES // size - 1)
-            spectra = psd(samp_rate, center_freq, size, averages=averages, format=format)
+            spectra = psd(samp_rate, center_freq, size, averages=averages, format=format, correct=True)
+            if gain is not None:
+                spectra.set_gain(gain)
             self._averagers[size] = _averager(size)
             self.connect(self, spectra, self._averagers[size])
             self.connect((spectra, 1), (self._averagers[size], 1))
@@ -84,4 +92,5 @@ class baseline_meter(hier_block):
         first = self._averagers[min(spectra)].first if spectra else None
         if first is None:
             raise ValueError(f"a baseline needs at least {FRAME_SAMPLES} samples of a receiver's noise")
-        return Baseline(first.rate_hz, first.center_hz, spectra)
+        rate_hz, center_hz, gain_db = _tuning(first)
+        return Baseline(rate_hz, center_hz, spectra, gain_db)

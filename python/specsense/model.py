@@ -11,7 +11,7 @@ import onnxruntime
 
 from .specsense_python import CONTEXT_SIZE, PLANES, Calibration
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "specsense"
 CALIBRATION_AXES = ("averages", "depth", "fft_size", "width")
 DEFAULT_MODEL = "field"
@@ -109,7 +109,9 @@ def open_model_file(
 def read_calibration(metadata: dict[str, Any]) -> Calibration:
     table = metadata["calibration"]
     axes = [table["axes"][axis] for axis in CALIBRATION_AXES]
-    return Calibration(metadata["pooling"], axes, table["rates"], table["table"])
+    return Calibration(
+        metadata["pooling"], axes, table["rates"], table["table"], table.get("mode_margins", [])
+    )
 
 
 def load_model(

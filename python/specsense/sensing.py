@@ -40,6 +40,7 @@ class sensor(hier_block):
         model: ModelSource = None,
         provider: str = DEFAULT_PROVIDER,
         baseline: Baseline | str | os.PathLike[str] | None = None,
+        gain: float | None = None,
         fixed_gain: bool = False,
         on_hold: float = 0,
         off_hold: float = 0,
@@ -87,6 +88,8 @@ class sensor(hier_block):
             live=live,
             correct=True,
         )
+        if gain is not None:
+            self.psd.set_gain(gain)
         self.frame_samples = self.psd.frame_samples()
         self.features = features(self.fft_size, self.model, fixed_gain, baseline)
         self.detector = detector(

@@ -17,7 +17,7 @@ def features(
     fixed_gain: bool = False,
     baseline: Baseline | str | os.PathLike[str] | None = None,
 ) -> features_block:
-    """The model's inputs. Inputs: spectrum, header. Outputs: planes, context, floor, header."""
+    """The model's inputs. Inputs: spectrum, header, slices. Outputs: planes, context, floor, header."""
     model = load_model(model)
     model.check_fft_size(fft_size)
     receiver = load_baseline(baseline).receiver(fft_size) if baseline else None
@@ -54,7 +54,7 @@ def decide(
     spectrum_bins: int = 0,
     live: bool = False,
 ) -> decide_block:
-    """Sends `occupancy` messages. Inputs: score, spectrum, floor, header."""
+    """Sends `occupancy` messages. Inputs: score, spectrum, floor, header, slices."""
     model = load_model(model)
     model.check_fft_size(fft_size)
     band_plan = plan_for(model, bands, channel_width, channel_anchor, plan, ignore)

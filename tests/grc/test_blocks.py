@@ -88,7 +88,7 @@ def termination(name, direction, port, block, settings):
         ends = {"inputs": ("blocks_message_strobe", "strobe"), "outputs": ("blocks_message_debug", "print")}
         return node(name, ends[direction][0]), ends[direction][1]
     values = {each["id"]: str(each.get("default")) for each in block["parameters"]} | settings
-    vlen = re.sub(r"\$\{ *(\w+) *\}", lambda match: values[match[1]], str(port.get("vlen", 1)))
+    vlen = re.sub(r"[a-z_]+", lambda match: values[match[0]], str(port.get("vlen", 1)).strip("${} "))
     dtype = port["dtype"]
     if "$" in dtype:
         dtype, vlen = {"cf32": ("complex", "1"), "ci16": ("short", "2")}.get(values["format"], ("byte", "2"))

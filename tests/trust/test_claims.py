@@ -5,24 +5,11 @@ import pytest
 from gnuradio import blocks, gr, specsense
 from gnuradio.specsense import BUSY
 
-from support import FRAME, RATE, band_signal, column, flat_signal, noise, sense, shaped, tone
-
-
-def dongle(iq, seed=50):
-    """Roll-off, ripple, the converter's own noise and a DC spike."""
-
-    def response(f):
-        return 10 ** (0.04 * np.sin(2 * np.pi * 3.3 * f + 1)) / (1 + (f / 0.43) ** 12)
-
-    return shaped(iq, response) + 0.2 * noise(len(iq), seed) + 1.5
+from support import FRAME, RATE, band_signal, column, dongle, duty, flat_signal, noise, sense, shaped, tone
 
 
 def after(frame, signal):
     return signal * (np.arange(len(signal)) >= frame * FRAME)
-
-
-def duty(records):
-    return np.mean(column(records) == BUSY, axis=0)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +147,8 @@ def test_snr_is_within_1_db(snr_db, low, high, band, first_frame):
     count = 24 * FRAME
     signal = flat_signal(count, low, high, snr_db - 10 * np.log10(min(1, 16 * (high - low))))
     records = sense(dongle(noise(count) + after(first_frame, signal)))
-    assert np.median(column(records, "snr_db")[first_frame:, band]) == pytest.approx(snr_db, abs=1)
+    measured_db = np.nan_to_num(column(records, "snr_db")[first_frame:, band], nan=-100)
+    assert np.median(measured_db) == pytest.approx(snr_db, abs=1)
 
 
 def test_snr_holds_at_the_spans_edge():

@@ -48,7 +48,9 @@ def _from_radio(args: argparse.Namespace) -> Baseline:
     radio = open_radio(args)
     settling = blocks.skiphead(gr.sizeof_gr_complex, round(RADIO_SETTLING_S * radio.rate_hz))
     head = blocks.head(gr.sizeof_gr_complex, round((args.duration or RADIO_SECONDS) * radio.rate_hz))
-    meter = specsense.baseline_meter(radio.rate_hz, radio.center_hz, extra_fft_sizes=args.fft_size)
+    meter = specsense.baseline_meter(
+        radio.rate_hz, radio.center_hz, extra_fft_sizes=args.fft_size, gain=radio.gain_db
+    )
     top = gr.top_block()
     top.connect(radio, settling, head, meter)
     run_flowgraph(top, tick=StallWatch(radio).check)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from gnuradio import gr, specsense
+from gnuradio.specsense.baseline import load_baseline
 from gnuradio.specsense.live import sweep
 from gnuradio.specsense.live.duty import end_s
 from gnuradio.specsense.live.hops import center_for
@@ -90,7 +91,7 @@ def run(args: argparse.Namespace) -> None:
 def _make_sensor(args: argparse.Namespace, radio: radio_source) -> Any:
     bins = max(outputs.spectrum_bins(args), live_window.SPECTRUM_BINS * args.gui)
     settings = options.sensor_options(args)
-    settings.update(live=True, spectrum_bins=bins, settling=args.settling)
+    settings.update(live=True, spectrum_bins=bins, settling=args.settling, gain=radio.gain_db)
     if not args.sweep:
         return specsense.sensor(radio.rate_hz, radio.center_hz, **settings)
     radio.check_frequency(sum(args.sweep) / 2)  # First, since 88:108 is better explained by this
@@ -106,6 +107,9 @@ def _settings(args: argparse.Namespace, radio: radio_source, sensor: Any) -> Ite
         hops = len(sensor.hops.centers_hz)
         tuning = f"from {' to '.join(map(format_hz, args.sweep))} in {hops} hop{'s' * (hops > 1)}"
     yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_db:g} dB."
+    baseline_db = load_baseline(args.baseline).gain_db if args.baseline else None
+    if baseline_db is not None and abs(baseline_db - radio.gain_db) > 1e-3:
+        yield f"The baseline is for another gain, so it is not used: give --gain {baseline_db:g}."
     line = summary.resolution_line(sensor.frame_samples, sensor.fft_size, radio.rate_hz, args.pfa)
     yield line.replace("a band a frame", "a band a sweep") if args.sweep else line
     if args.plan and not args.sweep:

@@ -160,7 +160,7 @@ class SweepJoiner:
             "probability": known * sweep.probability,
             "power_db": known * _decibels(sweep.power),
             "snr_db": known * _decibels(snr),
-            "gain_db": sweep.last.get("gain_db"),
+            "gain_db": sweep.last["gain_db"],
             "floor_source": "sweep",
             "clipped_fraction": sweep.clipped_fraction,
             "gaps": following["gaps"],

@@ -12,10 +12,10 @@ from gnuradio.specsense import BUSY, Model, load_model
 from gnuradio.specsense.model import DEFAULT_PROVIDER
 from tqdm import tqdm
 
+from ..simulation.framing import Framing
 from ..simulation.random_scenes import random_scene
 from ..simulation.samples import simulate
 from ..simulation.scene import Scene, rescaled
-from ..simulation.spectra import Framing
 from .cells import Cells, sense_annotated
 
 SNR_STEP_DB, SNR_RANGE_DB = 3, (-18, 21)

@@ -1,19 +1,24 @@
 """Calibration: for each condition, the score that idle bands pass at each rate."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from gnuradio.specsense.model import CALIBRATION_AXES, open_session, run_graph
+from gnuradio.specsense.specsense_python import Calibration
+from scipy.special import expit
 from tqdm import tqdm
 
-from ..simulation.spectra import Framing
+from ..simulation.framing import Framing
+from ..simulation.modes import MODES
 from ..workers import worker_processes
-from .idle_scores import Population, idle_scores, pool_bands
+from .idle_scores import Population, idle_evidence, idle_scores, pool_bands
 from .probability import fit_probability
 from .spec import ModelSpec
-from .tails import extend_tails, measure_tail
+from .tails import evidence_of, extend_tails, measure_tail, shortfalls
+from .traffic import TrafficBands, score_traffic
 
 RATES = np.array([0.5, 0.1, 0.03, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6])
 FFT_COUNTS = (1, 4, 15, 64, 512, 8192)
@@ -24,9 +29,11 @@ DEPTHS = {1: [1], 2: [2], 5: [3, 4, 5], 12: range(9, 16), 40: range(32, 50, 2), 
 # Fresh starts at an effort of 1, for 1,024 bins, and the depths that each kind is scored at.
 YOUNG = (1, 2, 5)
 SEQUENCES = {YOUNG: 2500, (12,): 750, (12, 40, 128): 400}
-# A threshold must hold on white noise and on receivers, at these shares of the rate. Short files
-# and sweeps are all young memory, and cannot wait for a baseline: there it must hold with humps too.
-WHITE_SHARE, RECEIVER_SHARE, YOUNG_RECEIVER_SHARE = 0.9, 1.5, 0.75
+# A threshold must hold on white noise, on receivers and amid traffic, at these shares of the rate.
+WHITE_SHARE, RECEIVER_SHARE, TRAFFIC_SHARE = 0.9, 1.0, 1.3
+TRAFFIC_SCENES, TRAFFIC_JOBS = 8000, 8
+# The other modes are held to the same rates, on these widths and frames after a fresh start.
+MODE_WIDTHS, MODE_DEPTHS, MODE_SEQUENCES = (15, 63), (2, 3, 5, 8, 13, 21, 34), 1200
 MOST_WORKERS = 4  # Each takes about 1 GB
 NOISE_SEED = 1  # Not training's
 
@@ -51,7 +58,7 @@ def _measure(
     for depths, sequences in SEQUENCES.items():
         owner = {frame: depth for depth in depths for frame in DEPTHS[depth]}
         count = max(1, round(sequences * effort * _share_of_effort(framing, receivers)))
-        population: Population = "white" if not receivers else "humps" if depths == YOUNG else "receivers"
+        population: Population = "receivers" if receivers else "white"
         for scores in idle_scores(
             score, spec.planes, framing, list(owner), count, population, rng, NOISE_SEED
         ):
@@ -59,8 +66,8 @@ def _measure(
                 frames = scores[:, np.array(list(owner.values())) == depth].reshape(-1, framing.fft_size)
                 found[depth].append(pool_bands(frames, spec.pooling, widths))
     tails = []
-    for depth, parts in found.items():
-        share = WHITE_SHARE if not receivers else YOUNG_RECEIVER_SHARE if depth in YOUNG else RECEIVER_SHARE
+    for parts in found.values():
+        share = RECEIVER_SHARE if receivers else WHITE_SHARE
         tails.append([measure_tail(np.concatenate(each), RATES * share) for each in zip(*parts, strict=True)])
     return np.moveaxis(np.array(tails), 2, 0)
 
@@ -71,25 +78,84 @@ def check_effort(effort: float) -> float:
     return effort
 
 
+def _table(spec: ModelSpec, axes: list, thresholds: np.ndarray) -> Calibration:
+    no_line = np.zeros((*thresholds.shape[:-1], 2))
+    return Calibration(spec.pooling, axes, RATES, np.concatenate([thresholds, no_line], -1).ravel())
+
+
+def _raised_for_traffic(traffic: TrafficBands, table: Calibration, axes: list) -> np.ndarray:
+    """An idle band scores higher beside a signal, and just after one, than in an empty span."""
+    measured = {
+        width: shortfalls(evidence, RATES, TRAFFIC_SHARE)
+        for width, evidence in traffic.idle_evidence(table).items()
+    }
+    thresholds = []
+    for cell in product(*axes):
+        nearest = min(measured, key=lambda width: abs(np.log(width / cell[-1])))
+        scale = table.at(*cell)
+        thresholds.append([scale.threshold(rate) for rate in expit(-evidence_of(RATES) - measured[nearest])])
+    return np.reshape(thresholds, (*map(len, axes), -1))
+
+
+def _mode_margin(
+    graph: bytes,
+    spec: ModelSpec,
+    axes: list,
+    thresholds: np.ndarray,
+    effort: float,
+    seed: int,
+    cell: tuple[int, int],
+) -> float:
+    """How much more evidence a band needs in that mode, at that FFT count, than with an estimated floor."""
+    framing, mode = Framing(spec.fft_size or 1024, cell[1]), MODES[cell[0]]
+    evidence = idle_evidence(
+        partial(run_graph, open_session(graph)),
+        spec,
+        _table(spec, axes, thresholds),
+        framing,
+        MODE_WIDTHS,
+        MODE_DEPTHS,
+        max(1, round(MODE_SEQUENCES * effort)),
+        "receivers",
+        mode,
+        [NOISE_SEED, seed, *cell],
+    )
+    return float(shortfalls(np.concatenate(evidence), RATES, TRAFFIC_SHARE)[RATES >= 1e-3].max())
+
+
 def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
     check_effort(effort)
     sizes = [spec.fft_size] if spec.fft_size else FFT_SIZES
-    cells = list(product(FFT_COUNTS, sizes, (False, True)))
-    with worker_processes(MOST_WORKERS) as workers:
-        results = workers.map(partial(_measure, graph, spec, effort, seed), cells)
-        tails = np.array(list(tqdm(results, "Calibrating", len(cells), disable=not progress)))
-    # To [population, (threshold, count), FFT count, depth, FFT size, width, rate].
-    measured = tails.reshape(len(FFT_COUNTS), len(sizes), 2, *tails.shape[1:]).transpose(2, 3, 0, 4, 1, 5, 6)
-    score, rng = partial(run_graph, open_session(graph)), np.random.default_rng([seed, 1 << 31])
-    thresholds = np.maximum(*(extend_tails(found, counts, RATES) for found, counts in measured))
     averages = [Framing(1024, fft_count).averages for fft_count in FFT_COUNTS]
     axes = [averages, list(DEPTHS), list(sizes), list(WIDTHS)]
-    line = fit_probability(score, spec, axes, RATES, thresholds, effort, rng)
-    table = np.concatenate([thresholds, line], axis=-1)
+    with worker_processes(MOST_WORKERS) as workers:
+
+        def run(name: str, job: Callable, cells: list) -> list:
+            return list(tqdm(workers.map(job, cells), name, len(cells), disable=not progress))
+
+        cells = list(product(FFT_COUNTS, sizes, (False, True)))
+        tails = np.array(run("Calibrating", partial(_measure, graph, spec, effort, seed), cells))
+        # To [population, (threshold, count), FFT count, depth, FFT size, width, rate].
+        measured = tails.reshape(len(FFT_COUNTS), len(sizes), 2, *tails.shape[1:]).transpose(
+            2, 3, 0, 4, 1, 5, 6
+        )
+        thresholds = np.maximum(*(extend_tails(found, counts, RATES) for found, counts in measured))
+
+        scenes = max(5, round(TRAFFIC_SCENES * effort / TRAFFIC_JOBS))
+        seeds = [[seed, 1 << 31, job] for job in range(TRAFFIC_JOBS)]
+        traffic = TrafficBands.join(run("Traffic", partial(score_traffic, graph, spec, scenes), seeds))
+        thresholds = _raised_for_traffic(traffic, _table(spec, axes, thresholds), axes)
+
+        other_modes = list(product(range(1, len(MODES)), FFT_COUNTS))
+        margins = run(
+            "Modes", partial(_mode_margin, graph, spec, axes, thresholds, effort, seed), other_modes
+        )
+    line = fit_probability(traffic, _table(spec, axes, thresholds), axes, np.random.default_rng(seed))
     return {
         "effort": effort,
         "seed": seed,
         "axes": dict(zip(CALIBRATION_AXES, axes, strict=True)),
         "rates": RATES.tolist(),
-        "table": [float(f"{value:.7g}") for value in table.ravel()],
+        "table": [float(f"{value:.7g}") for value in np.concatenate([thresholds, line], axis=-1).ravel()],
+        "mode_margins": [0.0] * len(FFT_COUNTS) + [round(margin, 3) for margin in margins],
     }

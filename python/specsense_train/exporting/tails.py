@@ -4,11 +4,26 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
 
-FEWEST_EXCEEDING = 5
+FEWEST_EXCEEDING, FEWEST_FOR_SHORTFALL = 5, 15
+MOST_SHORTFALL = 20  # A model that lacks more calls whatever is near a signal busy, at any threshold
 # How many counted exceedances a neighbour's slope is worth: in another cell, and at the next rate.
 CELL_PULL, RATE_PULL = 15.0, 5.0
 # Frames of one receiver repeat its faults, so a count overstates what is known.
 MOST_WEIGHT = 3000
+
+
+def evidence_of(rates: np.ndarray) -> np.ndarray:
+    return np.log((1 - rates) / rates)
+
+
+def shortfalls(evidence: np.ndarray, rates: np.ndarray, share: float) -> np.ndarray:
+    """For each descending rate, how much more evidence it takes for idle bands to pass at that share of it.
+
+    It is never below 0 and never falls. Where a rate is too rare to count, it is the last that could be.
+    """
+    found, counts = measure_tail(evidence, np.minimum(rates * share, 0.9))
+    lacking = np.where(counts >= FEWEST_FOR_SHORTFALL, found - evidence_of(rates), 0)
+    return np.maximum.accumulate(np.clip(lacking, 0, MOST_SHORTFALL))
 
 
 def measure_tail(scores: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -38,7 +53,7 @@ def _smoothed(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def extend_tails(thresholds: np.ndarray, counts: np.ndarray, rates: np.ndarray) -> np.ndarray:
     """Both are [..., rate]. Where few were counted, a tail takes its neighbours' slope."""
-    evidence_steps = np.diff(np.log((1 - rates) / rates))
+    evidence_steps = np.diff(evidence_of(rates))
     # A model whose scores tie still needs thresholds that rise.
     least_step = 1e-4 * np.abs(thresholds[..., :2]).max(axis=-1) + 1e-6
     log_slopes = np.log(np.maximum(np.diff(thresholds), least_step[..., None]) / evidence_steps)

@@ -21,10 +21,11 @@ def stored_network(network: FieldTransformer) -> dict[str, Any]:
 
 
 def network_from_model(model: str | os.PathLike[str]) -> FieldTransformer:
-    stored = load_model(model).metadata.get("field_network")
+    loaded = load_model(model)
+    stored = loaded.metadata.get("field_network")
     if not stored or max(stored["sizes"].values()) > MAX_SIZE:
         raise ValueError(f"{model} is not a field model: only those can be fine-tuned")
-    network = FieldTransformer(**stored["sizes"])
+    network = FieldTransformer(**stored["sizes"], planes=loaded.planes)
     weights = np.frombuffer(base64.b64decode(stored["weights"]), "<f4")
     vector_to_parameters(torch.tensor(weights), network.parameters())
     return network.eval()

@@ -4,35 +4,29 @@ At this size ONNX Runtime spends more on moving values than on multiplying them.
 are laid out to need few transpositions, and constants are folded into the weights.
 """
 
+from collections.abc import Sequence
+
 import torch
 from gnuradio.specsense import PLANES
 from torch import Tensor, nn
 from torch.nn import functional
 
 CELL_BINS = 8
+# The front end takes images out, and `quiet_over_noise` says all that `quiet_level` would.
+FIELD_PLANES = tuple(plane for plane in PLANES if plane not in ("frame_over_mirror", "quiet_level"))
 # These two scale straight into each bin's score, which keeps a strong signal's edges sharp.
-_SHARP_PLANES = [PLANES.index("frame_over_quiet"), PLANES.index("frame_over_floor")]
+_SHARP_PLANES = ("frame_over_quiet", "frame_over_floor")
 _DB_PER_UNIT = 20
 
 
-def _ramp(features: Tensor, plane: str, low_db: float, high_db: float) -> Tensor:
-    """Half of a plane's decibels above the lower level, as far as the higher."""
-    limited = features[:, PLANES.index(plane)].clamp(low_db / _DB_PER_UNIT, high_db / _DB_PER_UNIT)
-    return limited * (_DB_PER_UNIT / 2) - low_db / 2
+def _beyond_doubt(score: Tensor, level: Tensor) -> Tensor:
+    """More evidence for a bin that the network calls busy, and that stands 6 to 26 dB above the floor.
 
-
-def _beyond_doubt(score: Tensor, features: Tensor) -> Tensor:
-    """More evidence for a bin that the network calls busy, and that stands far above the floor.
-
-    Training has no reason to raise a score past certainty, which would leave a strong
+    The loss has no reason to raise a score past certainty, which would leave a strong
     signal under the threshold of a very rare false alarm.
     """
-    return (score - 3).clamp(0, 2) * _ramp(features, "frame_level", 6, 26)
-
-
-def _image_doubt(features: Tensor) -> Tensor:
-    """Negative evidence for a bin whose mirror is 18 dB or more above it, as an IQ image's is."""
-    return _ramp(features, "frame_over_mirror", -24, -18) - 3
+    ramp = level.clamp(6 / _DB_PER_UNIT, 26 / _DB_PER_UNIT) * (_DB_PER_UNIT / 2) - 3
+    return (score - 3).clamp(0, 2) * ramp
 
 
 def _along_row(convolution: nn.Conv1d, image: Tensor) -> Tensor:
@@ -87,12 +81,18 @@ class FieldTransformer(nn.Module):
     and a receiver's shape looks the same at every size.
     """
 
-    planes = PLANES
-
-    def __init__(self, channels: int = 32, width: int = 32, layers: int = 2, tokens: int = 32) -> None:
+    def __init__(
+        self,
+        channels: int = 32,
+        width: int = 32,
+        layers: int = 2,
+        tokens: int = 32,
+        planes: Sequence[str] = FIELD_PLANES,
+    ) -> None:
         super().__init__()
+        self.planes = tuple(planes)
         self.sizes = {"channels": channels, "width": width, "layers": layers, "tokens": tokens}
-        self.embed = nn.Conv1d(len(PLANES), channels, CELL_BINS, CELL_BINS)
+        self.embed = nn.Conv1d(len(planes), channels, CELL_BINS, CELL_BINS)
         self.conditions = nn.Sequential(nn.Linear(3, 32), nn.ReLU(), nn.Linear(32, 3 * channels))
         self.place = nn.Parameter(0.3 * torch.randn(channels, 2))
         self.before = nn.ModuleList(
@@ -120,9 +120,7 @@ class FieldTransformer(nn.Module):
             cells = cells + torch.relu(_along_row(convolution, cells))
         cells = torch.relu(cells + self._attend(cells[:, :, 0], f, late_offset[:, :, 0])[:, :, None])
         score = self._score(cells + torch.relu(_along_row(self.after, cells)), features)
-        if not self.training:
-            score = score + _beyond_doubt(score, features) + _image_doubt(features)
-        return score
+        return score + _beyond_doubt(score.detach(), features[:, self.planes.index("frame_level")])
 
     def _attend(self, cells: Tensor, f: Tensor, offset: Tensor) -> Tensor:
         """Triangles average the cells into tokens, and interpolate the tokens back."""
@@ -147,5 +145,7 @@ class FieldTransformer(nn.Module):
 
         score = for_each_bin(slice(CELL_BINS), 2)
         for output, plane in enumerate(_SHARP_PLANES, CELL_BINS):
-            score = score + for_each_bin(slice(output, output + 1), 0.3) * features[:, plane]
+            score = (
+                score + for_each_bin(slice(output, output + 1), 0.3) * features[:, self.planes.index(plane)]
+            )
         return score

@@ -4,15 +4,17 @@ Frequencies here are in cycles a sample, and power densities are over the mid-ba
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .scene import NONE_DB, Emitter, Scene
-from .waveforms import CARRIER, FADING_DOPPLER, rayleigh_fading
+from .waveforms import CARRIER, FADING_DOPPLER, NOISE_LIKE, rayleigh_fading
 
 # A tone of unit power peaks at this density in a 1,024-point Hann FFT.
 LINE_DENSITY = 1024 / 1.5
 MAX_BURSTS = 100_000
+MAX_CLICKS, CLICK_SCATTER_DB = 1_000_000, 3
 RIPPLES, ECHOES = 12, 6
 RICIAN_SHARE = 0.35  # Of the amplitude that is scattered, and so fades
 
@@ -25,6 +27,17 @@ def wander(rng: np.random.Generator, times_s: np.ndarray, step_s: float) -> np.n
     """A slow random walk about 0, of about unit deviation and never beyond 2.5."""
     knots = np.clip(rng.standard_normal(min(int(times_s[-1] / step_s) + 2, MAX_BURSTS)), -2.5, 2.5)
     return np.interp(times_s / step_s, np.arange(len(knots)), knots)
+
+
+def click_powers(typical_db: float, rng: np.random.Generator, count: int) -> np.ndarray:
+    return 10 ** ((typical_db + CLICK_SCATTER_DB * rng.standard_normal(count)) / 10)
+
+
+class Levels(NamedTuple):
+    whole: np.ndarray
+    front_end: np.ndarray  # All but the converter's noise
+    spurs: np.ndarray
+    noise: np.ndarray  # The front end's own
 
 
 class ReceiverModel:
@@ -57,6 +70,8 @@ class ReceiverModel:
             gain /= 1 + np.exp(
                 np.minimum(2 * rx.filter_order * np.log(np.abs(2 * f) / rx.passband + 1e-9), 40)
             )
+        if rx.dc_blocker_hz:
+            gain *= 1 / (1 + (rx.dc_blocker_hz / self._rate_hz / (np.abs(f) + 1e-9)) ** 2)
         return gain
 
     def floor(self, f: np.ndarray) -> np.ndarray:
@@ -73,15 +88,41 @@ class ReceiverModel:
                 total = total + linear(spur.level_db) / (1 + distance * distance)
         return total
 
-    def levels(self, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Power gains over time: of the whole output, of the front end, and of the spurs."""
+    def levels(self, times_s: np.ndarray, links: "list[Link]") -> Levels:
+        """Power gains at those ascending times."""
         rx = self.settings
         whole_db, front_db, spur_db = (
             depth_db * wander(self._rng, times_s, rx.wander_time_s) if depth_db else np.zeros(len(times_s))
             for depth_db in (rx.wander_db, rx.front_end_wander_db, rx.spur_wander_db)
         )
         whole_db = whole_db + rx.gain_step_db * (times_s >= rx.gain_step_s)
-        return 10 ** (whole_db / 10), 10 ** (front_db / 10), 10 ** (spur_db / 10)
+        front_db = front_db - rx.dip_db * ((times_s >= rx.dip_start_s) & (times_s < rx.dip_stop_s))
+        if rx.agc_db and links:
+            front_db = front_db - rx.agc_db * _ducking(times_s, links, rx.agc_release_s)
+        noise_db = np.zeros(len(times_s))
+        if rx.flutter_db and rx.flutter_period_s:
+            noise_db = rx.flutter_db * (
+                np.round((times_s / rx.flutter_period_s + self._rng.random()) % 1) - 0.5
+            )
+        return Levels(*(10 ** (each / 10) for each in (whole_db, front_db, spur_db, noise_db)))
+
+    def clicks(self, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """When each click comes, and its power while it lasts."""
+        rx = self.settings
+        if rx.click_rate_hz * duration_s > MAX_CLICKS:
+            raise ValueError(f"the scene has over {MAX_CLICKS} clicks: lower click_rate_hz")
+        count = self._rng.poisson(rx.click_rate_hz * duration_s)
+        return self._rng.uniform(0, duration_s, count), click_powers(rx.click_db, self._rng, count)
+
+
+def _ducking(times_s: np.ndarray, links: "list[Link]", release_s: float) -> np.ndarray:
+    """1 while the strongest emitter is on, and decaying after it."""
+    bursts = max(links, key=lambda link: linear(link.snr_db) * link.width).bursts
+    if not len(bursts):
+        return np.zeros(len(times_s))
+    latest = np.searchsorted(bursts[:, 0], times_s, "right") - 1
+    since_s = np.maximum(times_s - bursts[latest, 1], 0)
+    return np.where(latest >= 0, np.exp(-since_s / max(release_s, 1e-30)), 0)
 
 
 @dataclass(frozen=True)
@@ -119,6 +160,12 @@ class Link:
         self._echoes = record[self.rng.integers(len(record), size=ECHOES)]
         self._delays_s = emitter.delay_spread_s * self.rng.exponential(size=(ECHOES, 1))
         self._fading_start = self.rng.uniform(0, len(record))
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the modulator leaves next to no sidelobes."""
+        modulation, variant = self.emitter.modulation, self.emitter.variant
+        return modulation in NOISE_LIKE and (modulation != "ofdm" or variant % 3 == 0)
 
     def channel(self, f: np.ndarray) -> np.ndarray:
         """Power gain over frequency: multipath, and the comb of a signal's pilots."""

@@ -100,12 +100,18 @@ def _placed_spectrum(link: Link, grid: _Grid) -> np.ndarray:
     return placed
 
 
-def _emitted(link: Link, receiver: ReceiverModel, grid: _Grid, rate_hz: float) -> np.ndarray:
+def _add_emitted(iq: np.ndarray, link: Link, scene: Scene, response: np.ndarray, floor: np.ndarray) -> None:
+    """Only the stretch from its first burst to its last is made, since many are short."""
+    bursts = np.round(link.bursts * scene.rate_hz).astype(int)
+    if not len(bursts):
+        return
+    first, end = bursts[0, 0], min(bursts[-1, 1], len(iq))
+    grid = _Grid(scene, max(end - first, RESPONSE_POINTS))
     f = grid.coarse_f
     inside = np.abs(f - link.center) <= max(link.width / 2, 1 / RESPONSE_POINTS)
-    if not inside.any() or not len(link.bursts):
-        return np.zeros(grid.size, np.complex64)
-    path = receiver.response(f) * link.channel(f)
+    if not inside.any():
+        return
+    path = response * link.channel(f)
     path /= path[inside].mean()
     if link.emitter.modulation == CARRIER:
         bins = scipy.fft.fftshift(scipy.fft.fft(grid.tone(link.center), norm="ortho"))
@@ -113,17 +119,34 @@ def _emitted(link: Link, receiver: ReceiverModel, grid: _Grid, rate_hz: float) -
         bins = _placed_spectrum(link, grid) * grid.amplitude_by_bin(path)
     if (skirts := link.skirts(f) * path).any():
         bins += grid.noise(link.rng, skirts)
-    power = linear(link.snr_db) * link.width * receiver.floor(f)[inside].mean()
+    power = linear(link.snr_db) * link.width * floor[inside].mean()
     envelope = np.zeros(grid.size, np.float32)
-    for start, stop in np.round(link.bursts * rate_hz).astype(int):
+    for start, stop in bursts - first:
         envelope[start:stop] = np.sqrt(power)
-        ramp = min(round(link.emitter.ramp_s * rate_hz), (stop - start) // 2)
-        rise = np.sin(np.linspace(0, np.pi / 2, ramp)) ** 2
-        envelope[start : start + ramp] *= rise
-        envelope[stop - ramp : stop] *= rise[::-1]
+        ramp = min(round(link.emitter.ramp_s * scene.rate_hz), (stop - start) // 2)
+        if ramp:
+            rise = np.sin(np.linspace(0, np.pi / 2, ramp)) ** 2
+            envelope[start : start + ramp] *= rise
+            envelope[stop - ramp : stop] *= rise[::-1]
     if link.emitter.doppler_hz:
         envelope *= grid.by_sample(link.fading(grid.coarse_s))
-    return grid.to_time(bins) * envelope
+    iq[first:end] += (grid.to_time(bins) * envelope)[: end - first]
+
+
+def _front_end_noise(
+    scene: Scene, receiver: ReceiverModel, grid: _Grid, rng: np.random.Generator
+) -> np.ndarray:
+    """Thermal noise, flicker and pick-up, through the receiver's filter."""
+    response = receiver.response(grid.coarse_f)
+    bins = grid.noise(rng, response + receiver.floor(grid.coarse_f) * receiver.humps(grid.coarse_f))
+    times_s, powers = receiver.clicks(scene.duration_s)
+    if len(times_s):
+        length, clicks = scene.receiver.click_samples, np.zeros(grid.size, np.complex64)
+        places = (np.round(times_s * scene.rate_hz).astype(int)[:, None] + np.arange(length)) % grid.size
+        shapes = rng.standard_normal((len(times_s), 2 * length), np.float32).view(np.complex64)
+        clicks[places] = shapes * np.sqrt(powers / 2)[:, None]
+        bins += scipy.fft.fftshift(scipy.fft.fft(clicks, norm="ortho")) * grid.amplitude_by_bin(response)
+    return grid.to_time(bins)
 
 
 def render(scene: Scene, links: list[Link], noise: np.ndarray | None = None) -> np.ndarray:
@@ -135,17 +158,19 @@ def render(scene: Scene, links: list[Link], noise: np.ndarray | None = None) -> 
         )
     grid, receiver, rx = _Grid(scene, count), ReceiverModel(scene), scene.receiver
     rng = np.random.default_rng([scene.seed, 3])
-    whole, front, spur = (np.sqrt(level) for level in receiver.levels(grid.coarse_s))
-    f = grid.coarse_f
-    density = receiver.response(f) + receiver.floor(f) * receiver.humps(f)
-    iq = grid.to_time(grid.noise(rng, density)) if noise is None else np.resize(noise, grid.size)
+    whole, front, spur, flutter = (np.sqrt(level) for level in receiver.levels(grid.coarse_s, links))
+    iq = _front_end_noise(scene, receiver, grid, rng) if noise is None else np.resize(noise, grid.size)
+    iq *= grid.by_sample(flutter)
+    response = receiver.response(grid.coarse_f)
     for link in links:
-        iq += _emitted(link, receiver, grid, scene.rate_hz)
+        _add_emitted(iq, link, scene, response, response + receiver.converter_noise)
     iq *= grid.by_sample(front)
     iq += np.float32(np.sqrt(linear(rx.image_db))) * iq.conj()
     for offset, power in [(0, linear(rx.dc_db) / LINE_DENSITY), *receiver.lines]:
+        if not power:
+            continue
         amplitude = np.sqrt(power * receiver.floor(np.array([offset]))[0]) * np.exp(2j * np.pi * rng.random())
-        iq += np.complex64(amplitude) * grid.tone(offset) * (grid.by_sample(spur) if offset else 1)
+        iq += np.complex64(amplitude) * grid.tone(offset) * (grid.by_sample(spur * front) if offset else 1)
     if receiver.converter_noise:
         iq += grid.noise(rng, np.full(RESPONSE_POINTS, receiver.converter_noise))
     iq *= grid.by_sample(whole * np.sqrt(linear(rx.noise_dbfs)))

@@ -74,6 +74,7 @@ class Receiver:
     flicker_db: float = NONE_DB  # The peak of the hump around DC
     flicker_width_hz: float = 1
     flicker_offset_hz: float = 0  # A digital fine tuning moves it off DC
+    dc_blocker_hz: float = 0  # The corner of a high-pass filter
     spurs: list[Spur] = field(default_factory=list)
     spur_wander_db: float = 0
     image_db: float = NONE_DB
@@ -82,6 +83,16 @@ class Receiver:
     wander_time_s: float = 0.01
     gain_step_db: float = 0
     gain_step_s: float = 0
+    dip_db: float = 0  # The front end's gain is this much lower for a while
+    dip_start_s: float = 0
+    dip_stop_s: float = math.inf
+    agc_db: float = 0  # Automatic gain ducks this far while the strongest emitter is on
+    agc_release_s: float = 0.03
+    flutter_db: float = 0  # The front end's noise alternates between two levels this far apart
+    flutter_period_s: float = 0.001
+    click_rate_hz: float = 0
+    click_db: float = 20  # A typical click's power while it lasts, over the noise
+    click_samples: int = 5
     clip: bool = False  # At full scale
     bits: int = 0  # 0 for no quantisation
 
@@ -150,7 +161,11 @@ def _in_range(key: str, value: float) -> bool:
         return abs(value) <= -NONE_DB
     if key.endswith("offset_hz") or key in ("center_hz", "start_s", "group"):
         return math.isfinite(value)
-    return 0 <= value <= {"stop_s": math.inf, "bits": 24}.get(key, 1e30)
+    return (
+        0
+        <= value
+        <= {"stop_s": math.inf, "dip_stop_s": math.inf, "bits": 24, "click_samples": 1000}.get(key, 1e30)
+    )
 
 
 def load_scene(path: str | os.PathLike[str]) -> Scene:

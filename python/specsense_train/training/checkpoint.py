@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from gnuradio.specsense import PLANES
 from gnuradio.specsense.files import written_whole
 
 from ..networks.field import FieldTransformer
 from .recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FORMAT_1_PLANES = PLANES[:11]  # That format names none, since there were no others
 
 
 def save_checkpoint(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
@@ -29,7 +31,7 @@ def load_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
             ) from None
     if newer:
         raise ValueError(f"{path} is in a newer checkpoint format: upgrade gr-specsense")
-    return state
+    return {"planes": FORMAT_1_PLANES} | state
 
 
 def recipe_from_checkpoint(state: dict[str, Any]) -> Recipe:
@@ -39,6 +41,6 @@ def recipe_from_checkpoint(state: dict[str, Any]) -> Recipe:
 
 
 def network_from_checkpoint(state: dict[str, Any]) -> FieldTransformer:
-    network = FieldTransformer(**state["sizes"])
+    network = FieldTransformer(**state["sizes"], planes=state["planes"])
     network.load_state_dict(state["network"])
     return network

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..exporting.weights import network_from_model
 from ..networks.field import FieldTransformer
 from ..workers import worker_processes
-from .checkpoint import load_checkpoint, recipe_from_checkpoint, save_checkpoint
+from .checkpoint import load_checkpoint, network_from_checkpoint, recipe_from_checkpoint, save_checkpoint
 from .feed import Feed
 from .loss import OccupancyLoss
 from .recipe import Recipe
@@ -79,7 +79,12 @@ def train(
     recipe = recipe or Recipe()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(recipe.seed)
-    if recipe.start_from:
+    state = load_checkpoint(checkpoint) if checkpoint and Path(checkpoint).exists() else None
+    if state:
+        if recipe_from_checkpoint(state) != recipe:
+            raise ValueError(f"{checkpoint} is from a run with other settings: use those, or another file")
+        network = network_from_checkpoint(state).to(device)
+    elif recipe.start_from:
         network = network_from_model(recipe.start_from).train().to(device)
     else:
         network = FieldTransformer(recipe.channels, recipe.width, recipe.layers, recipe.tokens).to(device)
@@ -89,10 +94,7 @@ def train(
         f"optimiser{i}": p for i, p in enumerate(optimiser.parts)
     }
     losses: list[float] = []
-    if checkpoint and Path(checkpoint).exists():
-        state = load_checkpoint(checkpoint)
-        if recipe_from_checkpoint(state) != recipe:
-            raise ValueError(f"{checkpoint} is from a run with other settings: use those, or another file")
+    if state:
         for name, part in stateful.items():
             part.load_state_dict(state[name])
         losses = state["losses"]
@@ -116,7 +118,6 @@ def train(
             bar.set_postfix(loss=f"{losses[-1]:.4f}")
             if checkpoint:
                 state = {name: part.state_dict() for name, part in stateful.items()}
-                save_checkpoint(
-                    checkpoint, state | {"recipe": asdict(recipe), "sizes": network.sizes, "losses": losses}
-                )
+                state |= {"recipe": asdict(recipe), "sizes": network.sizes, "planes": network.planes}
+                save_checkpoint(checkpoint, state | {"losses": losses})
     return network.cpu().eval()

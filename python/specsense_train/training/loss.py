@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .labels import BURST, BUSY, FREE, NEARBY
+from .labels import BURST, BUSY, COVERED, FREE, NEARBY
 
 BAND_WIDTHS = (4, 16, 64, 256)
 BAND_WEIGHTS = (0.3, 0.6, 1.0, 0.2)
@@ -18,7 +18,7 @@ STRICT_LOGIT = 3.0
 # better spent on looking for bursts, where they come and go with the noise, than on faint
 # steady signals, where they are a receiver's own faults and stay.
 MISS_WEIGHTS = {BUSY: (3.5, 0.06), BURST: (0.8, 4.6)}
-FALSE_ALARM_WEIGHTS = {FREE: (1.0, 8.0), NEARBY: (2.2, 20.0)}
+FALSE_ALARM_WEIGHTS = {FREE: (1.0, 8.0), NEARBY: (2.2, 20.0), COVERED: (2.2, 10.0)}
 
 
 @cache  # Copying to a GPU waits for all its work

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from gnuradio.specsense.sources.recording import Recording, open_recording
+from gnuradio.specsense.specsense_python import FeatureExtractor
 
 from ..evaluation.annotations import Box, center_at, open_annotated
+from ..simulation.framing import Framing, measure
+from ..simulation.modes import extract
 from ..simulation.physics import Link
 from ..simulation.random_scenes import random_scene
 from ..simulation.samples import render
 from ..simulation.scene import Receiver
-from ..simulation.spectra import Framing, estimator
-from .examples import FFT_COUNTS, Examples, extract, some_frames
+from .examples import FFT_COUNTS, Examples, some_frames
 from .labels import BUSY, FREE, UNSURE, label_bins, occupied_bins
 
 FEWEST_SAMPLES, MOST_SAMPLES = 1 << 14, 1 << 18  # Of one example's stretch of a recording
@@ -59,20 +61,20 @@ class UserData:
         framing = Framing(fft_size, int(rng.choice(FFT_COUNTS[2:7])))
         frames = min(min(length, center_at(recording, start)[1] - start) // framing.samples, 60)
         iq = recording.read(start, max(frames, 0) * framing.samples)
-        spectra = estimator(fft_size).spectra(iq, framing.fft_count)
-        if not len(spectra) or not np.all(np.isfinite(spectra) & (spectra > 0)):
+        measured = measure(iq, framing)
+        spectra = measured.spectra
+        if not len(spectra) or not np.all(np.isfinite(spectra) & (spectra.max(axis=1, keepdims=True) > 0)):
             return None
         if boxes is None:
             scene = random_scene(rng, framing, frames)
             scene.receiver = Receiver(noise_dbfs=0)
             links = [Link(scene, index) for index in range(len(scene.emitters))]
             mixed = render(scene, links, noise=iq / np.sqrt(np.median(spectra.mean(axis=0))))
-            spectra, labels = (
-                estimator(fft_size).spectra(mixed, framing.fft_count),
-                label_bins(scene, links, framing),
-            )
+            measured, labels = measure(mixed, framing), label_bins(scene, links, framing)
         else:
             labels = _annotated_labels(
                 recording, boxes, start + np.arange(frames + 1) * framing.samples, fft_size
             )
-        return extract(spectra, labels, framing, planes, some_frames(rng, frames))
+        kept = some_frames(rng, frames)
+        features = extract(FeatureExtractor(fft_size, list(planes)), measured, kept)
+        return Examples(features.planes, features.context, labels[kept])

@@ -58,7 +58,9 @@ class Air:
             welch.spectra(self.iq(samples, *row), fft_count)[0] for row in zip(modulations, snrs, strict=True)
         ]
         averages, every_frame = welch.effective_averages(fft_count), list(range(len(spectra)))
-        planes, context = FeatureExtractor(BINS, [PLANE]).extract(np.array(spectra), averages, every_frame)
+        planes, context, *_ = FeatureExtractor(BINS, [PLANE]).extract(
+            np.array(spectra), averages, every_frame
+        )
         return torch.from_numpy(planes), torch.from_numpy(context)
 
 
