@@ -14,7 +14,7 @@ namespace
 constexpr float PACKET_EXCESS = 10, NOISE_SIGMAS = 5;
 // A steady signal's slices vary this much more than expected in under 1 frame in 1,000.
 constexpr float KEYED_SIGMAS = 4;
-constexpr float ON_SIGMAS = 3;
+constexpr float ON_SIGMAS = 3, NEAR_PEAK_SIGMAS = 3.5f;
 // A slice 30 dB under the peak holds only what the windows beside it let through.
 constexpr float LEAKAGE_SHARE = 1e-3f;
 
@@ -102,11 +102,12 @@ float band_slices::airtime() const
     if (!is_keyed(bins))
         return 1;
 
-    // The power while on is that of the slices that are at least half as high as the
-    // peak.
+    // The power while on is that of the slices that chance could have put under the peak.
+    const float near_peak =
+        std::clamp(1 - NEAR_PEAK_SIGMAS * deviation(bins), 0.4f, 0.8f);
     float on_sum = 0, on_count = 0;
     for (auto ratio = begin; ratio != end; ++ratio)
-        if (*ratio - 1 > (peak - 1) / 2) {
+        if (*ratio - 1 > near_peak * (peak - 1)) {
             on_sum += *ratio - 1;
             on_count++;
         }

@@ -93,6 +93,8 @@ pmt::pmt_t occupancy_pdu(pmt::pmt_t dict,
         pmt::intern("estimated"), pmt::intern("sweep"), pmt::intern("baseline")};
     static const pmt::pmt_t clocks[] = {
         pmt::PMT_NIL, pmt::intern("stream"), pmt::intern("host")};
+    // The header holds a float, in which 29.7 would read 29.70000076.
+    const double gain_db = std::round(header.gain_db * 1e4) / 1e4;
     const auto probability = floats(bands.probability);
     if (!spectrum_db.empty())
         ADD(dict, "spectrum_db", floats(spectrum_db));
@@ -104,7 +106,7 @@ pmt::pmt_t occupancy_pdu(pmt::pmt_t dict,
         ADD(dict, "reason", band_reasons(bands, header.flags));
     ADD(dict,
         "gain_db",
-        std::isnan(header.gain_db) ? pmt::PMT_NIL : pmt::from_double(header.gain_db));
+        std::isnan(header.gain_db) ? pmt::PMT_NIL : pmt::from_double(gain_db));
     ADD(dict, "dropped_frames", pmt::from_uint64(dropped_frames));
     ADD(dict, "gaps", pmt::from_uint64(header.gap_count));
     ADD(dict, "clipped_fraction", pmt::from_double(header.clipped_fraction));

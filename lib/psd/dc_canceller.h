@@ -17,6 +17,8 @@ namespace gr::specsense
 class dc_canceller
 {
 public:
+    static constexpr int REACH_BINS = 3; //!< Of a constant, under the widest window
+
     explicit dc_canceller(const std::vector<float>& window);
 
     //! Forgets the offset, as a retune calls for.
@@ -27,7 +29,6 @@ public:
 
 private:
     using phasor = std::complex<double>;
-    static constexpr int REACH_BINS = 3; //!< Of a constant, under the widest window
 
     const int d_size;
     std::array<double, REACH_BINS + 1> d_response{};

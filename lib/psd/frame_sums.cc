@@ -41,7 +41,7 @@ VECTORISED float scale_power(const double* sum, double scale, float* out, int co
 bool is_mirrored(const std::vector<double>& power)
 {
     const size_t dc = power.size() / 2;
-    for (size_t k = 1; k < dc; k++)
+    for (size_t k = dc_canceller::REACH_BINS + 1; k < dc; k++)
         if (std::abs(power[dc + k] - power[dc - k]) > 1e-3 * power[dc + k])
             return false;
     return true;

@@ -19,7 +19,7 @@ MOST_STRETCHES = 32
 
 
 def _tuning(header: FrameHeader) -> tuple[float, float, float | None]:
-    return header.rate_hz, header.center_hz, None if math.isnan(header.gain_db) else header.gain_db
+    return header.rate_hz, header.center_hz, None if math.isnan(header.gain_db) else round(header.gain_db, 4)
 
 
 class _averager(gr.sync_block):

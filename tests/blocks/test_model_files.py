@@ -20,7 +20,7 @@ def altered(path, change):
     ("change", "mend"),
     [
         (None, "specsense_train.export"),
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 3}, "upgrade"),
         ({"format_version": "one"}, "export it again"),
         ({"planes": ["frame_over_floor", "frame_over_quiet", "kurtosis"]}, "upgrade"),
         ({"planes": ["frame_over_floor"]}, "export it again"),

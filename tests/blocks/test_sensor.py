@@ -98,7 +98,8 @@ def test_what_is_ignored_or_out_of_the_span_is_unknown():
     ]
     (record,) = sense(noise(FRAME), plan=plan, ignore=[(50e3, 51e3)], pfa=1e-5)
     assert record["state"].tolist() == [FREE, UNKNOWN, UNKNOWN, UNKNOWN]
-    assert np.isnan(record["probability"][1:]).all()
+    assert np.isnan(record["probability"][1:]).all() and np.isnan(record["airtime"][1:]).all()
+    assert record["reason"] == [None, "ignored", "out_of_span", "out_of_span"]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,9 @@ def test_a_spoilt_frame_is_unknown_and_leaves_no_trace(spoil, reason):
     iq[2 * FRAME : 3 * FRAME] = spoil(iq[2 * FRAME : 3 * FRAME])
     records = sense(iq)
     assert (records[2]["state"] == UNKNOWN).all() and records[2]["unknown_reason"] == reason
-    without = sense(np.delete(SCENE, slice(2 * FRAME, 3 * FRAME)))
+    assert records[2]["reason"] == [reason] * 16
+    lost = [tag(2 * FRAME, "rx_freq", 0.0)]  # So that here too no window reaches across
+    without = sense(np.delete(SCENE, slice(2 * FRAME, 3 * FRAME)), lost)
     np.testing.assert_allclose(
         column(records[3:], "probability"), column(without[2:], "probability"), atol=1e-5
     )
@@ -133,7 +136,47 @@ def test_clipping_is_reported(scale):
 def test_hold_times_delay_both_edges():
     iq = noise(24 * FRAME) + burst(24, 3, 2, 4) + burst(24, 3, 8, 14)
     held = column(sense(iq, on_hold=0.024, off_hold=0.016, pfa=1e-5))
-    assert np.flatnonzero(held[:, 3]).tolist() == list(range(10, 16))
+    assert np.flatnonzero(held[:, 3] == BUSY).tolist() == list(range(10, 16))
+    assert np.flatnonzero(held[:, 3] == UNKNOWN).tolist() == [2, 3, 8, 9], "a clear signal is never free"
+
+
+def test_hold_times_count_only_what_was_observed():
+    iq = noise(30 * FRAME) + burst(30, 3, 2, 12)
+    iq[3 * FRAME : 8 * FRAME] = iq[13 * FRAME : 20 * FRAME] = 0
+    held = column(sense(iq, on_hold=0.024, off_hold=0.024, pfa=1e-5))
+    assert np.flatnonzero(held[:, 3] == BUSY).tolist() == [9, 10, 11, 12, 20, 21]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_four_stages_sense_with_or_without_slices(whole):
+    psd = specsense.psd(RATE, integration=FRAME / RATE, correct=whole)
+    features, detector, decide = specsense.features(), specsense.detector(), specsense.decide(pfa=1e-5)
+    records, top = [], gr.top_block()
+    sink = specsense.record_sink(records.append)
+    top.connect(source_of(SCENE + 3), psd, features, detector, decide)
+    wires = [(psd, 1, features, 1), (features, 1, detector, 1), (psd, 0, decide, 1)]
+    wires += [(features, 2, decide, 2), (features, 3, decide, 3)]
+    if whole:
+        wires += [(psd, 2, features, 2), (psd, 2, decide, 4)]
+    for sender, output, receiver, port in wires:
+        top.connect((sender, output), (receiver, port))
+    top.msg_connect(decide, "occupancy", sink, "in")
+    top.run()
+    assert np.array_equal(column(records), column(sense(SCENE + 3, pfa=1e-5)))
+
+
+class BlindSession:
+    def run(self, _, inputs):
+        return [np.full(inputs["features"][:, 0].shape, -50, np.float32)]
+
+
+@settings(max_examples=10)
+@given(st.integers(1, 14), st.floats(8, 60), st.integers(0, 5))
+def test_no_model_can_make_a_clear_signal_free(band, snr_db, first):
+    blind = replace(specsense.load_model(), session=BlindSession())
+    records = sense(noise(8 * FRAME) + burst(8, band, first, 8, snr_db + 1), model=blind)
+    assert {record["reason"][band] for record in records[first:]} == {"unexplained_power"}
+    assert not (column(records, "snr_db") > 6.1).any()
 
 
 def test_a_dropped_sensor_gives_its_buffers_back():

@@ -337,7 +337,7 @@ def test_every_real_recording_scans_whole():
         assert command("scan", RECORDINGS / entry["path"], *options, "--jsonl", "a.jsonl", "--overwrite") == 0
         records = logged("a.jsonl")
         assert len(records) == entry["n_samples"] // records[0]["sample_count"], entry["path"]
-        assert "unknown" not in records[-1]["state"]
+        assert not any("unknown_reason" in record for record in records[1:]), entry["path"]
 
 
 @needs_recordings

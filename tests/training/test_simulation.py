@@ -8,17 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specsense_train import Emitter, Receiver, Scene, Spur, load_scene, simulate
+from specsense_train.simulation.framing import Framing, estimator, measure
 from specsense_train.simulation.physics import Link
 from specsense_train.simulation.random_scenes import random_scene
 from specsense_train.simulation.samples import render
 from specsense_train.simulation.scene import DEMO_SCENE, rescaled
-from specsense_train.simulation.spectra import Framing, draw_spectra, estimator, white_noise
+from specsense_train.simulation.spectra import Expected, draw, white_noise
 from specsense_train.simulation.waveforms import MODULATIONS
 from support import cli, noise
 
 
 def scene_of(*emitters, seed=0, **receiver):
     return Scene(1e6, 0, 0.25, seed, Receiver(**{"noise_dbfs": 0} | receiver), list(emitters))
+
+
+def drawn(scene, framing):
+    links = [Link(scene, index) for index in range(len(scene.emitters))]
+    return draw(Expected(scene, links, framing), np.random.default_rng(0), range(framing.frames_in(scene)))
 
 
 def density(scene):
@@ -75,17 +81,50 @@ def test_drawn_spectra_match_those_of_the_samples(modulation):
     scene = scene_of(
         Emitter(modulation, 1.5e5, 1e5, 10), passband=0.8, converter_noise_db=-10, ripple_db=1, dc_db=20
     )
-    drawn = draw_spectra(scene, [Link(scene, 0)], Framing(1024, 15)).mean(axis=0)
-    np.testing.assert_allclose(drawn.reshape(32, -1).sum(1), density(scene).reshape(32, -1).sum(1), rtol=0.12)
+    framing = Framing(1024, 15)
+    found, expected = (
+        each.spectra.mean(axis=0).reshape(32, -1).sum(1)
+        for each in (drawn(scene, framing), measure(simulate(scene).iq, framing))
+    )
+    np.testing.assert_allclose(found, expected, rtol=0.12)
+
+
+@pytest.mark.parametrize("fft_count", [4, 15, 120])
+def test_drawn_slices_match_those_of_the_samples(fft_count):
+    framing = Framing(256, fft_count)
+    scene = scene_of(Emitter("ofdm", 2.5e5, 2e5, 10, on_s=0.004, off_s=0.007, periodic=True))
+    found, expected = (
+        each.slices.reshape(-1, 32, 32)[1:, : len(framing.row_weights)]
+        for each in (drawn(scene, framing), measure(simulate(scene).iq, framing))
+    )
+    assert found[..., 2:12].std() == pytest.approx(expected[..., 2:12].std(), rel=0.06)
+    assert np.corrcoef(found[..., 22:26].mean(2).ravel(), expected[..., 22:26].mean(2).ravel())[0, 1] > 0.85
+
+
+def test_the_gain_dips_ducks_and_flutters_as_asked():
+    def noise_db(*emitters, **faults):
+        spectra = estimator(1024).spectra(simulate(scene_of(*emitters, **faults)).iq, 19)
+        return 10 * np.log10(spectra[:, :400].mean(axis=1))  # Frames of about 10 ms
+
+    dipped = noise_db(dip_db=20, dip_start_s=0.05, dip_stop_s=0.15, converter_noise_db=-10)
+    assert dipped[[2, 10, 20]] == pytest.approx(10 * np.log10([1.1, 0.11, 1.1]), abs=0.3)
+    ducked = noise_db(Emitter("fm", 2e5, 1e4, 40, start_s=0.05, stop_s=0.1), agc_db=12, agc_release_s=0.02)
+    assert ducked[[2, 7, 22]] == pytest.approx([0, -12, 0], abs=0.3)
+    assert np.ptp(noise_db(flutter_db=3, flutter_period_s=0.1)) == pytest.approx(3, abs=0.4)
+
+
+def test_clicks_come_at_the_rate_that_was_asked_for():
+    power = np.abs(simulate(scene_of(click_rate_hz=1000, click_db=40, click_samples=8)).iq) ** 2
+    assert np.sum(power > 30) / 8 == pytest.approx(250, rel=0.15)
 
 
 @pytest.mark.parametrize("fft_count", [1, 4, 15, 120])
 def test_drawn_noise_matches_measured_noise(fft_count):
     framing = Framing(256, fft_count)
-    drawn = white_noise(np.random.default_rng(0), 500, framing)
+    strips = white_noise(np.random.default_rng(0), 500, framing)
     measured = estimator(256).spectra(noise(500 * framing.samples), fft_count)
     for width in (1, 16):
-        means = [each.reshape(-1, width).mean(axis=1) - 1 for each in (drawn, measured)]
+        means = [each.reshape(-1, width).mean(axis=1) - 1 for each in (strips, measured)]
         assert means[0].std() == pytest.approx(means[1].std(), rel=0.04)
         assert np.quantile(means[0], 0.99) == pytest.approx(np.quantile(means[1], 0.99), rel=0.08)
 
@@ -99,10 +138,10 @@ def test_any_random_scene_renders_and_survives_its_file(tmp_path_factory, seed, 
     path = tmp_path_factory.getbasetemp() / "scene.toml"
     path.write_text(scene.to_toml())
     assert load_scene(path) == scene
-    for renderer in (render, lambda *scene_and_links: draw_spectra(*scene_and_links, framing)):
-        assert np.isfinite(
-            renderer(scene, [Link(scene, index) for index in range(len(scene.emitters))])
-        ).all()
+    assert np.isfinite(render(scene, [Link(scene, index) for index in range(len(scene.emitters))])).all()
+    assert all(
+        np.isfinite(each).all() for each in (drawn(scene, framing).spectra, drawn(scene, framing).slices)
+    )
 
 
 def test_the_command_writes_valid_sigmf_that_its_seed_fixes(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import torch
 from gnuradio import specsense
 from gnuradio.specsense import BUSY
+from gnuradio.specsense.specsense_python import FeatureExtractor
 from torch.nn.utils import parameters_to_vector
 
 from specsense_train import (
@@ -22,10 +23,10 @@ from specsense_train import (
 )
 from specsense_train.exporting.spec import ModelSpec
 from specsense_train.exporting.weights import network_from_model
-from specsense_train.simulation.spectra import Framing, estimator
+from specsense_train.simulation.framing import Framing, measure
+from specsense_train.simulation.modes import extract
 from specsense_train.training import feed
 from specsense_train.training.checkpoint import load_checkpoint
-from specsense_train.training.examples import extract
 from support import FRAME, RATE, band_signal, cli, column, noise, sense, tone
 
 TINY = Recipe(
@@ -91,25 +92,26 @@ def test_a_checkpoint_cannot_run_code(save, tmp_path):
 
 
 def scores_of(network, iq):
-    framing = Framing(1024, 15)
-    spectra = estimator(1024).spectra(iq, 15)
-    examples = extract(spectra, spectra, framing, network.planes, range(len(spectra)))
+    measured = measure(iq, Framing(1024, 15))
+    features = extract(FeatureExtractor(1024, list(network.planes)), measured, range(len(measured.spectra)))
     with torch.no_grad():
         return network(
-            torch.from_numpy(examples.features), torch.from_numpy(examples.context)
-        ).numpy(), examples
+            torch.from_numpy(features.planes), torch.from_numpy(features.context)
+        ).numpy(), features
 
 
 def test_the_shipped_model_holds_its_own_weights():
-    found, examples = scores_of(network_from_model("field"), noise(3 * FRAME) + band_signal(3 * FRAME, 2, 0))
+    found, features = scores_of(network_from_model("field"), noise(3 * FRAME) + band_signal(3 * FRAME, 2, 0))
     np.testing.assert_allclose(
-        found, specsense.load_model().score(examples.features, examples.context), atol=2e-3
+        found, specsense.load_model().score(features.planes, features.context), atol=2e-3
     )
 
 
 @pytest.mark.parametrize("bins", [64, 100, 1001])
 def test_the_graph_scores_any_bin_count_as_pytorch_does(bins):
-    features = np.random.default_rng(bins).normal(0, 0.5, (3, len(specsense.PLANES), bins)).astype("f4")
+    features = (
+        np.random.default_rng(bins).normal(0, 0.5, (3, len(specsense.load_model().planes), bins)).astype("f4")
+    )
     context = np.log([[15, 30, bins]] * 3, dtype="f4")
     with torch.no_grad():
         expected = network_from_model("field")(torch.from_numpy(features), torch.from_numpy(context))

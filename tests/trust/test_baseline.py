@@ -1,8 +1,10 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from gnuradio.specsense import BUSY
+from gnuradio.specsense import BUSY, FREE
+from gnuradio.specsense.baseline import load_baseline
 
 from support import FRAME, RATE, band_signal, cli, column, noise, scan, sense, shaped, tag, tone
 
@@ -89,5 +91,32 @@ def test_dead_input_and_an_existing_file_are_refused(baseline, tmp_path):
 def test_it_is_used_where_the_centre_is_not_known_and_outlasts_a_dip(baseline):
     levels = np.repeat([1, 0.3, 1], [5 * FRAME, 30 * FRAME, 25 * FRAME])
     records = sense(receiver(np.zeros(60 * FRAME)) * levels, baseline=baseline)
-    assert {record["floor_source"] for record in records} == {"baseline"}
-    assert np.mean(column(records[35:]) == BUSY) < 0.01
+    assert {record["floor_source"] for record in records[:5] + records[35:]} == {"baseline"}
+    assert np.mean(column(records[35:]) == FREE) > 0.98
+
+
+def test_it_is_found_again_when_the_gain_comes_back(baseline):
+    gains = [tag(frame * FRAME, "rx_gain", db) for frame, db in [(0, 20.0), (10, 30.0), (20, 20.0)]]
+    iq = receiver(np.zeros(30 * FRAME)) * np.repeat([1, 10**0.5, 1], 10 * FRAME)
+    records = sense(iq, gains, center_freq=433e6, baseline=baseline, settling=0)
+    assert (
+        column(records, "floor_source").tolist()
+        == np.repeat(["baseline", "estimated", "baseline"], 10).tolist()
+    )
+    assert np.mean(column(records[20:]) == FREE) > 0.98
+
+
+@pytest.mark.parametrize("lower_db", [2, 6, 15])
+def test_one_from_a_higher_gain_hides_nothing(baseline, lower_db):
+    later = np.arange(60 * FRAME) >= 40 * FRAME
+    air = band_signal(60 * FRAME, 4, 0) + later * noise(60 * FRAME, 9) * 10 ** (lower_db / 20)
+    states = column(sense(receiver(air) * 10 ** (-lower_db / 20), center_freq=433e6, baseline=baseline))
+    assert np.mean(states[5:40, 4] == BUSY) > 0.97
+    assert lower_db < 3 or not (states[40:, 1:15] == FREE).any()
+
+
+def test_one_that_knows_its_gain_is_used_at_no_other(baseline, tmp_path):
+    replace(load_baseline(baseline), gain_db=29.7).save(tmp_path / "gain.json")
+    for gain, source in [(29.7, "baseline"), (None, "baseline"), (20, "estimated")]:
+        (record,) = sense(receiver(np.zeros(FRAME)), baseline=tmp_path / "gain.json", gain=gain)
+        assert (record["floor_source"], record["gain_db"]) == (source, gain)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gnuradio import blocks, gr, specsense
-from gnuradio.specsense import BUSY
+from gnuradio.specsense import BUSY, FREE
 
 from support import FRAME, RATE, band_signal, column, dongle, duty, flat_signal, noise, sense, shaped, tone
 
@@ -106,7 +106,8 @@ def test_a_strong_signal_claims_only_its_own_band(first_frame):
     )  # Regrowth, 30 dB down
     iq = noise(count) + after(first_frame, distorted)
     records = sense(dongle(iq + 10**-1.5 * iq.conj()))[first_frame:]
-    assert (column(records, "snr_db")[:, [3, 5, 11]] > 0).all()  # The leakage and the image are plain to see
+    assert (column(records)[:, [3, 5]] != FREE).all(), "the leakage is plain to see"
+    assert np.mean(column(records)[:, 11] == FREE) > 0.9, "the image is measured"
     assert duty(records)[4] == 1 and np.delete(duty(records), 4).max() < 0.1
 
 
@@ -116,19 +117,16 @@ def test_a_station_on_dc_is_busy_and_the_spike_is_not():
     assert duty(sense(dongle(noise(count) + flat_signal(count, -0.015, 0.015, 10)), bands=15))[7] == 1
 
 
-@pytest.mark.parametrize(
-    "snr_db", [6, pytest.param(0, marks=pytest.mark.xfail(reason="found in 4 frames of 5", strict=True))]
-)
+@pytest.mark.parametrize("snr_db", [6, 0])
 def test_a_weak_signal_beside_a_strong_one_is_busy(snr_db):
     count = 20 * FRAME
     found = duty(sense(dongle(noise(count) + band_signal(count, 4, 40) + band_signal(count, 5, snr_db))))
     assert found[5] > 0.9 and found[3] < 0.1
 
 
-# Bands 7 and 8 are each other's mirrors, where the weaker is taken for an IQ image.
 @pytest.mark.parametrize(
     ("strong", "weak"),
-    [(b, b + side) for b in range(16) for side in (-1, 1) if 0 <= b + side < 16 and {b, b + side} != {7, 8}],
+    [(b, b + side) for b in range(16) for side in (-1, 1) if 0 <= b + side < 16],
 )
 def test_a_strong_neighbour_hides_no_band_of_the_span(strong, weak):
     count = 20 * FRAME
@@ -167,9 +165,10 @@ def test_padding_is_unknown_and_is_not_taken_for_the_floor(zeros, fixed_gain):
 
 
 def test_a_dip_does_not_lower_a_fixed_floor_but_a_lasting_fall_does():
-    levels = np.repeat([1, 0.4, 1, 0.4, 1], [20, 2, 20, 20, 20])
-    busy = column(sense(noise(82 * FRAME) * np.repeat(levels, FRAME), fixed_gain=True)) == BUSY
-    assert busy[:62].mean() < 0.01 and busy[62:].all()
+    levels = np.repeat([1, 0.4, 1, 0.4, 1, 0.4, 1], [20, 2, 20, 40, 20, 70, 20])
+    iq = noise(192 * FRAME) * np.repeat(levels, FRAME)
+    busy = column(sense(iq, samp_rate=RATE / 10, fixed_gain=True)) == BUSY  # Frames of 80 ms
+    assert busy[:172].mean() < 0.01 and busy[172:].all()
 
 
 @pytest.mark.parametrize(("snr_db", "pfa"), [(15, 1e-5), (30, 1e-8), (45, 1e-8)])

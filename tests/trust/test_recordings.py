@@ -3,8 +3,10 @@
 import json
 
 import numpy as np
+import pytest
+from gnuradio import specsense
 
-from support import RECORDINGS, column, needs_recordings, scan
+from support import RATE, RECORDINGS, column, needs_recordings, records_of, scan
 
 pytestmark = needs_recordings
 
@@ -39,3 +41,25 @@ def test_nb_iot_bursts_are_found_and_the_pauses_are_free():
     clean = ~((lines_hz >= low_hz) & (lines_hz < high_hz)).any(axis=0)
     quiet = np.any([(starts >= first) & (ends <= last) for first, last in entry["noise_only_spans"]], axis=0)
     assert busy[quiet][:, clean].mean() <= 0.02
+
+
+def test_bursts_beside_a_wide_carrier_are_busy():
+    path = RECORDINGS / "LTE-Cell-Scanner-big-file/f1852.5_s19.2_bw20_0.08s_hackrf_home.bin"
+    records = scan(path, "--format", "ci8", "--rate", "19.2M", "--freq", "1852.5M", "--channel-width", "100k")
+    band = records[0]["low_hz"].index(1857.15e6)
+    power_db = column(records, "power_db")[:, band].astype(float)
+    assert not np.isnan(power_db).any()
+    assert set(column(records)[power_db > power_db.max() - 6, band]) == {"busy"}
+
+
+@pytest.mark.parametrize("bands", [16, 192])
+def test_no_band_of_any_recording_is_free_with_a_clear_signal_in_it(bands):
+    for entry in json.loads((RECORDINGS / "manifest.json").read_text()):
+        source = specsense.recording_source(
+            str(RECORDINGS / entry["path"]),
+            **{}
+            if entry["container"] == "sigmf"
+            else {"format": entry["datatype"], "samp_rate": RATE, "header_bytes": entry["header_bytes"]},
+        )
+        records = records_of(source, specsense.sensor(RATE, bands=bands, follow_tags=False))
+        assert not (column(records, "snr_db")[column(records) == specsense.FREE] > 8).any(), entry["path"]

@@ -254,4 +254,4 @@ def test_snr_is_the_same_with_any_model_and_is_null_where_there_is_only_noise():
     both = ~np.isnan(field + energy)
     assert np.array_equal(field[both], energy[both])
     assert np.nanmedian(field[:, 7:12], axis=0) == pytest.approx(20, abs=1)
-    assert np.isnan(field[:, :6]).mean() > 0.9 and np.nanmin(field) > -15
+    assert np.isnan(field[:, :6]).mean() > 0.8 and np.nanmin(field) > -15

@@ -52,7 +52,7 @@ def plan_hops(channels: list[Channel], rate_hz: float) -> HopPlan:
     steps_hz = np.diff(np.unique(low_hz))
     pitch_hz = np.median(steps_hz) if len(steps_hz) else span_hz
     if 4 * pitch_hz <= widest_hz:
-        # Centres fall between channels, since a carrier at the centre would pass for the DC spike.
+        # Centres fall between channels, since flicker noise around DC would hide a faint one.
         per_hop = math.floor(widest_hz / pitch_hz + 1e-9)
         width_hz = per_hop * pitch_hz
         start_hz += (high_hz[0] - low_hz[0] - pitch_hz) / 2 - per_hop % 2 * pitch_hz / 2

@@ -235,7 +235,7 @@ def draw(
     spread = np.sqrt(random * (random + 2 * steady))
     spectra = np.maximum(random + steady + (noise - 1) * spread, 1e-3 * random)
     if expected.has_dc:
-        spectra[:, framing.fft_size // 2 - 1 :][:, :3] *= np.float32(DC_NOTCH)
+        spectra[:, framing.fft_size // 2 - 1 :][:, :3] *= DC_NOTCH
 
     # How a sum of gamma variables divides among them is independent of the sum.
     watched = list(watched)
