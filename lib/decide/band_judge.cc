@@ -13,6 +13,9 @@ namespace
 constexpr float MAX_LOGIT = 60; // Its exponential still fits a float
 // 6 dB: more than a floor that is estimated can be out by, and less than a usable signal.
 constexpr double MOST_FREE_SNR = 4;
+// Noise never raises a band by 10 dB. There the model only has to tell a transmitter from
+// another's skirts, however rare the false alarms that were asked for.
+constexpr double CLEAR_SNR = 10, CLEAR_PFA = 0.01;
 // An excess is measured if noise, or an error in the floor, gives it in under 3% of
 // frames.
 constexpr float MEASURABLE_SIGMAS = 2;
@@ -130,7 +133,10 @@ void band_judge::judge_band(size_t index,
         d_table.pooled_by() == pooling::log_mean_exp ? std::log(mean) : mean;
     const auto& scale = scale_for(frame, band.count);
     // The hops that share a band share its false alarms too.
-    bool looks_busy = score > scale.threshold(settings.pfa * band.coverage);
+    double pfa = settings.pfa * band.coverage;
+    if (snr > CLEAR_SNR && !header.plateau)
+        pfa = std::max(pfa, CLEAR_PFA);
+    bool looks_busy = score > scale.threshold(pfa);
     // Clipping makes lines that look just like stations.
     if (header.doubt == frame_doubt::overload && power < header.distortion_power)
         looks_busy &= peak_of(frame.spectrum + band.first, band.count) >

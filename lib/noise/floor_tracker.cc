@@ -3,6 +3,7 @@
 #include "cells.h"
 
 #include <numeric>
+#include <utility>
 
 namespace gr::specsense
 {
@@ -126,7 +127,7 @@ quiet_spectrum& floor_tracker::update(const float* spectrum,
         header.doubt = follow_rise(frame, change);
     } else if (!fresh) {
         enter(phase::usual, frame.start_s);
-        follow_usual(frame, change);
+        header.doubt = follow_usual(frame, change);
     }
     // One step in a first frame may be the gain's, or a packet's edge.
     if (fresh && between.count > 0 && between.count <= 1 && !pauses_are_floor) {
@@ -177,13 +178,24 @@ level_change floor_tracker::classify(const frame_view& frame, bool& pauses_are_f
     return change;
 }
 
-void floor_tracker::follow_usual(const frame_view& frame, const level_change& change)
+frame_doubt floor_tracker::follow_usual(const frame_view& frame,
+                                        const level_change& change)
 {
     auto& usual = *d_usual;
     usual.look(frame.for_usual, change, frame.averages);
     d_baseline_confirmed = true;
-    if (frame.overloaded)
-        return;
+    // The model is shown such a rise as a signal. Where it finds none, nothing is free.
+    const auto doubt =
+        change.kind == level_change::rose ? frame_doubt::floor_rise : frame_doubt::none;
+    // The frame in which a dip begins or ends has no clear shape. So a wide signal has
+    // gone off only if two whole frames running say so.
+    const bool sank = change.kind == level_change::reshaped &&
+                      change.typical < change.followed && !frame.between.averages;
+    const bool stepped = change.typical < change.followed && frame.between.averages &&
+                         d_recent_pauses < PACKET_PAUSES;
+    const bool sank_before = std::exchange(d_sank, sank);
+    if (frame.overloaded || stepped || (sank && !sank_before))
+        return doubt;
     // The first frame's level is no more usual than the next ones'.
     float level_share = usual.depth < YOUNG_FRAMES ? 1 / (usual.depth + 1) : 0;
     level_share = std::max<float>(
@@ -191,6 +203,7 @@ void floor_tracker::follow_usual(const frame_view& frame, const level_change& ch
     usual.learn(frame.averages,
                 frame.length_s,
                 usual.has_baseline() ? 0 : std::min(level_share, 0.5f));
+    return doubt;
 }
 
 void floor_tracker::follow_provisional(const frame_view& frame)
@@ -255,8 +268,7 @@ frame_doubt floor_tracker::follow_rise(const frame_view& frame,
                          d_phase_frames > 1 && !frame.overloaded;
     if (!settled && (seen_before || !d_gain_shaped_s)) {
         d_provisional.reset();
-        follow_usual(frame, change);
-        return frame_doubt::none;
+        return follow_usual(frame, change);
     }
     follow_provisional(frame);
     d_peak_offset = -INFINITY;

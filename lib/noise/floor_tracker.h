@@ -53,7 +53,7 @@ private:
     enum class phase { usual, dip, rise };
 
     level_change classify(const frame_view& frame, bool& pauses_are_floor);
-    void follow_usual(const frame_view& frame, const level_change& change);
+    frame_doubt follow_usual(const frame_view& frame, const level_change& change);
     void follow_provisional(const frame_view& frame);
     frame_doubt follow_dip(const frame_view& frame, const level_change& change);
     frame_doubt follow_rise(const frame_view& frame, const level_change& change);
@@ -71,6 +71,7 @@ private:
     std::optional<quiet_spectrum> d_usual, d_provisional;
     bool d_began_overloaded = false;
     bool d_baseline_confirmed = false;
+    bool d_sank = false; //!< The last frame lay low, and not as the gain would make it
     phase d_phase = phase::usual;
     double d_phase_start_s = 0, d_provisional_start_s = 0;
     double d_gain_shaped_s = 0; //!< Evidence that the present rise is the gain's

@@ -159,8 +159,9 @@ float level_fit::expected_rise(const part& each, const level_change& change) con
     const float c = change.converter_noise;
     if (!c)
         return change.followed;
-    return std::log1p(std::expm1(change.followed) * (1 - c / each.noise) /
-                      (1 - c / d_passband_noise));
+    // The gain scales q - c. `followed` is the change where q is the passband's.
+    const float share = std::min((1 - c / each.noise) / (1 - c / d_passband_noise), 1.0f);
+    return std::log1p(std::expm1(change.followed) * share);
 }
 
 //! Tries a few values from none to all of the noise at the span's lowest point.
@@ -238,8 +239,13 @@ level_fit::compare(const quiet_spectrum& reference, const float* frame, float av
     if (wandered)
         fit_converter_noise(change);
 
-    // Where part of the span did not move, the gain did not move.
+    // Where part of the span did not move, the gain did not move. In the roll-off, the
+    // converter's noise may be all of the lowest part's.
+    auto least_responsive = change;
+    if (!wandered && SIGNAL_RATIO * d_lowest_noise < d_passband_noise)
+        least_responsive.converter_noise = d_lowest_noise;
     int stayed = 0;
+    bool plateau_went = false;
     float stayed_sum = 0;
     for (const auto& each : d_parts) {
         const float deviation = d_spread * each.deviation;
@@ -252,8 +258,13 @@ level_fit::compare(const quiet_spectrum& reference, const float* frame, float av
         const bool levelled =
             reference.shape.has_plateau() &&
             d_passband_noise * std::exp(rise) < LEVELLED_RATIO * each.noise;
-        if ((each.responsive || levelled) && unmoved && std::abs(sigmas) > APART_SIGMAS) {
+        const bool apart =
+            std::abs(each.rise -
+                     expected_rise(each, levelled ? change : least_responsive)) >
+            APART_SIGMAS * deviation;
+        if ((each.responsive || levelled) && unmoved && apart) {
             stayed++;
+            plateau_went |= levelled && !each.responsive;
             stayed_sum += std::clamp(each.rise, last - deviation, last + deviation);
         }
         if (sigmas < 0) {
@@ -261,9 +272,10 @@ level_fit::compare(const quiet_spectrum& reference, const float* frame, float av
             change.low_parts++;
         }
     }
-    // One such part is enough against a rise, since a wrong guess there hides a signal.
-    const int needed =
-        rise > WANDER_LIMIT ? 1 : std::max(2, d_part_count / (wandered ? 10 : 16));
+    // One such part is enough where a wrong guess would hide a signal.
+    const int needed = rise > WANDER_LIMIT || (plateau_went && !wandered)
+                           ? 1
+                           : std::max(2, d_part_count / (wandered ? 10 : 16));
     if (wandered && stayed < needed)
         return change;
 

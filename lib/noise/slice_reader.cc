@@ -6,6 +6,7 @@
 #include "support.h"
 
 #include <array>
+#include <utility>
 
 namespace gr::specsense
 {
@@ -106,8 +107,6 @@ void slice_reader::read(const float* slices,
 {
     between.averages = between.count = 0;
     between.unevenness = 1;
-    if (!header.has_boundary)
-        d_last_pause_level = NAN;
     narrow_peak.assign(d_cells, slices ? -INFINITY : 0);
     wide_peak = narrow_peak;
     span_peak.assign(d_cells, 0);
@@ -187,17 +186,22 @@ void slice_reader::find_pauses(const float* slices, const frame_header& header)
     const slicing rows{int(header.fft_count)};
     const float deviation =
         std::sqrt(noise_variance(rows.averages(0, header.averages), d_size));
+    const float level_before = std::exchange(d_last_pause_level, NAN);
     if (d_lowest_level > PAUSE_LEVEL - PAUSE_SIGMAS * deviation)
         return;
     const float lowest = *std::min_element(d_log_levels.begin(), d_log_levels.end());
     std::fill(between.cells.begin(), between.cells.end(), 0.0f);
     int found = 0, runs = 0;
-    float level_sum = 0, level_squares = 0;
+    float level_sum = 0, level_squares = 0, next_pause = 0.5f;
     for (int s = 0; s < rows.count(); s++) {
         level_sum += std::exp(d_log_levels[s]);
         level_squares += std::exp(2 * d_log_levels[s]);
-        if (d_log_levels[s] < DEEP_PAUSE && (!s || d_log_levels[s - 1] >= DEEP_PAUSE))
-            between.count += s ? 1 : 0.5f;
+        // Another deep pause begins only after a slice that is as high as the mean,
+        // nearly.
+        if (d_log_levels[s] > -PAUSE_RANGE / 2)
+            next_pause = 1;
+        else if (d_log_levels[s] < DEEP_PAUSE)
+            between.count += std::exchange(next_pause, 0);
         if (d_log_levels[s] > lowest + PAUSE_RANGE)
             continue;
         found++;
@@ -213,7 +217,8 @@ void slice_reader::find_pauses(const float* slices, const frame_header& header)
     }
     between.unevenness = rows.count() * level_squares / square(level_sum);
     between.at_end = d_log_levels.back() < lowest + PAUSE_RANGE;
-    between.recur = runs > 1 || std::abs(level - d_last_pause_level) < PAUSE_RANGE;
+    between.recur =
+        runs > 1 || (header.has_boundary && std::abs(level - level_before) < PAUSE_RANGE);
     d_last_pause_level = level;
 }
 

@@ -16,8 +16,7 @@ struct pauses {
     //! How much more the frame's spectrum varies for them: 1 if the slices are level.
     float unevenness = 1;
     bool at_end = false; //!< The frame ends in one
-    bool recur =
-        false; //!< Another pause, in this frame or an earlier one, had the same level
+    bool recur = false;  //!< Another pause, in this frame or the last, had the same level
     float count = 0; //!< Of separate deep pauses; one that may have begun earlier is half
 };
 

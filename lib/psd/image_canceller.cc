@@ -4,6 +4,7 @@
 #include "support.h"
 #include <gnuradio/specsense/slices.h>
 
+#include <array>
 #include <cstring>
 
 namespace gr::specsense
@@ -16,6 +17,9 @@ namespace
 constexpr double LEAST_REJECTION = 16;
 // Squared coherence, in units of its mean for unrelated noise, which passes this in 2%.
 constexpr double LEAST_COHERENCE = 4;
+// Within an eighth of the span or so, |w|^2 varies by under 8 dB.
+constexpr int REGIONS = 10;
+constexpr double MOST_VARIATION = 6;
 // Sums in single precision cancel no further than this.
 constexpr double DEEPEST_CANCELLATION = 1e-6;
 constexpr int FFTS_PER_FLUSH = 256;
@@ -47,7 +51,8 @@ VECTORISED void add_products(const float* __restrict x,
 
 image_canceller::image_canceller(int fft_size)
     : d_size(fft_size), d_mirrored(fft_size), d_partial_real(fft_size / 2 + 1),
-      d_partial_imag(d_partial_real), d_products(d_partial_real.size())
+      d_partial_imag(d_partial_real), d_products(d_partial_real.size()),
+      d_own(cell_count(fft_size)), d_source(d_own)
 {
 }
 
@@ -94,15 +99,28 @@ void image_canceller::cancel(double* power, float averages)
     d_images.clear();
     const double least_coherence =
         std::min(0.7, LEAST_COHERENCE * noise_variance(averages, CELL_BINS));
-    for (int c = 0; c < cell_count(d_size); c++) {
-        // With an even size, the first bin is its own mirror.
-        const int first = std::max(CELL_BINS * c, 1 - d_size % 2);
-        const int end = cell_end(c, d_size);
-        double own = 0, source = 0;
-        for (int k = first; k < end; k++) {
-            own += power[k];
-            source += power[mirror(k)];
+    const int cells = cell_count(d_size);
+    // With an even size, the first bin is its own mirror.
+    const auto first_bin = [&](int cell) {
+        return std::max(CELL_BINS * cell, 1 - d_size % 2);
+    };
+    for (int c = 0; c < cells; c++) {
+        d_own[c] = d_source[c] = 0;
+        for (int k = first_bin(c); k < cell_end(c, d_size); k++) {
+            d_own[c] += power[k];
+            d_source[c] += power[mirror(k)];
         }
+    }
+    // |w|^2 is at most a cell's power over its mirror's, and varies slowly over the span.
+    std::array<double, REGIONS + 2> bounds;
+    bounds.fill(INFINITY);
+    const auto region = [&](int cell) { return 1 + cell * REGIONS / cells; };
+    for (int c = 0; c < cells; c++)
+        bounds[region(c)] = std::min(bounds[region(c)], d_own[c] / d_source[c]);
+
+    for (int c = 0; c < cells; c++) {
+        const int first = first_bin(c), end = cell_end(c, d_size);
+        const double own = d_own[c], source = d_source[c];
         if (!(source > LEAST_REJECTION * own))
             continue;
         std::complex<double> product;
@@ -111,6 +129,10 @@ void image_canceller::cancel(double* power, float averages)
         if (std::norm(product) <= least_coherence * own * source)
             continue;
         const auto w = product / source;
+        // Splatter is coherent with its source too, but does not follow its shape.
+        const auto nearby = bounds.begin() + region(c);
+        if (std::norm(w) > MOST_VARIATION * *std::min_element(nearby - 1, nearby + 2))
+            continue;
         for (int k = first; k < end; k++)
             power[k] = std::max(power[k] + std::norm(w) * power[mirror(k)] -
                                     2 * (std::conj(w) * product_at(k)).real(),

@@ -41,6 +41,7 @@ private:
     const int d_size;
     std::vector<float> d_mirrored, d_partial_real, d_partial_imag;
     std::vector<std::complex<double>> d_products; //!< C, by distance from DC
+    std::vector<double> d_own, d_source;          //!< Each cell's power, and its mirror's
     int d_unflushed = 0;
     std::vector<image> d_images;
 };

@@ -140,3 +140,10 @@ def test_the_bound_on_clipping_holds_what_it_really_makes():
             clipped = np.clip(values, -1, 1)
             products = np.mean((clipped - values * (clipped @ values) / (values @ values)) ** 2) * 2
             assert products < Welch(1024).measure(clipped.view("c8"), 15)[2].mean()
+
+
+def test_splatter_at_the_mirror_frequency_is_no_image():
+    chips = np.repeat(np.random.default_rng(0).random(COUNT // 512) < 0.5, 512)
+    iq = noise(COUNT) + chips * tone(COUNT, 0.3, 100)
+    corrected, plain = (measured(iq, each)[0].mean(axis=0).reshape(128, 8).mean(1) for each in (True, False))
+    assert db(corrected / plain)[:60] == pytest.approx(0, abs=1)

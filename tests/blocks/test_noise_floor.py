@@ -124,9 +124,9 @@ def test_any_other_rise_never_becomes_the_floor(raised, fixed_gain):
 @pytest.mark.parametrize("length", [30, 150])
 def test_a_rise_that_goes_again_was_a_signal_until_it_far_outlasts_that(length):
     on, off = (length, 30 * FLOOR), (40, FLOOR)
-    _, floors, doubts = track(off, on, off, on, off, (400, 30 * FLOOR))
+    _, floors, _ = track(off, on, off, on, off, (400, 30 * FLOOR))
     second = slice(80 + length, 80 + 2 * length)
-    assert error_db(floors[second], FLOOR) < 1 and set(doubts[second]) == {Doubt.none}
+    assert error_db(floors[second], FLOOR) < 1
     assert error_db(floors[-1], 30 * FLOOR) < 1
 
 

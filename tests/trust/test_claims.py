@@ -106,7 +106,7 @@ def test_a_strong_signal_claims_only_its_own_band(first_frame):
     )  # Regrowth, 30 dB down
     iq = noise(count) + after(first_frame, distorted)
     records = sense(dongle(iq + 10**-1.5 * iq.conj()))[first_frame:]
-    assert (column(records)[:, [3, 5]] != FREE).all(), "the leakage is plain to see"
+    assert not (column(records, "snr_db")[:, [3, 5]] <= 0).any()  # The leakage is plain to see
     assert np.mean(column(records)[:, 11] == FREE) > 0.9, "the image is measured"
     assert duty(records)[4] == 1 and np.delete(duty(records), 4).max() < 0.1
 

@@ -255,3 +255,15 @@ def test_snr_is_the_same_with_any_model_and_is_null_where_there_is_only_noise():
     assert np.array_equal(field[both], energy[both])
     assert np.nanmedian(field[:, 7:12], axis=0) == pytest.approx(20, abs=1)
     assert np.isnan(field[:, :6]).mean() > 0.8 and np.nanmin(field) > -15
+
+
+@pytest.mark.parametrize("fixed_gain", [False, True])
+def test_no_run_of_dips_leaves_a_trace(fixed_gain):
+    rng, count = np.random.default_rng(2), 600 * FRAME
+    starts = np.arange(10, 590, 12) * FRAME + rng.integers(FRAME, size=49)
+    depth_db = np.zeros(count, "f4")
+    for start in starts:
+        depth_db[start : start + rng.integers(FRAME, 4 * FRAME)] = rng.uniform(4, 18)
+    iq = in_8_bits(dongle(noise(count) + band_signal(count, 11, 20), gain=10 ** (-depth_db / 20)), 10)
+    states = column(sense(iq, fixed_gain=fixed_gain))
+    assert_idle(np.delete(states[~depth_db.reshape(-1, FRAME).any(axis=1)], 11, axis=1))

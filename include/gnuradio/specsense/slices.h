@@ -34,10 +34,11 @@ constexpr int cell_end(int cell, int fft_size)
 struct slicing {
     int fft_count;
 
+    //! From 1 to MAX_SLICES, whatever a header may claim.
     constexpr int count() const
     {
-        const int longest = (fft_count + MAX_SLICES - 1) / MAX_SLICES;
-        return (fft_count + longest - 1) / longest;
+        const int last = std::max(fft_count, 1) - 1;
+        return last / (last / MAX_SLICES + 1) + 1;
     }
     constexpr int first_fft(int slice) const
     {

@@ -16,17 +16,6 @@ CELL_BINS = 8
 FIELD_PLANES = tuple(plane for plane in PLANES if plane not in ("frame_over_mirror", "quiet_level"))
 # These two scale straight into each bin's score, which keeps a strong signal's edges sharp.
 _SHARP_PLANES = ("frame_over_quiet", "frame_over_floor")
-_DB_PER_UNIT = 20
-
-
-def _beyond_doubt(score: Tensor, level: Tensor) -> Tensor:
-    """More evidence for a bin that the network calls busy, and that stands 6 to 26 dB above the floor.
-
-    The loss has no reason to raise a score past certainty, which would leave a strong
-    signal under the threshold of a very rare false alarm.
-    """
-    ramp = level.clamp(6 / _DB_PER_UNIT, 26 / _DB_PER_UNIT) * (_DB_PER_UNIT / 2) - 3
-    return (score - 3).clamp(0, 2) * ramp
 
 
 def _along_row(convolution: nn.Conv1d, image: Tensor) -> Tensor:
@@ -119,8 +108,7 @@ class FieldTransformer(nn.Module):
             assert isinstance(convolution, nn.Conv1d)
             cells = cells + torch.relu(_along_row(convolution, cells))
         cells = torch.relu(cells + self._attend(cells[:, :, 0], f, late_offset[:, :, 0])[:, :, None])
-        score = self._score(cells + torch.relu(_along_row(self.after, cells)), features)
-        return score + _beyond_doubt(score.detach(), features[:, self.planes.index("frame_level")])
+        return self._score(cells + torch.relu(_along_row(self.after, cells)), features)
 
     def _attend(self, cells: Tensor, f: Tensor, offset: Tensor) -> Tensor:
         """Triangles average the cells into tokens, and interpolate the tokens back."""

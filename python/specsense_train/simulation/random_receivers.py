@@ -53,8 +53,8 @@ def _spurs(dice: Dice, fft_size: int, dirt: float) -> list[Spur]:
     if dice.chance(0.35 * dirt):  # A switching supply's, smeared by its jitter
         top_db, width = STRONGEST_HUMP_DB - dice.between(0.5, 4), dice.log_between(0.005, 0.022)
         spurs += [Spur(offset, top_db - dice.between(0, 5), width) for offset in comb(5, 16)]
-    for _ in range(dice.count(1, 3) * dice.chance(0.3 * dirt)):
-        width = dice.log_between(0.004, 0.1)
+    for _ in range(dice.count(1, 4) * dice.chance(0.08 + 0.5 * dirt)):
+        width = dice.log_between(0.004, 0.15)
         spurs.append(Spur(dice.between(-0.5, 0.5), STRONGEST_HUMP_DB - dice.between(4, 10), width))
     return spurs
 

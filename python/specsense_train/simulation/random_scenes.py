@@ -19,11 +19,11 @@ from .scene import NONE_DB, Emitter, Receiver, Scene
 from .waveforms import CARRIER, MODULATIONS, VARIANTS
 
 WEAKEST_CARRIER_DB = 5.5  # Its peak, over the floor in its own bin
-WEAKEST_STEADY_DB, WEAKEST_BURST_DB = -9.5, -14.0
+WEAKEST_STEADY_DB, WEAKEST_BURST_DB = -9.0, -14.0
 # Faint signals come at one rate in every scene. Otherwise a network learns to suspect
 # the free bands of a busy span, and its false alarms grow with the traffic.
 FAINT_SIGNALS, FAINT_STEADY_SHARE = 4.0, 0.45
-BURSTS_PER_FRAME, PACKETS_PER_FRAME = 0.7, 0.45
+BURSTS_PER_FRAME, PACKETS_PER_FRAME = 0.95, 0.45
 _MODULATION_ODDS = {"ofdm": 4, "qpsk": 2, "fm": 3, "gmsk": 2, "2fsk": 1.5, CARRIER: 2}
 _MODULATION_SHARES = np.cumsum([_MODULATION_ODDS.get(name, 0.7) for name in MODULATIONS])
 
@@ -87,7 +87,7 @@ def _weakest_db(emitter: Emitter, framing: Framing, frames: int) -> float:
         limits_db.append(diluted_db + (2.5 if width > 0.4 else 10 * math.log10(3.5 / math.sqrt(looks))))
     if from_start:
         limits_db.append(WEAKEST_STEADY_DB)
-        limits_db.append(min(3, -9 + 20 * math.log10(max(width, 0.01) / 0.08)))  # Wide and weak is ripple
+        limits_db.append(min(3, -8 + 20 * math.log10(max(width, 0.01) / 0.08)))  # Wide and weak is ripple
         limits_db.append(WEAKEST_CARRIER_DB - 10 * math.log10(bins / 2))  # Narrow and weak is a spur
         if abs(emitter.offset_hz) < 0.01 + 3 / framing.fft_size and width < 0.06:  # Or flicker noise
             limits_db.append(14 if width < 0.018 else 4)

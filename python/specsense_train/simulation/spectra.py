@@ -190,7 +190,9 @@ class Expected:
         # Each edge of a burst splatters, with a skirt that falls as 1/f² or, with a ramp, faster.
         switches_s = link.bursts[(link.bursts > 0) & (link.bursts < self._scene.duration_s)]
         if len(switches_s) and link.snr_db > 5:
-            distance = np.maximum(np.abs(f - link.center), max(link.width / 2, 2 / framing.fft_size))
+            distance = np.maximum(
+                np.abs((f - link.center + 0.5) % 1 - 0.5), max(link.width / 2, 2 / framing.fft_size)
+            )
             softness = 1 + (2 * distance * link.emitter.ramp_s * self._scene.rate_hz) ** 2
             edges = self._per_sample(switches_s, link.rng.gamma(3, 1 / 3, len(switches_s)))
             self._add(

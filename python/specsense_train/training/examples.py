@@ -99,6 +99,6 @@ def examples_in(
         # There a rule decides: what a change of level hides is unknown, as is what clipping makes.
         if doubt == Doubt.overload:
             row[row < UNSURE] = UNSURE
-        elif doubt != Doubt.none:
+        elif doubt != Doubt.none and mode == Mode.estimated:
             row[row > UNSURE] = UNSURE
     return Examples(features.planes, features.context, labels)

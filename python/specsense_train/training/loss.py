@@ -17,7 +17,7 @@ STRICT_LOGIT = 3.0
 # For each label, the weights of the plain term and of the strict one. Rare false alarms are
 # better spent on looking for bursts, where they come and go with the noise, than on faint
 # steady signals, where they are a receiver's own faults and stay.
-MISS_WEIGHTS = {BUSY: (3.5, 0.06), BURST: (0.8, 4.6)}
+MISS_WEIGHTS = {BUSY: (3.0, 0.7), BURST: (0.8, 4.6)}
 FALSE_ALARM_WEIGHTS = {FREE: (1.0, 8.0), NEARBY: (2.2, 20.0), COVERED: (2.2, 10.0)}
 
 

@@ -12,7 +12,7 @@ class Recipe:
     """The defaults are those of the shipped field model."""
 
     seed: int = 0
-    rounds: int = 320  # Each simulates new scenes, and then trains on the recent ones
+    rounds: int = 340  # Each simulates new scenes, and then trains on the recent ones
     scenes_per_round: dict[int, int] = field(default_factory=_scenes_per_round)  # By FFT size
     reuse: int = 4  # Times that an example is trained on; simulating one costs about two steps
     learning_rate: float = 4e-3
