@@ -12,6 +12,10 @@ namespace
 // A mean that moves by less than this share of its distance from the offset, for this
 // long, is a new offset. A carrier 3 Hz off the centre turns further than that.
 constexpr double RESTING_SHARE = 0.1, RESTING_S = 0.005;
+// A jump 20 dB above noise that has not changed is a carrier from a transmitter on the
+// receiver's own clock. It becomes the offset only after this long.
+constexpr double CARRIER_RATIO = 100, SAME_NOISE_RATIO = 4, CARRIER_RESTING_S = 30;
+constexpr int CARRIER_FRAMES = 3; // One frame's noise may stray further than that
 // In a quiet frame the offset moves this share of the way to the frame's mean.
 constexpr double TRACKING_SHARE = 0.25;
 // The gain's sidebands are taken out up to 50 dB under the offset: 0.15 dB in a window.
@@ -35,6 +39,7 @@ dc_canceller::dc_canceller(const std::vector<float>& window) : d_size(window.siz
 void dc_canceller::reset()
 {
     d_known = false;
+    d_carrier_frames = 0;
     d_sum = d_power_sum = d_windows = 0;
 }
 
@@ -85,12 +90,22 @@ void dc_canceller::end_frame(double frame_s)
     if (!resting)
         d_resting_at = mean;
 
-    d_quiet_power =
-        d_known && d_quiet_power ? std::min(power, QUIET_GROWTH * d_quiet_power) : power;
-    if (d_resting_s >= RESTING_S)
+    // The offset jumps with the gain, and so with the noise.
+    const double noise = power - distance;
+    const bool carrier = d_known && distance > CARRIER_RATIO * d_quiet_power &&
+                         std::norm(mean) > std::norm(d_offset) &&
+                         noise < SAME_NOISE_RATIO * d_quiet_power &&
+                         SAME_NOISE_RATIO * noise > d_quiet_power;
+    d_carrier_frames = carrier ? CARRIER_FRAMES : std::max(d_carrier_frames - 1, 0);
+
+    if (d_resting_s >= (d_carrier_frames ? CARRIER_RESTING_S : RESTING_S)) {
         d_offset = mean;
-    else if (power > 0)
+    } else if (!d_carrier_frames && power > 0) {
+        d_quiet_power = d_known && d_quiet_power
+                            ? std::min(power, QUIET_GROWTH * d_quiet_power)
+                            : power;
         d_offset += TRACKING_SHARE * d_quiet_power / power * (mean - d_offset);
+    }
     d_known = true;
     d_sum = d_power_sum = d_windows = 0;
 }

@@ -40,6 +40,7 @@ private:
     double d_quiet_power = 0; //!< That power in a frame with no station
     phasor d_resting_at;      //!< Where the mean last came to rest, away from the offset
     double d_resting_s = 0;
+    int d_carrier_frames = 0; //!< For which a jump is still taken for a carrier
 };
 
 } // namespace gr::specsense

@@ -88,9 +88,11 @@ def test_a_carrier_beside_the_centre_stays_and_leaves_nothing_behind(offset_hz):
     assert centre[15:].max() < 14  # Twice the noise in those bins
 
 
-def test_a_new_offset_is_learned_within_two_frames():
-    centre = measured(noise(COUNT) + np.where(np.arange(COUNT) < 5.5 * FRAME, 1, -2j))[0][:, 512]
-    assert np.flatnonzero(centre > 3).tolist() == [5, 6, 7]
+def test_the_offset_at_a_new_gain_is_learned_within_two_frames():
+    centre = measured(np.where(np.arange(COUNT) < 5.5 * FRAME, noise(COUNT) + 1, 4 * noise(COUNT) - 8j))[0][
+        :, 512
+    ]
+    assert np.flatnonzero(centre > 50).tolist() == [5, 6, 7]
 
 
 @pytest.mark.parametrize("image_db", [-18, -30])

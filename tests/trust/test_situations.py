@@ -54,7 +54,9 @@ def test_a_station_on_the_tuned_frequency_is_busy(kind, offset_hz, snr_db, on):
         "carrier": lambda f: tone(COUNT, f, (0.006 * 10 ** (snr_db / 10)) ** 0.5),
     }[kind](offset_hz / RATE)
     states = column(sense(dongle(noise(COUNT) + on * signal), **CHANNELS))
-    assert (states[20:40, 20] == BUSY).all()
+    # One that is weak and was always on may be flicker noise, and is then unknown.
+    doubtful = on is not ON and snr_db < 20
+    assert (states[20:40, 20] != FREE if doubtful else states[20:40, 20] == BUSY).all()
     assert_idle(np.delete(states, 20, axis=1) if on is not ON else np.delete(states, np.s_[20:40], axis=0))
 
 
@@ -176,7 +178,7 @@ def test_a_short_packet_is_found_wherever_it_lies_in_the_frame(place):
     records = sense(dongle(noise(COUNT) + on * band_signal(COUNT, 5, 20)))
     busy = column(records)[:, 5] == BUSY
     assert (busy[middles // FRAME] | busy[middles // FRAME + 1]).all()
-    assert column(records, "airtime")[:, 5].mean() < 0.04
+    assert np.median(column(records, "airtime")[busy, 5]) < 0.15  # Two slices
     assert_idle(np.delete(column(records), [4, 5, 6], axis=1))
 
 
@@ -267,3 +269,9 @@ def test_no_run_of_dips_leaves_a_trace(fixed_gain):
     iq = in_8_bits(dongle(noise(count) + band_signal(count, 11, 20), gain=10 ** (-depth_db / 20)), 10)
     states = column(sense(iq, fixed_gain=fixed_gain))
     assert_idle(np.delete(states[~depth_db.reshape(-1, FRAME).any(axis=1)], 11, axis=1))
+
+
+def test_a_carrier_on_the_receivers_own_clock_is_no_dc_offset():
+    states = column(sense(dongle(noise(COUNT) + 3j * ON), **CHANNELS))
+    assert (states[20:40, 20] == BUSY).all()
+    assert_idle(np.delete(states, np.s_[20:40], axis=0))
