@@ -31,7 +31,7 @@ endif()
 add_subdirectory(lib)
 add_subdirectory(python)
 add_subdirectory(apps)
-add_subdirectory(sim_radio)
+add_subdirectory(lib/sim_radio)
 install(DIRECTORY grc/ DESTINATION "${SPECSENSE_PREFIX}/share/gnuradio/grc/blocks")
 install(
     DIRECTORY examples/

@@ -12,8 +12,8 @@ from itertools import product
 
 import numpy as np
 from gnuradio.specsense import load_model
-from gnuradio.specsense.model import model_path
-from gnuradio.specsense.resolution import choose_fft_size
+from gnuradio.specsense.core.resolution import choose_fft_size
+from gnuradio.specsense.sensing.model import model_path
 from gnuradio.specsense.specsense_python import Mode
 
 from specsense_train.exporting.idle_scores import Population, idle_evidence

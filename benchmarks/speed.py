@@ -114,7 +114,8 @@ def fft_rates() -> tuple[float, float]:
     sources: list[str | Path] = [
         root / "benchmarks/psd_rate.cc",
         root / "lib/cells.cc",
-        *(path for path in root.glob("lib/psd/*.cc") if path.name != "psd_impl.cc"),
+        *root.glob("lib/spectrum/*.cc"),
+        *root.glob("lib/stream/*.cc"),
         f"-I{root}/include",
         f"-I{root}/lib",
     ]

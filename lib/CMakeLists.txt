@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX /sim_radio/[^/]+$) # A SoapySDR module of its own
 add_library(gnuradio-specsense ${sources})
 target_link_libraries(gnuradio-specsense PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft)
 target_include_directories(

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 from gnuradio.specsense import BUSY, STATE_NAMES, UNKNOWN
-from gnuradio.specsense.live.duty import RunningDuty, end_s
-from gnuradio.specsense.live.health import health, why_unknown
-from gnuradio.specsense.sinks.records import Record
-from gnuradio.specsense.units import hz_unit
+from gnuradio.specsense.analysis.duty import RunningDuty, end_s
+from gnuradio.specsense.core.units import hz_unit
+from gnuradio.specsense.outputs.health import health, why_unknown
+from gnuradio.specsense.runtime.sinks import Record
 
 LINE_PERIOD_S, REDRAW_S = 1.0, 0.25
 MOST_IN_A_LINE = 12

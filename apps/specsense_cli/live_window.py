@@ -3,7 +3,7 @@
 import os
 import sys
 
-from gnuradio.specsense.sinks.records import Record
+from gnuradio.specsense.runtime.sinks import Record
 
 HISTORY_S, DUTY_WINDOW_S = 10, 30
 SPECTRUM_BINS = 512
@@ -19,8 +19,8 @@ class Window:
             map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
         ):
             raise ValueError("--gui needs a desktop, and DISPLAY is not set: leave it out, or use ssh -X")
-        from gnuradio.specsense.display.history import History
-        from gnuradio.specsense.display.widget import OccupancyWidget
+        from gnuradio.specsense.outputs.display.history import History
+        from gnuradio.specsense.outputs.display.widget import OccupancyWidget
         from PyQt5.QtWidgets import QApplication
 
         self._application = QApplication.instance() or QApplication(["specsense"])

@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from gnuradio.specsense.sinks.records import Record
+from gnuradio.specsense.runtime.sinks import Record
 
 
 @contextmanager
 def publishing(args: argparse.Namespace) -> Iterator[Callable[[Record], object]]:
     """Enter it before the files, so that they are whole before it waits for the broker."""
-    from gnuradio.specsense.sinks.mqtt import DEFAULT_PERIOD_S, MqttPublisher
+    from gnuradio.specsense.outputs.mqtt import DEFAULT_PERIOD_S, MqttPublisher
 
     period_s = getattr(args, "period", None) or DEFAULT_PERIOD_S
     publisher = MqttPublisher(args.mqtt, args.name or "", period_s, wait=args.command != "live")

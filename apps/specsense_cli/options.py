@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gnuradio.specsense import units
-from gnuradio.specsense.model import DEFAULT_PROVIDER
+from gnuradio.specsense.core import units
+from gnuradio.specsense.sensing.model import DEFAULT_PROVIDER
 
 Value = TypeVar("Value")
 

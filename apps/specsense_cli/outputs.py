@@ -9,16 +9,16 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gnuradio.specsense.sinks.jsonl import JsonlWriter
-from gnuradio.specsense.sinks.records import Record
+from gnuradio.specsense.core.units import parse_seconds
+from gnuradio.specsense.outputs.jsonl import JsonlWriter
+from gnuradio.specsense.runtime.sinks import Record
 from gnuradio.specsense.specsense_python import MAX_FFT_SIZE
-from gnuradio.specsense.units import parse_seconds
 
 from . import mqtt_output, options
 
 if TYPE_CHECKING:
-    from gnuradio.specsense.sources.recording import Recording
-    from gnuradio.specsense.survey.products import Wanted
+    from gnuradio.specsense.outputs.products import Wanted
+    from gnuradio.specsense.sources.files.recording import Recording
 
 Consumer = Callable[[Record], object]
 
@@ -98,7 +98,7 @@ def survey_targets(args: argparse.Namespace) -> dict[str, bool]:
 
 
 def wanted_survey(args: argparse.Namespace) -> "Wanted":
-    from gnuradio.specsense.survey.products import Wanted
+    from gnuradio.specsense.outputs.products import Wanted
 
     files = {option: getattr(args, option) for option in SURVEY_OUTPUTS}
     return Wanted(**files, period_s=args.period, min_duration_s=args.min_duration, title=args.title)
@@ -130,7 +130,7 @@ def open_outputs(
     targets = survey_targets(args) | _log_target(args)
     annotations = None
     if args.sigmf:
-        from gnuradio.specsense.sinks.annotations import AnnotationFile
+        from gnuradio.specsense.outputs.annotation_file import AnnotationFile
 
         annotations = AnnotationFile(args.sigmf, recording, args.overwrite)
         own = annotations.in_place
@@ -145,7 +145,7 @@ def open_outputs(
     if args.mqtt:
         consumers.append(stack.enter_context(mqtt_output.publishing(args)))
     if annotations or any(getattr(args, option) for option in SURVEY_OUTPUTS):
-        from gnuradio.specsense.survey.products import Products
+        from gnuradio.specsense.outputs.products import Products
 
         wanted = wanted_survey(args)
         wanted.annotations = annotations

@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from gnuradio.specsense.live.radio import radio_source
+from gnuradio.specsense.sources.radios.radio import radio_source
 
 from .options import argument_type
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from gnuradio.specsense.sinks.totals import BandTotal, Totals, band_totals
-from gnuradio.specsense.survey import wording
-from gnuradio.specsense.survey.timeline import Survey
-from gnuradio.specsense.units import format_hz, format_seconds, hz_unit
+from gnuradio.specsense.analysis.timeline import Survey
+from gnuradio.specsense.analysis.totals import BandTotal, Totals, band_totals
+from gnuradio.specsense.core.units import format_hz, format_seconds, hz_unit
+from gnuradio.specsense.outputs import wording
 
 BAR_CELLS = 20
 # In a longer table, a plan's channels outside the span would bury the rest.

@@ -51,5 +51,5 @@ void bind_blocks(py::module& module)
         .def("set_pfa", &decide::set_pfa, "pfa"_a)
         .def("set_hold", &decide::set_hold, "on_hold"_a, "off_hold"_a)
         .def("dropped_frames", &decide::dropped_frames)
-        .def("error", &decide::error);
+        .def_property_readonly("error", &error_of<decide>);
 }

@@ -39,5 +39,5 @@ void bind_sources(py::module& module)
                gr::basic_block,
                sample_source::sptr>(module, "sample_source")
         .def(py::init(&sample_source::make))
-        .def_property_readonly("error", &sample_source::error);
+        .def_property_readonly("error", &error_of<sample_source>);
 }

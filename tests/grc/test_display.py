@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 from gnuradio import specsense
-from gnuradio.specsense.display.history import History
+from gnuradio.specsense.outputs.display.history import History
 from live_support import FAST_SIM
 
 from support import FRAME, band_signal, cli, noise, sense

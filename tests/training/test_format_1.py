@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 from gnuradio import specsense
-from gnuradio.specsense.baseline import load_baseline
+from gnuradio.specsense.sensing.baseline import load_baseline
 
 from specsense_train import FieldTransformer, load_scene, simulate
-from specsense_train.exporting.weights import network_from_model
+from specsense_train.networks.weights import network_from_model
 from specsense_train.training.checkpoint import load_checkpoint, network_from_checkpoint
 from support import FRAME, RECORDINGS, band_signal, cli, column, dongle, duty, noise, sense, tone
 

@@ -22,7 +22,7 @@ from specsense_train import (
     train,
 )
 from specsense_train.exporting.spec import ModelSpec
-from specsense_train.exporting.weights import network_from_model
+from specsense_train.networks.weights import network_from_model
 from specsense_train.simulation.framing import Framing, measure
 from specsense_train.simulation.modes import extract
 from specsense_train.training import feed

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gnuradio.specsense import BUSY, FREE
-from gnuradio.specsense.baseline import load_baseline
+from gnuradio.specsense.sensing.baseline import load_baseline
 
 from support import FRAME, RATE, band_signal, cli, column, noise, scan, sense, shaped, tag, tone
 

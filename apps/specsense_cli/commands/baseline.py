@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import blocks, gr, specsense
-from gnuradio.specsense.baseline import Baseline
-from gnuradio.specsense.live.radio import StallWatch
-from gnuradio.specsense.sensing import SAMPLE_BYTES
-from gnuradio.specsense.units import format_hz
+from gnuradio.specsense.core.samples import SAMPLE_BYTES
+from gnuradio.specsense.core.units import format_hz
+from gnuradio.specsense.sensing.baseline import Baseline
+from gnuradio.specsense.sources.radios.radio import StallWatch
 
 from .. import options
 from ..radio_options import add_radio_arguments, open_radio
+from ..recording_options import add_recording_arguments, recording_from
 from ..runner import run_flowgraph
-from .scan import add_recording_arguments, recording_from
 
 RADIO_SECONDS, RADIO_SETTLING_S = 2.0, 0.2
 

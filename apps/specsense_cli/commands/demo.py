@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio.specsense import BUSY, UNKNOWN
-from gnuradio.specsense.units import format_hz, format_seconds
+from gnuradio.specsense.core.units import format_hz, format_seconds
 
 from specsense_train import load_scene, simulate
 from specsense_train.evaluation.cells import sense_simulation

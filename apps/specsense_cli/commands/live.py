@@ -8,15 +8,15 @@ from contextlib import ExitStack
 from typing import Any
 
 from gnuradio import gr, specsense
-from gnuradio.specsense.baseline import load_baseline
-from gnuradio.specsense.live import sweep
-from gnuradio.specsense.live.duty import end_s
-from gnuradio.specsense.live.hops import center_for
-from gnuradio.specsense.live.radio import StallWatch, radio_source
-from gnuradio.specsense.plans import load_channels
-from gnuradio.specsense.sinks.records import Record
-from gnuradio.specsense.sinks.totals import Totals
-from gnuradio.specsense.units import format_hz, format_seconds
+from gnuradio.specsense.analysis.duty import end_s
+from gnuradio.specsense.analysis.totals import Totals
+from gnuradio.specsense.core.plans import load_channels
+from gnuradio.specsense.core.units import format_hz, format_seconds
+from gnuradio.specsense.runtime.sinks import Record
+from gnuradio.specsense.sensing.baseline import load_baseline
+from gnuradio.specsense.sensing.sweep import sensor as sweep
+from gnuradio.specsense.sensing.sweep.hops import center_for
+from gnuradio.specsense.sources.radios.radio import StallWatch, radio_source
 
 from .. import live_view, live_window, options, outputs, runner, summary
 from ..radio_options import add_radio_arguments, open_radio

@@ -5,10 +5,10 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from gnuradio.specsense.sinks.log_file import whole_path
-from gnuradio.specsense.survey import wording
-from gnuradio.specsense.survey.logs import find_logs, read_logs
-from gnuradio.specsense.survey.products import Products
+from gnuradio.specsense.outputs import wording
+from gnuradio.specsense.outputs.log_file import whole_path
+from gnuradio.specsense.outputs.log_reader import find_logs, read_logs
+from gnuradio.specsense.outputs.products import Products
 
 from .. import outputs, summary
 

@@ -7,34 +7,17 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from gnuradio import gr, specsense
-from gnuradio.specsense.plans import narrowest_hz
-from gnuradio.specsense.resolution import choose_fft_size, whole_ffts_samples
-from gnuradio.specsense.sinks.totals import Totals
-from gnuradio.specsense.sources.recording import Recording, open_recording
-from gnuradio.specsense.units import format_seconds
+from gnuradio.specsense.analysis.totals import Totals
+from gnuradio.specsense.core.plans import narrowest_hz
+from gnuradio.specsense.core.resolution import choose_fft_size, whole_ffts_samples
+from gnuradio.specsense.core.units import format_seconds
+from gnuradio.specsense.sources.files.recording import Recording
 
 from .. import live_view, options, outputs, summary
+from ..recording_options import add_recording_arguments, recording_from
 from ..runner import OutputStack, run_flowgraph
 
 FILE_BUFFER_SAMPLES = 1 << 20
-
-
-def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("recording").add_argument
-    add("--format", help="cu8, ci8, ci16, cf32, or any complex SigMF datatype")
-    add("--header-bytes", type=int, default=0, metavar="N", help="skip the header of a raw file")
-    add("--channel", type=int, metavar="N", help="which of a SigMF file's channels, from 0")
-    add("--ppm", type=float, default=0.0, help="the receiver's tuning error; positive if it runs fast")
-    add("--start-time", metavar="UTC", help="of the first sample, as in 2025-03-01T14:30:00Z")
-
-
-def recording_from(args: argparse.Namespace) -> Recording:
-    """Opens the recording, and says on standard error what was inferred or is amiss."""
-    options = {name: getattr(args, name) for name in ("header_bytes", "channel", "ppm", "start_time")}
-    recording = open_recording(args.file, args.format, args.rate, args.freq, **options)
-    for note in recording.notes:
-        print(note, file=sys.stderr)
-    return recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     recording = recording_from(args)
-    is_pipe = recording.sample_count is None
+    is_pipe = recording.is_pipe
     if args.live and (not is_pipe or args.start_time):
         raise ValueError("--live is for samples that a radio is piping in now: give - and no --start-time")
     if is_pipe and not args.live and recording.captures[0].time_ns is None:

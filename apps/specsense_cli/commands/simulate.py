@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from gnuradio.specsense.units import format_hz, format_seconds
+from gnuradio.specsense.core.units import format_hz, format_seconds
 from sigmf.sigmffile import get_sigmf_filenames
 
 from specsense_train import load_scene, simulate

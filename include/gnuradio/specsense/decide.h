@@ -3,6 +3,7 @@
 
 #include <gnuradio/specsense/band_plan.h>
 #include <gnuradio/specsense/calibration.h>
+#include <gnuradio/specsense/error_report.h>
 #include <gnuradio/sync_block.h>
 
 namespace gr::specsense
@@ -14,7 +15,7 @@ namespace gr::specsense
  * Inputs: score, spectrum, noise floor, header, and optionally slices. A frame whose
  * first score is NaN was dropped by the detector.
  */
-class SPECSENSE_API decide : virtual public gr::sync_block
+class SPECSENSE_API decide : virtual public gr::sync_block, public error_report
 {
 public:
     using sptr = std::shared_ptr<decide>;
@@ -45,8 +46,6 @@ public:
     virtual void set_hold(double on_hold, double off_hold) = 0;
     //! Frames that the detector skipped, or that a subscriber missed.
     virtual uint64_t dropped_frames() const = 0;
-    //! Why this block ended the run, or nothing.
-    virtual std::string error() const = 0;
 };
 
 } // namespace gr::specsense

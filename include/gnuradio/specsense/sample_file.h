@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gnuradio/specsense/api.h>
+#include <gnuradio/specsense/error_report.h>
 #include <gnuradio/sync_block.h>
 
 #include <string>
@@ -54,7 +55,7 @@ private:
 };
 
 //! Plays a sample_file, with tags on the samples given.
-class SPECSENSE_API sample_source : virtual public gr::sync_block
+class SPECSENSE_API sample_source : virtual public gr::sync_block, public error_report
 {
 public:
     using sptr = std::shared_ptr<sample_source>;
@@ -65,9 +66,6 @@ public:
                      bool decode,
                      const std::vector<tag_t>& tags,
                      bool repeat);
-
-    //! Why this block ended the run early, or nothing.
-    virtual std::string error() const = 0;
 };
 
 } // namespace gr::specsense

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from gnuradio import gr, specsense
-from gnuradio.specsense.sinks.records import Record, airtime_of
-from gnuradio.specsense.sources.recording import Recording
+from gnuradio.specsense.runtime.sinks import Record, airtime_of
+from gnuradio.specsense.sources.files.recording import Recording
 
+from ..data.annotations import Box, open_annotated
 from ..simulation.samples import Simulation
-from .annotations import Box, open_annotated
 
 
 @dataclass(frozen=True)

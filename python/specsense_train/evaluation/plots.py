@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 from gnuradio.specsense import BUSY
-from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.core.files import written_whole
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle

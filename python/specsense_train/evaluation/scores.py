@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from gnuradio.specsense import BUSY, Model, load_model
-from gnuradio.specsense.model import DEFAULT_PROVIDER
+from gnuradio.specsense.sensing.model import DEFAULT_PROVIDER
 from tqdm import tqdm
 
 from ..simulation.framing import Framing

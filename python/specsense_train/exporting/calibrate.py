@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from gnuradio.specsense.model import CALIBRATION_AXES, open_session, run_graph
+from gnuradio.specsense.sensing.model import CALIBRATION_AXES, open_session, run_graph
 from gnuradio.specsense.specsense_python import Calibration
 from scipy.special import expit
 from tqdm import tqdm

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from gnuradio.specsense.files import written_whole
-from gnuradio.specsense.model import FORMAT_VERSION, METADATA_KEY, open_session, run_graph
+from gnuradio.specsense.core.files import written_whole
+from gnuradio.specsense.sensing.model import FORMAT_VERSION, METADATA_KEY, open_session, run_graph
 from gnuradio.specsense.specsense_python import CONTEXT_SIZE
 
 from .spec import ModelSpec

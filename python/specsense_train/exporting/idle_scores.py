@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
-from gnuradio.specsense.inference import BATCH_BINS
+from gnuradio.specsense.sensing.inference import BATCH_BINS
 from gnuradio.specsense.specsense_python import Calibration, Mode
 
 from ..simulation.dice import Dice

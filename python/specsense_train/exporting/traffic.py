@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from gnuradio.specsense.model import open_session, run_graph
+from gnuradio.specsense.sensing.model import open_session, run_graph
 from gnuradio.specsense.specsense_python import Calibration, Mode
 
-from ..training.examples import examples_in
-from ..training.labels import BURST, NEARBY, UNSURE
+from ..data.examples import examples_in
+from ..data.labels import BURST, NEARBY, UNSURE
 from .idle_scores import pool_bands, score_in_batches
 from .spec import ModelSpec
 

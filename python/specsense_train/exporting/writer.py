@@ -7,10 +7,10 @@ from typing import Any
 import torch
 
 from ..networks.field import FieldTransformer
+from ..networks.weights import stored_network
 from .calibrate import calibrate
 from .graph import verified_graph, write_model
 from .spec import ModelSpec
-from .weights import stored_network
 
 
 def export(

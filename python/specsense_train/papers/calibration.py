@@ -1,7 +1,7 @@
 """The calibration of a paper's network, on the data that it is meant for."""
 
 import numpy as np
-from gnuradio.specsense.model import CALIBRATION_AXES
+from gnuradio.specsense.sensing.model import CALIBRATION_AXES
 from gnuradio.specsense.specsense_python import Calibration
 from scipy.optimize import minimize
 

@@ -12,7 +12,7 @@ from threading import Lock
 
 import numpy as np
 import torch
-from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.core.files import written_whole
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm

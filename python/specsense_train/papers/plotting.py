@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.core.files import written_whole
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from PIL import Image

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.core.files import written_whole
 
 FORMAT_VERSION = 1
 

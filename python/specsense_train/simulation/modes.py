@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from gnuradio.specsense.baseline import Baseline, MeanSpectrum
+from gnuradio.specsense.sensing.baseline import Baseline, MeanSpectrum
 from gnuradio.specsense.specsense_python import Doubt, FeatureExtractor, Mode
 
 from .framing import Framing, Measured

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.fft
-from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.core.files import written_whole
 
 from .physics import LINE_DENSITY, Link, ReceiverModel, Transmission, linear
 from .scene import Scene, load_scene

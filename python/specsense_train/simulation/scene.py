@@ -8,7 +8,7 @@ from typing import Any
 
 import tomli
 import tomli_w
-from gnuradio.specsense.units import parse_hz, parse_seconds
+from gnuradio.specsense.core.units import parse_hz, parse_seconds
 
 from .waveforms import CARRIER, MODULATIONS, VARIANTS
 

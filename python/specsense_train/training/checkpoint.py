@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from gnuradio.specsense import PLANES
-from gnuradio.specsense.files import written_whole
+from gnuradio.specsense.core.files import written_whole
 
 from ..networks.field import FieldTransformer
 from .recipe import Recipe

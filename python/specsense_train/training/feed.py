@@ -5,9 +5,10 @@ from concurrent.futures import Executor, Future
 
 import numpy as np
 
-from .examples import Examples, simulated_examples
+from ..data.examples import Examples
+from ..data.user_data import UserData
+from .examples import simulated_examples
 from .recipe import Recipe
-from .user_data import UserData
 
 POOL_ROUNDS = 8
 BATCH_BINS, MAX_BATCH = 1 << 16, 64

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from ..exporting.weights import network_from_model
 from ..networks.field import FieldTransformer
+from ..networks.weights import network_from_model
 from ..workers import worker_processes
 from .checkpoint import load_checkpoint, network_from_checkpoint, recipe_from_checkpoint, save_checkpoint
 from .feed import Feed

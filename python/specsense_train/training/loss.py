@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .labels import BURST, BUSY, COVERED, FREE, NEARBY
+from ..data.labels import BURST, BUSY, COVERED, FREE, NEARBY
 
 BAND_WIDTHS = (4, 16, 64, 256)
 BAND_WEIGHTS = (0.3, 0.6, 1.0, 0.2)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from gnuradio.specsense.model import open_model_file, open_session, read_calibration
-from gnuradio.specsense.narrowband import KIND, ChannelFilter, network_input
+from gnuradio.specsense.sensing.model import open_model_file, open_session, read_calibration
+from gnuradio.specsense.sensing.narrowband import KIND, ChannelFilter, network_input
 from scipy.optimize import brentq
 from scipy.signal import firwin
 from torch import nn

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cells.h"
+#include "decide/band_power.h"
+#include "occupancy_pdu.h"
+#include "support.h"
+#include <gnuradio/io_signature.h>
+#include <gnuradio/specsense/decide.h>
+#include <gnuradio/specsense/paced_port.h>
+#include <gnuradio/specsense/welch.h>
+
+#include <atomic>
+#include <cmath>
+#include <mutex>
+
+namespace gr::specsense
+{
+namespace
+{
+
+class decide_impl : public decide
+{
+public:
+    decide_impl(int fft_size,
+                const band_plan& plan,
+                const calibration& table,
+                int spectrum_bins,
+                bool live,
+                double stall_limit)
+        : gr::sync_block("specsense_decide",
+                         io_signature::makev(4,
+                                             5,
+                                             {int(sizeof(float)) * fft_size,
+                                              int(sizeof(float)) * fft_size,
+                                              int(sizeof(float)) * fft_size,
+                                              sizeof(frame_header),
+                                              slices_bytes(fft_size)}),
+                         io_signature::make(0, 0, 0)),
+          d_size(fft_size), d_plan(plan), d_judge(table),
+          d_spectrum_bins(std::min(spectrum_bins, fft_size)), d_live(live),
+          d_stall_limit_s(stall_limit)
+    {
+        message_port_register_out(d_port);
+    }
+
+    void set_pfa(double pfa) override
+    {
+        require(pfa >= 1e-9 && pfa <= 0.5,
+                "the false-alarm rate is {}: use 1e-9 to 0.5",
+                pfa);
+        const std::lock_guard lock(d_mutex);
+        d_settings.pfa = pfa;
+    }
+
+    void set_hold(double on_hold, double off_hold) override
+    {
+        require(on_hold >= 0 && off_hold >= 0,
+                "the hold times are {} s and {} s: neither may be negative",
+                on_hold,
+                off_hold);
+        const std::lock_guard lock(d_mutex);
+        d_settings.on_hold_s = on_hold;
+        d_settings.off_hold_s = off_hold;
+    }
+
+    uint64_t dropped_frames() const override { return d_dropped; }
+
+    int work(int frames, gr_vector_const_void_star& inputs, gr_vector_void_star&) override
+    {
+        std::unique_lock lock(d_mutex);
+        const auto settings = d_settings;
+        lock.unlock();
+        try {
+            for (int f = 0; f < frames; f++) {
+                const auto bins = [&](int input) {
+                    return static_cast<const float*>(inputs[input]) + size_t(f) * d_size;
+                };
+                const auto& header = static_cast<const frame_header*>(inputs[3])[f];
+                const float* slices = nullptr;
+                if (inputs.size() > 4)
+                    slices = static_cast<const float*>(inputs[4]) +
+                             size_t(f) * d_size * SLICE_VALUES_PER_BIN;
+                report({header, d_size, bins(0), bins(1), bins(2), slices}, settings);
+            }
+        } catch (const std::exception& failure) {
+            return fail(*d_logger, failure);
+        }
+        return frames;
+    }
+
+private:
+    void report(frame_inputs frame, const judge_settings& settings)
+    {
+        const auto& header = frame.header;
+        const auto tuning = std::tuple(header.center_hz, header.rate_hz, header.hop);
+        if (tuning != d_tuning) {
+            d_tuning = tuning;
+            d_layout = lay_out(d_plan, header, d_size);
+            d_entries = tuning_entries(d_layout, header);
+        }
+        const bool skipped = !header.flags && std::isnan(frame.scores[0]);
+        d_dropped += skipped;
+        if (header.flags || skipped)
+            frame.scores = nullptr;
+        if (!header.flags && !header.corrected) {
+            d_without_dc.assign(frame.spectrum, frame.spectrum + d_size);
+            bridge_dc(d_without_dc.data(), d_size);
+            frame.spectrum = d_without_dc.data();
+        }
+        const auto& bands = d_judge.judge(d_layout, frame, settings);
+        summarise_spectrum(header, frame.spectrum);
+        const auto message =
+            occupancy_pdu(d_entries, header, bands, skipped, d_dropped, d_spectrum_db);
+        if (!publish_paced(*this, d_port, message, d_live, d_stall_limit_s) && d_live)
+            d_dropped += !skipped;
+    }
+
+    //! dBFS in each of a few equal parts of the span.
+    void summarise_spectrum(const frame_header& header, const float* spectrum)
+    {
+        d_spectrum_db.resize(header.flags ? 0 : d_spectrum_bins);
+        const double bins = double(d_size) / std::max(d_spectrum_bins, 1);
+        for (size_t part = 0; part < d_spectrum_db.size(); part++) {
+            const double end = std::min<double>((part + 1) * bins, d_size);
+            const double density = sum_between(spectrum, d_size, part * bins, end);
+            d_spectrum_db[part] =
+                10 * std::log10(std::max(density * header.rate_hz / d_size, 1e-300));
+        }
+    }
+
+    const pmt::pmt_t d_port = pmt::intern("occupancy");
+    const int d_size;
+    const band_plan d_plan;
+    band_judge d_judge;
+    const int d_spectrum_bins;
+    const bool d_live;
+    const double d_stall_limit_s;
+    std::mutex d_mutex;
+    judge_settings d_settings{};
+    std::atomic<uint64_t> d_dropped{0};
+    std::tuple<double, double, int> d_tuning{};
+    std::vector<band_bins> d_layout;
+    pmt::pmt_t d_entries;
+    std::vector<float> d_without_dc, d_spectrum_db;
+};
+
+} // namespace
+
+decide::sptr decide::make(int fft_size,
+                          const band_plan& plan,
+                          const calibration& table,
+                          double pfa,
+                          double on_hold,
+                          double off_hold,
+                          int spectrum_bins,
+                          bool live,
+                          double stall_limit)
+{
+    require(plan.equal_bands >= 1 && plan.equal_bands <= MAX_BANDS &&
+                plan.channels.size() <= MAX_BANDS,
+            "a plan has 1 to {} bands",
+            MAX_BANDS);
+    for (const auto& band : plan.channels)
+        require(band.low_hz < band.high_hz && std::isfinite(band.high_hz - band.low_hz),
+                "channel '{}' has no width",
+                band.name);
+    require(spectrum_bins >= 0, "spectrum_bins is {}: use 0 or more", spectrum_bins);
+    auto block = gnuradio::make_block_sptr<decide_impl>(
+        check_fft_size(fft_size), plan, table, spectrum_bins, live, stall_limit);
+    block->set_pfa(pfa);
+    block->set_hold(on_hold, off_hold);
+    return block;
+}
+
+} // namespace gr::specsense

@@ -1,0 +1,1 @@
+"""Choosing a free channel, and transmitting on it."""

@@ -1,0 +1,1 @@
+"""From records to figures: duty cycles, totals, periods and events."""

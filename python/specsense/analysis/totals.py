@@ -1,0 +1,72 @@
+"""Running totals for each band, from which the closing table is drawn."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from ..runtime.sinks import UNWATCHED_REASONS, Record
+from .meter import Meter
+from .tally import Tally
+
+
+class BandTotal(NamedTuple):
+    low_hz: float
+    high_hz: float
+    name: str
+    duty_cycle: float | None
+    observed_s: float
+    power_db: float | None
+    snr_db: float | None
+
+
+def band_totals(tally: Tally) -> list[BandTotal]:
+    figures = tally.figures()
+    columns = [[None if math.isnan(x) else x for x in figures[key].tolist()] for key in BandTotal._fields[3:]]
+    return [
+        BandTotal._make([*tally.bands[band], *(each[band] for each in columns)]) for band in tally.order()
+    ]
+
+
+class Totals:
+    """Call it with each record, from one thread; read it when they have all come."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        self.clipped_frames = 0
+        self.worst_clipped_fraction = 0.0
+        self.unknown_reasons: Counter[str] = Counter()
+        self._cells = 0  # Bands times frames, of the frames that were observed
+        self._band_reasons: Counter[str | None] = Counter()
+        self.last: Record | None = None
+        self._tally = Tally()
+        self._meter = Meter(self._tally.add)
+
+    def __call__(self, record: Record) -> None:
+        self._meter(record)
+        self.last = record
+        self.frames += 1
+        if record["clipped_fraction"]:
+            self.clipped_frames += 1
+            self.worst_clipped_fraction = max(self.worst_clipped_fraction, record["clipped_fraction"])
+        if "unknown_reason" in record:
+            self.unknown_reasons[record["unknown_reason"]] += 1
+        else:
+            self._cells += len(record["state"])
+            if "reason" in record:
+                self._band_reasons.update(record["reason"])
+
+    def unknown_shares(self) -> dict[str, float]:
+        """For each reason, the commonest first: its share of the watched bands in the observed frames."""
+        watched = self._cells - sum(self._band_reasons[reason] for reason in UNWATCHED_REASONS)
+        return {
+            reason: count / watched
+            for reason, count in self._band_reasons.most_common()
+            if reason and reason not in UNWATCHED_REASONS
+        }
+
+    def tally(self) -> Tally:
+        self._meter.flush()
+        return self._tally
+
+    def bands(self) -> list[BandTotal]:
+        return band_totals(self.tally())

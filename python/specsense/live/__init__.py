@@ -1,1 +1,0 @@
-"""Sensing from radios: sources, sweeps, and choosing a channel to transmit on."""

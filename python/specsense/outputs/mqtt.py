@@ -1,0 +1,140 @@
+"""Publishes state changes and periodic summaries to an MQTT broker. docs/live.md has the topics."""
+
+import socket
+import uuid
+from typing import Any
+
+import numpy as np
+import orjson
+
+from .. import STATE_NAMES
+from ..analysis.duty import RunningDuty, duration_s, end_s
+from ..runtime.sinks import Record, record_sink
+from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
+from .jsonl import iso_time
+
+MESSAGE_VERSION = 1
+DEFAULT_PERIOD_S = 10.0
+
+
+class MqttPublisher:
+    """Call it with each record. With `wait`, as for a file, it slows down in place of dropping."""
+
+    def __init__(
+        self,
+        url: str,
+        sensor_name: str = "",
+        period: float = DEFAULT_PERIOD_S,
+        backlog: int = DEFAULT_BACKLOG,
+        wait: bool = False,
+    ) -> None:
+        if not period > 0:
+            raise ValueError(f"the period of summaries is {period}: give a positive number of seconds")
+        self.sensor_name = sensor_name or socket.gethostname()
+        self.broker = Broker(url, self.sensor_name, backlog)
+        self.lost = 0
+        self._period_s, self._waits = period, wait
+        self._run, self._sequence = uuid.uuid4().hex[:8], 0
+        self._duty = RunningDuty()
+        self._first: Record | None = None
+        self._last: Record | None = None
+        self._told = np.zeros(0, np.int8)  # Each band's state as subscribers know it
+        self._previous = self._told
+
+    def __call__(self, record: Record) -> None:
+        if self._last is None or not all(
+            np.array_equal(record[k], self._last[k]) for k in ("low_hz", "high_hz")
+        ):
+            self._send_summary()
+            self._told = self._previous = np.full(len(record["state"]), -1, np.int8)
+        self._send_changes(record)
+        self._duty.add(record)
+        self._first, self._last = self._first or record, record
+        if end_s(record) - self._first["elapsed_s"] >= self._period_s - 1e-9:
+            self._send_summary()
+
+    def close(self) -> None:
+        self._send_summary()
+        self.lost += self.broker.close()
+
+    def _send_changes(self, record: Record) -> None:
+        state = record["state"].astype(np.int8)
+        is_news = not np.array_equal(state, self._previous)
+        self._previous = state
+        # Against what was sent, so that after a full backlog the next message puts subscribers right.
+        changed = np.flatnonzero(state != self._told).tolist()
+        if not changed:
+            return
+        changes = [
+            _band(record, index) | {"snr_db": round(float(record["snr_db"][index]), 1)} for index in changed
+        ]
+        if self._send("changes", record, {"sequence": self._sequence, "changes": changes}):
+            self._told, self._sequence = state, self._sequence + 1
+        else:
+            self.lost += is_news
+
+    def _send_summary(self) -> None:
+        if not (self._first and self._last):
+            return
+        duty_cycles, observed_s = self._duty.duty_cycle.round(4), self._duty.observed_s.round(4)
+        summary = {
+            "period_s": round(end_s(self._last) - self._first["elapsed_s"], 6),
+            "frame_s": duration_s(self._last),
+            "dropped_frames": self._last["dropped_frames"],
+            "gaps": self._last["gaps"],
+            "bands": [
+                _band(self._last, index) | {"duty_cycle": duty_cycle, "observed_s": observed_s[index]}
+                for index, duty_cycle in enumerate(duty_cycles)
+            ],
+        }
+        self.lost += not self._send("summary", self._first, summary)
+        self._first, self._duty = None, RunningDuty()
+
+    def _send(self, topic: str, record: Record, body: dict[str, Any]) -> bool:
+        head = {
+            "version": MESSAGE_VERSION,
+            "sensor": self.sensor_name,
+            "run": self._run,
+            "time": iso_time(record["time"]),
+            "elapsed_s": record["elapsed_s"],
+            "lost": self.lost,
+        }
+        payload = orjson.dumps(head | body, option=orjson.OPT_SERIALIZE_NUMPY)
+        return self.broker.send(topic, payload, retain=topic == "summary", wait=self._waits)
+
+
+def _band(record: Record, index: int) -> dict[str, Any]:
+    band = {key: record[key][index] for key in ("name", "low_hz", "high_hz") if key in record}
+    return band | {"state": STATE_NAMES[record["state"][index]]}
+
+
+class mqtt_sink(record_sink):
+    """Publishes the messages on `in`. It connects when the flowgraph starts, and keeps trying."""
+
+    def __init__(
+        self,
+        url: str,
+        sensor_name: str = "",
+        period: float = DEFAULT_PERIOD_S,
+        backlog: int = DEFAULT_BACKLOG,
+    ) -> None:
+        self.publisher = MqttPublisher(url, sensor_name, period, backlog, wait=True)
+        super().__init__(self.publisher, self._warn, name="specsense_mqtt_sink")
+        self._warned = False
+
+    def start(self) -> bool:
+        self.publisher.broker.connect(wait=False)
+        return True
+
+    def stop(self) -> bool:
+        self.publisher.close()
+        if self.publisher.lost:
+            self.logger.warn(f"{self.publisher.lost} messages did not reach {self.publisher.broker}")
+        return True
+
+    def _warn(self, record: Record) -> None:
+        broker = self.publisher.broker
+        away = not broker.connected and record["elapsed_s"] > RECONNECT_S[0]
+        if away and not self._warned:
+            self.logger.warn(broker.refusal or f"no connection to {broker}; messages wait in the backlog")
+        self._warned = away

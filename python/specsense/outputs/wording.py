@@ -1,0 +1,85 @@
+"""A survey's figures in words, for the page and the terminal alike."""
+
+import math
+from collections.abc import Iterator
+
+from ..analysis.tally import MAX_CHANNELS
+from ..analysis.timeline import Survey
+from ..core.times import format_time
+from ..core.units import format_seconds
+
+NOTHING = "–"
+# A sweep's visits differ a little in length without that being worth a remark.
+SAME_FRAME_RATIO = 1.25
+
+
+def length(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return NOTHING
+    if seconds < 120:
+        return format_seconds(seconds)
+    return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def percent(share: float) -> str:
+    if math.isnan(share):
+        return "unknown"
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def moment(time_s: float, dated: bool, timespec: str = "seconds") -> str:
+    if not math.isfinite(time_s):
+        return NOTHING
+    return format_time(time_s, 0, timespec).replace("T", " ")[:-1] if dated else f"{length(time_s)} in"
+
+
+def frame_length(survey: Survey) -> str:
+    shortest_s, longest_s = survey.tally.shortest_frame_s, survey.tally.longest_frame_s
+    if longest_s > SAME_FRAME_RATIO * shortest_s:
+        return f"{length(shortest_s)} to {length(longest_s)}"
+    return length(longest_s or math.nan)
+
+
+def span(survey: Survey) -> str:
+    tally = survey.tally
+    duration = length(tally.end_s - tally.start_s)
+    if not tally.dated:
+        return f"{duration}, undated"
+    return f"{moment(tally.start_s, True)} to {moment(tally.end_s, True)} UTC ({duration})"
+
+
+def _covers_a_time_twice(survey: Survey) -> bool:
+    tally = survey.tally
+    if not tally.dated or survey.timeline.left_out_undated:
+        return False
+    return bool(tally["observed_s"].max(initial=0) > 1.01 * (tally.end_s - tally.start_s))
+
+
+def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
+    tally = whole.tally
+    if tally.longest_frame_s > SAME_FRAME_RATIO * tally.shortest_frame_s:
+        yield "The frames differ in length. Short bursts look longer in the longer ones."
+    if tally.clipped_frames:
+        yield f"Clipping in {tally.clipped_frames} of {tally.frames} frames: it makes false signals."
+    if unseen := int((tally["observed_s"] == 0).sum()):
+        yield (
+            f"{unseen} of {len(tally.bands)} channels were never observed, or could not be judged. "
+            "They are unknown, not free."
+        )
+    if any(map(_covers_a_time_twice, sensors)):
+        yield "One sensor's records cover some times twice, and count twice: look for a copy of a log."
+    if len(sensors) > 1:
+        yield "Where sensors share a channel, their times add up, and its duty cycle is their weighted mean."
+    if whole.timeline.left_out_undated:
+        yield "Undated logs count in the totals, but not in the busy hour or the pictures over time."
+    if tally.index.overflowed:
+        yield f"Only the first {MAX_CHANNELS} channels are counted."
+
+
+def hz_decimals(values_hz: list[float], narrowest_hz: float, scale: float) -> int:
+    """Enough to tell the bands apart, and up to two more where that makes the values exact."""
+    least = max(0, 1 - math.floor(math.log10(narrowest_hz / scale)))
+    for decimals in range(least, least + 3):
+        if all(abs(round(hz / scale, decimals) * scale - hz) < 0.01 for hz in values_hz):
+            return decimals
+    return least + 1

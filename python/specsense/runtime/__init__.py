@@ -1,0 +1,1 @@
+"""What every block needs from GNU Radio: taking messages, reporting an error, and running a flowgraph."""

@@ -1,0 +1,1 @@
+"""Sensing a range wider than the sample rate, by retuning the radio."""

@@ -1,1 +1,0 @@
-"""Where occupancy messages go."""

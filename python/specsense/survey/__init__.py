@@ -1,1 +1,0 @@
-"""From records to a survey: events, statistics and the report."""

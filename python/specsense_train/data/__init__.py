@@ -1,0 +1,1 @@
+"""Labelled examples, from simulated scenes and from recordings."""

@@ -1,0 +1,83 @@
+import numpy as np
+from gnuradio.specsense.analysis import batches as frames
+from gnuradio.specsense.analysis.events import EventFinder
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import ndimage
+from survey_support import MIDNIGHT, grid, records
+
+
+def boxes(entries, min_duration_s=0, flush_every=frames.BATCH_RECORDS):
+    """First frame, frame after the last, first band and band after the last, of each event."""
+    events = []
+    finder = EventFinder(events.append, min_duration_s)
+    for index, record in enumerate(entries):
+        finder(record)
+        if index % flush_every == flush_every - 1:
+            finder.flush()
+    finder.close()
+    return sorted(
+        (
+            e.sample_start // 10_000,
+            e.sample_end // 10_000,
+            (e.low_hz - 1e8) // 25e3,
+            (e.high_hz - 1e8) // 25e3,
+        )
+        for e in events
+    )
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    arrays(np.uint8, (16, 6), elements=st.sampled_from([0, 1, 1, 2]), fill=st.nothing()), st.integers(1, 16)
+)
+def test_short_events_are_the_connected_regions_however_they_are_batched(states, flush_every):
+    regions = ndimage.find_objects(ndimage.label(states == 1)[0])
+    expected = sorted((time.start, time.stop, bands.start, bands.stop) for time, bands in regions)
+    assert boxes(records(states), flush_every=flush_every) == expected
+
+
+def test_a_steady_carrier_does_not_swallow_the_bursts_beside_it():
+    states = grid("#" * 100, "##".ljust(50, ".") + "###".ljust(50, "."))
+    for flush_every in (1, 7, 256):
+        assert boxes(records(states), flush_every=flush_every) == [
+            (0, 2, 1, 2),
+            (0, 100, 0, 1),
+            (50, 53, 1, 2),
+        ]
+
+
+def test_channels_with_a_gap_between_them_are_not_neighbours():
+    assert len(boxes(records(grid("##", "##", "##"), low_hz=[1e8, 1e8 + 10e3, 1e8 + 50e3]))) == 2
+
+
+def test_lost_time_ends_an_event():
+    before, after = records(grid("###"), start_s=MIDNIGHT), records(grid("##"), start_s=MIDNIGHT + 1)
+    assert len(boxes([*before, *after])) == 2
+
+
+def test_an_event_of_just_the_least_duration_is_kept():
+    assert boxes(records(grid("#.##.###"), start_s=MIDNIGHT), 0.02) == [(2, 4, 0, 1), (5, 8, 0, 1)]
+
+
+def test_an_event_has_its_channels_and_its_peak():
+    entries = list(records(grid(".##.", "..#.", "...."), names=["a", "b", "c"]))
+    entries[2]["snr_db"][1] = 31
+    events = []
+    finder = EventFinder(events.append)
+    for record in entries:
+        finder(record)
+    finder.close()
+    assert [(e.start_s, e.end_s, e.names, e.peak_snr_db) for e in events] == [(0.01, 0.03, ["a", "b"], 31)]
+
+
+def test_a_faint_signal_that_flickers_is_one_event_and_a_strong_one_ends_at_once():
+    entries = list(records(grid("#..#.#..#.", "..........", "#..#.#..#.")))
+    for index, record in enumerate(entries):
+        record["probability"] = np.maximum(record["probability"], 0.2 if index in (6, 9) else 0.7)
+        record["snr_db"][0] = -4
+    for flush_every in (1, 256):
+        found = boxes(entries, flush_every=flush_every)
+        assert [box[:2] for box in found if box[2] == 0] == [(0, 6), (8, 9)]
+        assert [box[:2] for box in found if box[2] != 0] == [(0, 1), (3, 4), (5, 6), (8, 9)]
