@@ -51,7 +51,7 @@ def add_sensing_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("bands")
     plans = group.add_mutually_exclusive_group()
     plans.add_argument("--bands", type=int, metavar="N", help="equal bands over the span (default 16)")
-    plans.add_argument("--channel-width", type=positive_hz, metavar="HZ", help="a raster of channels")
+    group.add_argument("--channel-width", type=positive_hz, metavar="HZ", help="a raster of channels")
     plans.add_argument("--plan", metavar="NAME|FILE.csv", help="named channels")
     add = group.add_argument
     add("--channel-anchor", type=hz, default=0.0, metavar="HZ", help="the centre of one channel (default 0)")

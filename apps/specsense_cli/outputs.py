@@ -130,7 +130,7 @@ def open_outputs(
     targets = survey_targets(args) | _log_target(args)
     annotations = None
     if args.sigmf:
-        from gnuradio.specsense.outputs.annotation_file import AnnotationFile
+        from gnuradio.specsense.outputs.sigmf.annotation_file import AnnotationFile
 
         annotations = AnnotationFile(args.sigmf, recording, args.overwrite)
         own = annotations.in_place

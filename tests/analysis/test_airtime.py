@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import specsense
-from gnuradio.specsense.outputs.annotation_file import AnnotationFile
+from gnuradio.specsense.outputs.sigmf.annotation_file import AnnotationFile
 from gnuradio.specsense.outputs.display.history import History
 from gnuradio.specsense.outputs.jsonl import JsonlWriter
 from gnuradio.specsense.outputs.log_reader import Log

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--sweep chooses the frequencies itself: leave out --freq")
     radio = open_radio(args)
     if args.plan and args.freq is None and not args.sweep:
-        radio.set_center_freq(center_for(load_channels(args.plan), radio.rate_hz))
+        radio.set_center_freq(center_for(load_channels(args.plan, args.channel_width), radio.rate_hz))
     sensor = _make_sensor(args, radio)
     window = live_window.Window(radio.device) if args.gui else None
     totals, limit, stalls = Totals(), _TimeLimit(args.duration or math.inf), StallWatch(radio)

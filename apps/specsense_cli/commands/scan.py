@@ -97,7 +97,7 @@ def _make_sensor(args: argparse.Namespace, recording: Recording) -> Any:
     elif fft_size:
         advice = f"model {model.name!r} takes no smaller one"
     else:
-        fft_size = choose_fft_size(rate_hz, narrowest_hz(sensor.plan, rate_hz), count / rate_hz)
+        fft_size = choose_fft_size(rate_hz, narrowest_hz(sensor.plan, rate_hz, [recording.center_hz]), count / rate_hz)
         advice = "use wider bands, or a longer recording"
     if count < fft_size:
         raise ValueError(

@@ -14,7 +14,7 @@ from .rtl_power import SHORTEST_INTERVAL_S, RtlPowerWriter
 from .tables import StatisticsTable, write_events
 
 if TYPE_CHECKING:
-    from .annotation_file import AnnotationFile
+    from .sigmf.annotation_file import AnnotationFile
 
 MAX_SENSORS = 64
 

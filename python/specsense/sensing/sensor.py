@@ -49,6 +49,7 @@ class sensor(hier_block):
         spectrum_bins: int = 0,
         format: str = "cf32",
         stall_limit: float = 30,
+        other_centers: Iterable[float] = (),
     ) -> None:
         if not 0 < samp_rate <= 1e12:
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
@@ -62,7 +63,7 @@ class sensor(hier_block):
                 f"no whole channel of {format_hz(self.plan.raster_width_hz)} lies in the span of "
                 f"{format_hz(samp_rate)}: use narrower channels, or another anchor"
             )
-        band_hz = narrowest_hz(self.plan, samp_rate)
+        band_hz = narrowest_hz(self.plan, samp_rate, [center_freq, *other_centers])
         self.fft_size = (
             fft_size
             or self.model.metadata["fft_size"]

@@ -34,7 +34,7 @@ def _named_plan(name: str) -> list[Channel]:
     return builtin_channels(fitting[0])
 
 
-def load_channels(plan: PlanSource) -> list[Channel]:
+def load_channels(plan: PlanSource, channel_width: float | None = None) -> list[Channel]:
     """Channels in ascending order, from a name, a CSV file, Channels or (low_hz, high_hz[, name]) tuples."""
     if plan and isinstance(plan, str | os.PathLike):
         plan = _named_plan(os.fspath(plan))
@@ -85,7 +85,7 @@ def make_plan(
     return result
 
 
-def narrowest_hz(plan: BandPlan, rate_hz: float) -> float:
+def narrowest_hz(plan: BandPlan, rate_hz: float, centers_hz: Iterable[float]) -> float:
     if plan.channels:
         return min(channel.high_hz - channel.low_hz for channel in plan.channels)
     return plan.raster_width_hz or rate_hz / plan.equal_bands

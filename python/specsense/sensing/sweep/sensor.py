@@ -67,6 +67,7 @@ class sweep_sensor(hier_block):
             settling=settling,
             spectrum_bins=spectrum_bins,
             live=live,
+            other_centers=self.hops.centers_hz,
             **sensor_options,
         )
         self.set_pfa(pfa)

@@ -12,14 +12,14 @@ from typing import Any
 import orjson
 import sigmf
 
-from .. import __version__
-from ..analysis.events import Event
-from ..core.files import written_whole
-from ..core.times import format_time, format_time_ns
-from ..core.units import format_hz
-from ..runtime.sinks import Record
-from ..sources.files.recording import EARLIEST_NS, Recording
-from ..sources.files.sigmf_files import MAX_METADATA_BYTES, load_metadata
+from ... import __version__
+from ...analysis.events import Event
+from ...core.files import written_whole
+from ...core.times import format_time, format_time_ns
+from ...core.units import format_hz
+from ...runtime.sinks import Record
+from ...sources.files.recording import EARLIEST_NS, Recording
+from ...sources.files.sigmf_files import MAX_METADATA_BYTES, load_metadata
 
 GENERATOR = "gr-specsense"
 EXTENSION = {"name": "specsense", "version": "1.0.0", "optional": True}
