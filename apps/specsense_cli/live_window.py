@@ -2,16 +2,18 @@
 
 import os
 import sys
+from collections.abc import Callable
 
-from gnuradio.specsense.runtime.sinks import Record
+from gnuradio.specsense.core.records import Frame
+from gnuradio.specsense.outputs import Output
 
 HISTORY_S, DUTY_WINDOW_S = 10, 30
 SPECTRUM_BINS = 512
 TICK_S = 0.02
 
 
-class Window:
-    """Call it with each record, and `pump` from the main thread every TICK_S."""
+class Window(Output):
+    """Call `pump` from the main thread every TICK_S."""
 
     def __init__(self, title: str) -> None:
         # Qt would abort the process.
@@ -30,10 +32,14 @@ class Window:
         self._widget.resize(1100, 700)
         self._widget.show()
 
-    def __call__(self, record: Record) -> None:
+    @property
+    def needed_spectrum_bins(self) -> int:
+        return SPECTRUM_BINS
+
+    def write(self, record: Frame) -> None:
         self._history(record)
 
-    def pump(self) -> bool:
-        """Tell whether the window is still open."""
+    def pump(self, on_close: Callable[[], object]) -> None:
         self._application.processEvents()
-        return self._widget.isVisible()
+        if not self._widget.isVisible():
+            on_close()

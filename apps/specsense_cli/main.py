@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import re
 import signal
@@ -9,7 +10,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
+
+from . import failures
 
 # Only the chosen command is imported, so the summaries stand here.
 COMMANDS = {
@@ -26,13 +29,33 @@ COMMANDS = {
     "grc": "Open GNU Radio Companion with these blocks in it",
     "doctor": "Say what is wrong with an installation, and how to mend it",
 }
-TRAINING_MODULES = ("torch", "onnx", "onnxscript")
-BAD_INPUT = (ValueError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
+
+
+class _StoreOnce(argparse.Action):
+    """argparse's own keeps the last of an option that is given twice, and drops the first in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        given = vars(namespace).setdefault("_given", set())
+        if self.dest in given and self.nargs == "+":
+            value = getattr(namespace, self.dest) + value
+        elif self.dest in given and value != getattr(namespace, self.dest):
+            parser.error(f"{option} is given twice, with different values: give it once")
+        given.add(self.dest)
+        setattr(namespace, self.dest, value)
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: Any, *_: Any) -> None:
+        from gnuradio import specsense
+
+        print(f"specsense {specsense.__version__}")
+        parser.exit()
 
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: object) -> None:
         super().__init__(**options)  # type: ignore[arg-type]
+        self.register("action", None, _StoreOnce)
         # So that "--freq -100k" and "--ignore -5k:5k" are values, not options.
         self._negative_number_matcher = re.compile(r"^-\.?\d")
 
@@ -42,6 +65,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="specsense", description="Tell which radio channels are in use.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary + ".")
@@ -63,18 +87,6 @@ def _never_collected() -> Iterator[None]:
         gc.enable()
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError) and error.name in TRAINING_MODULES:
-        return "this command needs PyTorch: run `pip install '.[train]'` in the project's folder"
-    if isinstance(error, ImportError):
-        return f"{error}: run `specsense doctor`"
-    if isinstance(error, BrokenPipeError):
-        return "the program that was reading the output has closed it"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error) if isinstance(error, ValueError | RuntimeError | OSError) else repr(error)
-
-
 def _settle_stdout() -> None:
     """What cannot be written would fail again at exit, with Python's own message and status."""
     try:
@@ -89,6 +101,8 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "off")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may start with it closed)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not be UTF-8, or the terminal not able to show it
+        sys.stdout.reconfigure(errors="replace")
     try:
         with _never_collected():
             args = _parse(sys.argv[1:] if argv is None else argv)
@@ -97,9 +111,8 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
-        if os.environ.get("SPECSENSE_TRACEBACK"):
-            raise
         _settle_stdout()
-        print(f"specsense: {_explain(error)}", file=sys.stderr)
-        return 2 if isinstance(error, BAD_INPUT) else 1
+        if not isinstance(error, failures.AlreadyReported):
+            failures.report(error)
+        return 2 if isinstance(error, failures.BAD_INPUT) else 1
     return 0

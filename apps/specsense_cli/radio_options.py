@@ -28,8 +28,5 @@ def add_radio_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def open_radio(args: argparse.Namespace) -> radio_source:
-    """A source block of complex floats, with `rate_hz`, `center_hz` and `gain_db` as the radio took them.
-
-    Pass `StallWatch(radio).check` to `run_flowgraph` as its tick, so that a lost radio ends the run.
-    """
+    """A source block of complex floats, with `rate_hz`, `center_hz` and `gain_db` as the radio took them."""
     return radio_source(args.device or "", args.rate, args.freq, args.gain, args.antenna)

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from gnuradio.specsense.analysis.timeline import Survey
+from gnuradio.specsense.analysis.surveys import Survey
 from gnuradio.specsense.analysis.totals import BandTotal, Totals, band_totals
-from gnuradio.specsense.core.units import format_hz, format_seconds, hz_unit
+from gnuradio.specsense.core.units import counted, format_hz, format_seconds, hz_unit
 from gnuradio.specsense.outputs import wording
+from gnuradio.specsense.station.pipeline import Pipeline
 
 BAR_CELLS = 20
 # In a longer table, a plan's channels outside the span would bury the rest.
@@ -38,11 +39,11 @@ BAND_REASONS = {
 }
 
 
-def resolution_line(frame_samples: int, fft_size: int, rate_hz: float, pfa: float) -> str:
+def resolution_line(pipeline: Pipeline, decision: str = "frame") -> str:
     return (
-        f"Resolution: {format_seconds(frame_samples / rate_hz)} a frame, "
-        f"{format_hz(rate_hz / fft_size, 4)} a bin ({fft_size}-point FFT). "
-        f"False alarms: {pfa:g} a band a frame."
+        f"Resolution: {format_seconds(pipeline.frame_samples / pipeline.rate_hz)} a frame, "
+        f"{format_hz(pipeline.rate_hz / pipeline.fft_size, 4)} a bin ({pipeline.fft_size}-point FFT). "
+        f"False alarms: {pipeline.settings.pfa:g} a band a {decision}."
     )
 
 
@@ -56,7 +57,8 @@ def band_table(bands: list[BandTotal]) -> Iterator[str]:
     narrowest_hz = min(band.high_hz - band.low_hz for band in bands)
     decimals = wording.hz_decimals([edge for band in bands for edge in band[:2]], narrowest_hz, scale)
     name_width = max(len(band.name) for band in bands)
-    name_width += 2 * bool(name_width)
+    if name_width:
+        name_width += 2
 
     def number(value: float | None, pattern: str) -> str:
         return "-" if value is None else format(value, pattern)
@@ -85,17 +87,19 @@ def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
     shares = totals.unknown_shares()
     if sum(shares.values()) >= NOTABLE_UNKNOWN_SHARE:
         yield _unknown_bands_line(shares)
+    if one_sided := int(totals.tally().never_free.sum()):
+        yield wording.never_free(one_sided)
     if totals.clipped_frames:
         yield (
             f"Clipping in {totals.clipped_frames} of {totals.frames} {records}, on up to "
             f"{100 * totals.worst_clipped_fraction:.2g}% of the values: "
             "it makes false signals, so lower the gain."
         )
-    if totals.last and totals.last["gaps"]:
-        yield f"Gaps in the samples: {totals.last['gaps']}."
-    if totals.last and totals.last["dropped_frames"]:
+    if totals.last and totals.last.gaps:
+        yield f"Gaps in the samples: {totals.last.gaps}."
+    if totals.last and totals.last.dropped_frames:
         yield (
-            f"Dropped frames: {totals.last['dropped_frames']}, since this machine or an output could not "
+            f"Dropped frames: {totals.last.dropped_frames}, since this machine could not "
             "keep up. Lower --rate, or lengthen --integration."
         )
     some_observed = totals.frames > totals.unknown_reasons.total()
@@ -109,20 +113,19 @@ def summary(totals: Totals) -> Iterator[str]:
     if bands := totals.bands():
         yield from band_table(bands)
     if last := totals.last:
-        length_s = last["elapsed_s"] + last["sample_count"] / last["rate_hz"]
         yield (
-            f"{totals.frames} frame{'s' * (totals.frames != 1)} over {format_seconds(length_s)}; "
-            f"SNR is the mean while busy. Noise floor: {last['floor_source']}."
+            f"{counted(totals.frames, 'frame')} over {format_seconds(last.elapsed_end_s)}; "
+            f"SNR is the mean while busy. Noise floor: {last.floor_source}."
         )
     yield from warnings(totals)
 
 
 def survey_lines(survey: Survey) -> Iterator[str]:
-    tally, hour = survey.tally, survey.timeline.busy_hour()
+    tally, hour = survey.tally, survey.busy_hour()
     yield from band_table(band_totals(tally))
     yield f"{wording.span(survey)}, in frames of {wording.frame_length(survey)}."
     line = f"Mean occupancy: {wording.percent(tally.mean_duty_cycle)}."
     if math.isfinite(hour.start_s[-1]):
-        start = wording.moment(hour.start_s[-1], tally.dated, "minutes") + " UTC" * tally.dated
+        start = wording.moment(hour.start_s[-1], tally.dated, "minutes") + (" UTC" if tally.dated else "")
         line += f" Busy hour: {wording.percent(hour.duty_cycle[-1])}, from {start}."
     yield line

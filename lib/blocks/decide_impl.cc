@@ -62,12 +62,20 @@ public:
         d_settings.off_hold_s = off_hold;
     }
 
+    void set_run(const pmt::pmt_t& run) override
+    {
+        const std::lock_guard lock(d_mutex);
+        d_next_run = run;
+    }
+
     uint64_t dropped_frames() const override { return d_dropped; }
 
     int work(int frames, gr_vector_const_void_star& inputs, gr_vector_void_star&) override
     {
         std::unique_lock lock(d_mutex);
         const auto settings = d_settings;
+        if (d_next_run)
+            d_unsent_run = std::exchange(d_next_run, nullptr);
         lock.unlock();
         try {
             for (int f = 0; f < frames; f++) {
@@ -108,9 +116,14 @@ private:
         }
         const auto& bands = d_judge.judge(d_layout, frame, settings);
         summarise_spectrum(header, frame.spectrum);
+        const auto entries = d_unsent_run
+                                 ? pmt::acons(pmt::intern("run"), d_unsent_run, d_entries)
+                                 : d_entries;
         const auto message =
-            occupancy_pdu(d_entries, header, bands, skipped, d_dropped, d_spectrum_db);
-        if (!publish_paced(*this, d_port, message, d_live, d_stall_limit_s) && d_live)
+            occupancy_pdu(entries, header, bands, skipped, d_dropped, d_spectrum_db);
+        if (publish_paced(*this, d_port, message, d_live, d_stall_limit_s))
+            d_unsent_run = nullptr;
+        else if (d_live)
             d_dropped += !skipped;
     }
 
@@ -139,7 +152,7 @@ private:
     std::atomic<uint64_t> d_dropped{0};
     std::tuple<double, double, int> d_tuning{};
     std::vector<band_bins> d_layout;
-    pmt::pmt_t d_entries;
+    pmt::pmt_t d_entries, d_next_run, d_unsent_run;
     std::vector<float> d_without_dc, d_spectrum_db;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "bindings.h"
+#include "records.h"
 #include <gnuradio/specsense/decide.h>
 #include <gnuradio/specsense/features.h>
 #include <gnuradio/specsense/psd.h>
@@ -50,6 +51,13 @@ void bind_blocks(py::module& module)
              "stall_limit"_a = 30.0)
         .def("set_pfa", &decide::set_pfa, "pfa"_a)
         .def("set_hold", &decide::set_hold, "on_hold"_a, "off_hold"_a)
+        .def(
+            "set_run",
+            [](decide& block, const py::dict& run) {
+                block.set_run(pmt_from_python(run));
+            },
+            "run"_a,
+            "Says how the records are made. The next message carries it as `run`.")
         .def("dropped_frames", &decide::dropped_frames)
         .def_property_readonly("error", &error_of<decide>);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // pmt.to_python and pmt.to_pmt go through Python lists, and cost more than the model.
-#include "bindings.h"
+#include "records.h"
 #include <gnuradio/specsense/paced_port.h>
 
 #include <boost/thread/thread.hpp>
@@ -22,6 +22,8 @@ py::object array_of(const pmt::pmt_t& vector)
     }
     return std::move(array);
 }
+
+py::dict dict_to_python(const pmt::pmt_t& entries);
 
 py::object to_python(const pmt::pmt_t& value)
 {
@@ -45,6 +47,8 @@ py::object to_python(const pmt::pmt_t& value)
         return array_of<uint8_t>(value);
     if (pmt::is_s32vector(value))
         return array_of<int32_t>(value);
+    if (pmt::is_dict(value))
+        return dict_to_python(value);
     const bool is_tuple = pmt::is_tuple(value);
     if (!is_tuple && !pmt::is_vector(value))
         throw py::value_error("not a value of an occupancy message");
@@ -78,6 +82,13 @@ pmt::pmt_t to_pmt(const py::handle& value)
         return pmt::init_u8vector(py::len(value), elements<uint8_t>(value));
     if (py::isinstance<py::array_t<int32_t>>(value))
         return pmt::init_s32vector(py::len(value), elements<int32_t>(value));
+    if (py::isinstance<py::dict>(value)) {
+        auto dict = pmt::make_dict();
+        for (const auto& key :
+             py::reinterpret_borrow<py::iterable>(value.attr("__reversed__")()))
+            dict = pmt::acons(to_pmt(key), to_pmt(value[key]), dict);
+        return dict;
+    }
     if (py::isinstance<py::list>(value) || py::isinstance<py::tuple>(value)) {
         auto vector = pmt::make_vector(py::len(value), pmt::PMT_NIL);
         size_t i = 0;
@@ -102,23 +113,24 @@ py::object key_to_python(const pmt::pmt_t& key)
     return pmt::is_symbol(key) ? known[key] = to_python(key) : to_python(key);
 }
 
+py::dict dict_to_python(const pmt::pmt_t& entries)
+{
+    py::dict dict;
+    for (auto rest = entries; pmt::is_pair(rest); rest = pmt::cdr(rest))
+        dict[key_to_python(pmt::caar(rest))] = to_python(pmt::cdar(rest));
+    return dict;
+}
+
 py::dict record_from_pdu(const pmt::pmt_t& pdu)
 {
     if (!pmt::is_pdu(pdu))
         throw py::value_error("an occupancy message is a PDU");
-    py::dict record;
-    for (auto rest = pmt::car(pdu); pmt::is_pair(rest); rest = pmt::cdr(rest))
-        record[key_to_python(pmt::caar(rest))] = to_python(pmt::cdar(rest));
-    return record;
+    return dict_to_python(pmt::car(pdu));
 }
 
 pmt::pmt_t pdu_from_record(const py::dict& record)
 {
-    auto dict = pmt::make_dict();
-    for (const auto& key :
-         py::reinterpret_borrow<py::iterable>(record.attr("__reversed__")()))
-        dict = pmt::acons(to_pmt(key), to_pmt(record[key]), dict);
-    return pmt::cons(dict, to_pmt(record["probability"]));
+    return pmt::cons(to_pmt(record), to_pmt(record["probability"]));
 }
 
 bool publish(const gr::basic_block_sptr& sender,
@@ -146,6 +158,8 @@ void keep_thread_state()
 }
 
 } // namespace
+
+pmt::pmt_t pmt_from_python(const py::handle& value) { return to_pmt(value); }
 
 void bind_records(py::module& module)
 {

@@ -18,6 +18,11 @@ STATE_NAMES = ("free", "busy", "unknown")
 _MODULE_OF = {
     "Baseline": "sensing.baseline",
     "Model": "sensing.model",
+    "Pipeline": "station.pipeline",
+    "OutputError": "station.delivery",
+    "Settings": "core.settings",
+    "SweepSettings": "core.settings",
+    "open_recording": "sources.files.recording",
     "baseline_meter": "sensing.baseline_meter",
     "channel_picker": "access.picker",
     "decide": "sensing.stages",
@@ -25,7 +30,7 @@ _MODULE_OF = {
     "features": "sensing.stages",
     "jsonl_sink": "outputs.jsonl",
     "load_model": "sensing.model",
-    "mqtt_sink": "outputs.mqtt",
+    "mqtt_sink": "outputs.mqtt.publisher",
     "narrowband_detector": "sensing.narrowband",
     "occupancy_display": "outputs.display.block",
     "radio_source": "sources.radios.radio",
@@ -41,6 +46,8 @@ __all__ = ["MAX_BANDS", "PLANES", "Channel", "pdu_from_record", "psd", "record_f
 
 
 def __getattr__(name: str) -> Any:
+    if name == "outputs":
+        return import_module(".outputs", __name__)
     if name not in _MODULE_OF:
         raise AttributeError(f"gnuradio.specsense has no attribute {name!r}")
     return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)

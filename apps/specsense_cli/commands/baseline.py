@@ -1,19 +1,22 @@
 """Save a receiver's own floor and spurs."""
 
 import argparse
+import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from gnuradio import blocks, gr, specsense
 from gnuradio.specsense.core.samples import SAMPLE_BYTES
-from gnuradio.specsense.core.units import format_hz
+from gnuradio.specsense.core.units import counted, format_hz
+from gnuradio.specsense.runtime.running import on_stop_signal, run_flowgraph
 from gnuradio.specsense.sensing.baseline import Baseline
 from gnuradio.specsense.sources.radios.radio import StallWatch
 
 from .. import options
 from ..radio_options import add_radio_arguments, open_radio
 from ..recording_options import add_recording_arguments, recording_from
-from ..runner import run_flowgraph
 
 RADIO_SECONDS, RADIO_SETTLING_S = 2.0, 0.2
 
@@ -44,6 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_overwrite_argument(parser)
 
 
+def _measure(top: gr.top_block, *sources: Any, check: Callable[[], object] = lambda: None) -> None:
+    """Ctrl-C ends the measurement, and keeps it."""
+    stopped = threading.Event()
+    with on_stop_signal(stopped.set):
+        run_flowgraph(top, *sources, tick=lambda: check() or stopped.is_set())
+
+
 def _from_radio(args: argparse.Namespace) -> Baseline:
     radio = open_radio(args)
     settling = blocks.skiphead(gr.sizeof_gr_complex, round(RADIO_SETTLING_S * radio.rate_hz))
@@ -53,7 +63,7 @@ def _from_radio(args: argparse.Namespace) -> Baseline:
     )
     top = gr.top_block()
     top.connect(radio, settling, head, meter)
-    run_flowgraph(top, tick=StallWatch(radio).check)
+    _measure(top, check=StallWatch(radio).check)
     return meter.baseline()
 
 
@@ -68,22 +78,22 @@ def _from_recording(args: argparse.Namespace) -> Baseline:
     meter = specsense.baseline_meter(recording.rate_hz, recording.center_hz, recording.format, args.fft_size)
     top = gr.top_block()
     top.connect(*chain, meter)
-    run_flowgraph(top, source)
+    _measure(top, source)
     return meter.baseline()
 
 
 def run(args: argparse.Namespace) -> None:
     if bool(args.file) == bool(args.device):
         raise ValueError("give either a quiet recording, or a radio with --device")
-    options.check_target(args.out, args.overwrite)
-    baseline = _from_radio(args) if args.device else _from_recording(args)
-    baseline.save(args.out)
+    with options.reserved(args.out, args.overwrite):
+        baseline = _from_radio(args) if args.device else _from_recording(args)
+        baseline.save(args.out)
     size = min(baseline.spectra, key=lambda size: abs(size - 1024))
     floor, spurs = baseline.floor_and_spurs(size)
     lines = np.count_nonzero(np.diff(spurs > 0, prepend=False) & (spurs > 0))
     print(
         f"Wrote {args.out}, for {format_hz(baseline.rate_hz)} around {format_hz(baseline.center_hz)}: "
         f"noise at {10 * np.log10(floor.mean() * baseline.rate_hz):.1f} dBFS, "
-        f"and {lines} line{'s' * (lines != 1)}.\n"
+        f"and {counted(lines, 'line')}.\n"
         f"Give --baseline {args.out} when sensing at the same tuning and gain."
     )

@@ -12,7 +12,7 @@ from .. import options
 
 
 def add_effort_argument(parser: argparse.ArgumentParser) -> None:
-    meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about five minutes"
+    meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about ten minutes"
     parser.add_argument(
         "--effort",
         type=options.argument_type(lambda text: check_effort(float(text))),
@@ -46,5 +46,5 @@ def export_checkpoint(checkpoint: Path, model: Path, effort: float) -> None:
 
 def run(args: argparse.Namespace) -> None:
     model = args.out or args.checkpoint.with_suffix(".onnx")
-    options.check_target(model, args.overwrite)
-    export_checkpoint(args.checkpoint, model, args.effort)
+    with options.reserved(model, args.overwrite):
+        export_checkpoint(args.checkpoint, model, args.effort)

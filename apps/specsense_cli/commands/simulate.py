@@ -34,10 +34,11 @@ def run(args: argparse.Namespace) -> None:
         seed=scene.seed if args.seed is None else args.seed,
         duration_s=args.duration or scene.duration_s,
     )
-    for key in ("meta_fn", "data_fn"):
-        options.check_target(Path(get_sigmf_filenames(args.out)[key]), args.overwrite)
-    simulation = simulate(scene)
+    meta, data = (Path(get_sigmf_filenames(args.out)[key]) for key in ("meta_fn", "data_fn"))
+    with options.reserved(meta, args.overwrite), options.reserved(data, args.overwrite):
+        simulation = simulate(scene)
+        written = simulation.save(args.out)
     print(
-        f"Wrote {simulation.save(args.out)}: {format_seconds(scene.duration_s)} at "
+        f"Wrote {written}: {format_seconds(scene.duration_s)} at "
         f"{format_hz(scene.rate_hz)}, with {len(simulation.truth)} transmissions."
     )

@@ -4,6 +4,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from gnuradio.specsense.core.targets import Targets
+
 from specsense_train import Recipe, train
 from specsense_train.training.checkpoint import load_checkpoint, recipe_from_checkpoint
 
@@ -42,15 +44,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    start_from = args.start_from or ("field" if args.recordings or args.noise else None)
     exports = args.out.suffix == ".onnx"
     checkpoint = args.out.with_suffix(".pt") if exports else args.out
-    options.check_target(args.out, args.overwrite or not exports)  # A checkpoint is resumed, never replaced
+    with Targets() as targets:
+        targets.reserve(checkpoint, may_exist=True)  # It is resumed, never replaced
+        if exports:
+            targets.reserve(args.out, args.overwrite)
+        train(_recipe(args, checkpoint), checkpoint)
+        if exports:
+            export.export_checkpoint(checkpoint, args.out, args.effort)
+        else:
+            print(f"Wrote {checkpoint}. Next: specsense export {checkpoint}")
+
+
+def _recipe(args: argparse.Namespace, checkpoint: Path) -> Recipe:
+    start_from = args.start_from or ("field" if args.recordings or args.noise else None)
     if checkpoint.exists():  # It keeps the defaults that it began with
         recipe = recipe_from_checkpoint(load_checkpoint(checkpoint))
     else:
         recipe = FINE_TUNING if start_from else Recipe()
-    recipe = replace(
+    return replace(
         recipe,
         seed=args.seed,
         rounds=args.rounds or recipe.rounds,
@@ -58,8 +71,3 @@ def run(args: argparse.Namespace) -> None:
         annotated=tuple(args.recordings),
         noise=tuple(args.noise),
     )
-    train(recipe, checkpoint)
-    if exports:
-        export.export_checkpoint(checkpoint, args.out, args.effort)
-    else:
-        print(f"Wrote {checkpoint}. Next: specsense export {checkpoint}")

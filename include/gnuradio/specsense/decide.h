@@ -44,6 +44,8 @@ public:
 
     virtual void set_pfa(double pfa) = 0;
     virtual void set_hold(double on_hold, double off_hold) = 0;
+    //! A dict that says how the records are made. The next message carries it as `run`.
+    virtual void set_run(const pmt::pmt_t& run) = 0;
     //! Frames that the detector skipped, or that a subscriber missed.
     virtual uint64_t dropped_frames() const = 0;
 };

@@ -8,10 +8,11 @@ import numpy as np
 import pmt
 
 from .. import FREE, UNKNOWN
-from ..analysis.duty import RunningDuty, duration_s, end_s
+from ..analysis.duty import RunningDuty
 from ..core.plans import ranges_hz
 from ..runtime.backlog import Backlog
-from ..runtime.sinks import Record, record_sink
+from ..core.records import Frame
+from ..runtime.sinks import typed_sink
 from ..sensing.sweep.controller import freq_command
 
 _IN, _COMMAND, _GRANT = (pmt.intern(name) for name in ("in", "command", "grant"))
@@ -39,17 +40,17 @@ class ChannelChoice:
         self._seen_until_s = self._blank_until_s = -np.inf
         self._talked_on = slice(0)
 
-    def update(self, record: Record) -> bool | None:
+    def update(self, record: Frame) -> bool | None:
         """True: transmit. False: be silent. None: the last grant stands until it runs out."""
-        length_s, state = duration_s(record), record["state"].copy()
+        length_s, state = record.length_s, record.state.copy()
         if not self._duty.has_bands_of(record):
             self.channel, self._idle_s, self._talked_on = None, np.zeros(len(state)), slice(None)
-        if abs(record["elapsed_s"] - self._seen_until_s) > length_s / 2:
+        if abs(record.elapsed_s - self._seen_until_s) > length_s / 2:
             self._idle_s[:] = 0  # Nobody was watching
-        self._seen_until_s = end_s(record)
+        self._seen_until_s = record.elapsed_end_s
 
         blanked = np.zeros(len(state), bool)
-        if record["elapsed_s"] < self._blank_until_s - 1e-3 * length_s:
+        if record.elapsed_s < self._blank_until_s - 1e-3 * length_s:
             blanked[self._talked_on] = state[self._talked_on] != UNKNOWN
         state[blanked] = UNKNOWN
         self._duty.add(record, state)
@@ -63,24 +64,24 @@ class ChannelChoice:
             self.channel = int(ranked[0]) if usable.any() else None
         if self.channel is None:
             return False
-        center_hz = float(record["low_hz"][self.channel] + record["high_hz"][self.channel]) / 2
+        center_hz = float(record.low_hz[self.channel] + record.high_hz[self.channel]) / 2
         if center_hz != self.center_hz:
             self.center_hz = center_hz
             return False  # For one frame, while the transmitter retunes
         if self.rules.blank_own:
             reach = self.rules.blank_neighbours
             self._talked_on = slice(max(0, self.channel - reach), self.channel + reach + 1)
-            self._blank_until_s = end_s(record) + self.rules.talk_frames * length_s + self.rules.blank_tail_s
+            self._blank_until_s = record.elapsed_end_s + self.rules.talk_frames * length_s + self.rules.blank_tail_s
         return True
 
-    def _allowed(self, record: Record) -> np.ndarray:
-        allowed = np.full(len(record["state"]), not self.rules.allowed_hz)
+    def _allowed(self, record: Frame) -> np.ndarray:
+        allowed = np.full(len(record.state), not self.rules.allowed_hz)
         for low_hz, high_hz in self.rules.allowed_hz:
-            allowed |= (record["low_hz"] > low_hz - 1) & (record["high_hz"] < high_hz + 1)
+            allowed |= (record.low_hz > low_hz - 1) & (record.high_hz < high_hz + 1)
         return allowed
 
 
-class channel_picker(record_sink):
+class channel_picker(typed_sink):
     """Occupancy on `in`; `freq` commands on `command`; leave to transmit on `grant`, for transmit_gate.
 
     It keeps its channel while that is free. Otherwise it takes, of those free for `min_idle`
@@ -118,8 +119,8 @@ class channel_picker(record_sink):
             raise ValueError(f"min_idle is {min_idle}: give 0 or more seconds")
         self.choice.rules.min_idle_s = min_idle
 
-    def _decide(self, record: Record) -> None:
-        age_s = self._backlog.measure_s(end_s(record), time.monotonic(), self.to_basic_block().empty_p(_IN))
+    def _decide(self, record: Frame) -> None:
+        age_s = self._backlog.measure_s(record.elapsed_end_s, time.monotonic(), self.to_basic_block().empty_p(_IN))
         before_hz = self.choice.center_hz
         transmit = self.choice.update(record)
         if transmit is None:
@@ -127,8 +128,8 @@ class channel_picker(record_sink):
         grant = {
             "transmit": transmit,
             "freq": self.choice.center_hz or 0.0,
-            "from_s": end_s(record),
-            "length_s": transmit * self.choice.rules.talk_frames * duration_s(record),
+            "from_s": record.elapsed_end_s,
+            "length_s": self.choice.rules.talk_frames * record.length_s if transmit else 0.0,
             "age_s": age_s,
         }
         self.message_port_pub(_GRANT, pmt.to_pmt(grant))

@@ -1,15 +1,14 @@
 """Transmissions: busy cells, joined across successive frames and neighbouring bands."""
 
 import math
-import sqlite3
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-import orjson
 
 from .. import BUSY, FREE
-from .batches import Band, Batcher, Frames
+from ..core.records import Band
+from .batches import Batcher, Frames
 
 # A burst beside a signal that lasts this many times longer is another transmission.
 # Otherwise one steady carrier would swallow all that happens next to it.
@@ -18,6 +17,11 @@ MAX_LENGTH_RATIO = 16
 MAX_GAP_SHARE = 0.05
 # A signal under this SNR flickers about the threshold, and goes on while it is likelier than not.
 FAINT_SNR_DB, LIKELY = 0.0, 0.5
+# How far a time in UTC can be rounded.
+TIME_ROUNDING_S = 5e-7
+
+# A box is the neighbouring bands that were busy for just the same frames. These are its columns.
+FIRST, END, LOW_HZ, HIGH_HZ, WIDTH_HZ = range(5)
 
 
 @dataclass
@@ -51,33 +55,41 @@ class Event:
         self.peak_snr_db = max(self.peak_snr_db, other.peak_snr_db)
 
 
-class _Run:
-    """One band's unbroken busy time. Joined runs form a tree, whose root holds their event."""
+@dataclass
+class _Start:
+    time_s: float
+    dated: bool
+    sample: int
+    frame_s: float
 
-    def __init__(self, event: Event, row: int) -> None:
+
+class _Part:
+    """A box's share in an event. Joined parts form a tree, whose root holds the event."""
+
+    def __init__(self, event: Event) -> None:
         self.event = event
-        self.row = row  # The first of this batch that is not yet counted
-        self.frames = 0
-        self.open = True
-        self.undecided = 1  # Its end, and each neighbour that it may yet be joined to
-        self.parent: _Run | None = None
+        self.waiting = 1  # Boxes of this tree that a run which is still open may yet join
+        self._parent: _Part | None = None
 
-    def root(self) -> "_Run":
-        run = self
-        while run.parent:
-            run = run.parent
-        if run is not self:
-            self.parent = run
-        return run
+    def root(self) -> "_Part":
+        part = self
+        while part._parent:
+            part = part._parent
+        if part is not self:
+            self._parent = part
+        return part
 
-    def extend(self, frames: Frames, snr_db: np.ndarray, end_row: int) -> None:
-        if end_row > self.row:
-            last, event = frames.records[end_row - 1], self.event
-            event.end_s = float(frames.start_s[end_row - 1] + frames.length_s[end_row - 1])
-            event.sample_end = last["sample_start"] + last["sample_count"]
-            event.peak_snr_db = max(event.peak_snr_db, float(snr_db[self.row : end_row].max()))
-            self.frames += end_row - self.row
-        self.row = 0
+    def join(self, other: "_Part") -> None:
+        smaller, larger = sorted((self.root(), other.root()), key=lambda part: len(part.event.bands))
+        if smaller is not larger:
+            larger.event.absorb(smaller.event)
+            larger.waiting += smaller.waiting
+            smaller._parent = larger
+
+
+def _adjoin(box: np.ndarray, low_hz: np.ndarray, high_hz: np.ndarray, width_hz: np.ndarray) -> np.ndarray:
+    gap_hz = np.maximum(low_hz - box[HIGH_HZ], box[LOW_HZ] - high_hz)
+    return gap_hz < MAX_GAP_SHARE * np.minimum(width_hz, box[WIDTH_HZ])
 
 
 class EventFinder(Batcher):
@@ -86,29 +98,49 @@ class EventFinder(Batcher):
     def __init__(self, take: Callable[[Event], object], min_duration_s: float = 0) -> None:
         super().__init__(self._find)
         self._take_event, self._min_duration_s = take, min_duration_s
-        self._known_bands: list[Band] = []
-        self._edges_hz = np.zeros((2, 0))
-        self._faint = np.zeros(0, bool)  # For each band: it is in an event, of a faint signal
-        self._neighbours: dict[int, list[int]] = {}
-        self._open: dict[int, _Run] = {}
-        self._pairs: list[tuple[_Run, _Run]] = []
+        self._frame = 0  # The number of the next
+        self._ended_at = (0.0, 0)  # The time and the sample at which the last one ended
+        self._boxes = np.zeros((0, 5))  # Those that are waiting, in the order in which they ended
+        self._parts: list[_Part] = []
+        self._watch([])
 
     def close(self) -> None:
         self.flush()
         self._end_all()
 
-    def _end_all(self) -> None:
-        for band in list(self._open):
-            self._end(band)
-        self._decide_pairs()
+    def _watch(self, bands: list[Band]) -> None:
+        self._watched = bands
+        self._low_hz, self._high_hz = np.array([band[:2] for band in bands]).reshape(-1, 2).T
+        self._open = np.zeros(len(bands), bool)
+        self._faint = np.zeros(len(bands), bool)  # It is in an event, of a faint signal
+        self._first = np.zeros(len(bands), int)  # For each open run
+        self._start = np.empty(len(bands), object)
+        self._peak_db = np.zeros(len(bands))
 
-    def _neighbours_of(self, band: int) -> list[int]:
-        if band not in self._neighbours:
-            low_hz, high_hz = self._edges_hz
-            gap_hz = np.maximum(low_hz - high_hz[band], low_hz[band] - high_hz)
-            width_hz = np.minimum(high_hz - low_hz, high_hz[band] - low_hz[band])
-            self._neighbours[band] = np.flatnonzero(gap_hz < MAX_GAP_SHARE * width_hz).tolist()
-        return self._neighbours[band]
+    def _find(self, frames: Frames) -> None:
+        if frames.bands is not self._watched:
+            self._end_all()
+            self._watch(frames.bands)
+        # An SNR too low to measure is faint, and is no peak.
+        snr_db = np.fmax(frames.column("snr_db"), -math.inf)
+        busy = self._busy_or_flickering(frames, snr_db)
+        was_busy = np.vstack([self._open, busy[:-1]])
+        changed = (was_busy != busy) | frames.jumped[:, None]
+        ends, starts = was_busy & changed, busy & changed
+        any_ends, any_starts = ends.any(axis=1), starts.any(axis=1)
+        for row, record in enumerate(frames.records):
+            time_s, frame_s = float(frames.start_s[row]), float(frames.length_s[row])
+            if any_ends[row]:
+                self._end(np.flatnonzero(ends[row]))
+            if any_starts[row]:
+                bands = np.flatnonzero(starts[row])
+                self._first[bands], self._peak_db[bands] = self._frame, -math.inf
+                self._start[bands] = _Start(time_s, record.time is not None, record.sample_start, frame_s)
+            np.maximum(self._peak_db, snr_db[row], out=self._peak_db)
+            self._frame += 1
+            self._ended_at = time_s + frame_s, record.sample_start + record.sample_count
+        self._open = busy[-1]
+        self._release()
 
     def _busy_or_flickering(self, frames: Frames, snr_db: np.ndarray) -> np.ndarray:
         busy, faint = frames.state == BUSY, snr_db < FAINT_SNR_DB
@@ -119,96 +151,62 @@ class EventFinder(Batcher):
             self._faint = busy[row] & faint[row]
         return busy
 
-    def _find(self, frames: Frames) -> None:
-        if frames.bands is not self._known_bands:
-            self._end_all()
-            self._known_bands, self._neighbours = frames.bands, {}
-            self._edges_hz = np.array([band[:2] for band in frames.bands]).T
-            self._faint = np.zeros(len(frames.bands), bool)
-        # An SNR too low to measure is faint, and is no peak.
-        snr_db = np.fmax(frames.column("snr_db"), -math.inf).T
-        busy = self._busy_or_flickering(frames, snr_db.T)
-        was_busy = np.vstack([np.isin(np.arange(busy.shape[1]), list(self._open)), busy[:-1]])
-        # In each frame the ends come before the starts, so that runs which only abut stay apart.
-        changes = np.stack([was_busy, busy], axis=1) & ((was_busy != busy) | frames.jumped[:, None])[:, None]
-        for row, starts, band in np.argwhere(changes).tolist():
-            if starts:
-                self._start(frames, row, band)
-            else:
-                self._open[band].extend(frames, snr_db[band], row)
-                self._end(band)
-        for band, run in self._open.items():
-            run.extend(frames, snr_db[band], len(busy))
-        self._decide_pairs()
+    def _end_all(self) -> None:
+        self._end(np.flatnonzero(self._open))
+        self._open = np.zeros_like(self._open)
+        self._release()
 
-    def _start(self, frames: Frames, row: int, band: int) -> None:
-        record, time_s = frames.records[row], float(frames.start_s[row])
-        sample, dated, frame_s = (
-            record["sample_start"],
-            record["time"] is not None,
-            float(frames.length_s[row]),
-        )
-        run = _Run(
-            Event(time_s, time_s, dated, sample, sample, {frames.bands[band]}, -math.inf, frame_s), row
-        )
-        for neighbour in self._neighbours_of(band):
-            if other := self._open.get(neighbour):
-                self._pairs.append((other, run))
-                other.undecided += 1
-                run.undecided += 1
-        self._open[band] = run
+    def _groups(self, bands: np.ndarray) -> list[np.ndarray]:
+        """Those of the bands that began together, and are neighbours. So overlaps cost no time."""
+        if len(bands) < 2:
+            return [bands] if len(bands) else []
+        bands = bands[np.lexsort((self._low_hz[bands], self._first[bands]))]
+        groups = []
+        for together in np.split(bands, np.flatnonzero(np.diff(self._first[bands])) + 1):
+            low_hz, high_hz = self._low_hz[together], self._high_hz[together]
+            width_hz = high_hz - low_hz
+            gap_hz = low_hz[1:] - np.maximum.accumulate(high_hz)[:-1]
+            apart = gap_hz >= MAX_GAP_SHARE * np.minimum(width_hz[1:], width_hz[:-1])
+            groups += np.split(together, np.flatnonzero(apart) + 1)
+        return groups
 
-    def _end(self, band: int) -> None:
-        run = self._open.pop(band)
-        run.open = False
-        self._settle(run)
+    def _end(self, bands: np.ndarray) -> None:
+        groups = self._groups(bands)
+        self._boxes = np.vstack([self._boxes, np.zeros((len(groups), 5))])
+        for group in groups:
+            low_hz, high_hz = self._low_hz[group], self._high_hz[group]
+            earlier, box = self._boxes[: len(self._parts)], self._boxes[len(self._parts)]
+            box[:] = self._first[group[0]], self._frame, low_hz[0], high_hz.max(), (high_hz - low_hz).min()
+            part = _Part(self._event_of(group))
+            # Boxes that only abut in time stay apart.
+            skipped = int(np.searchsorted(earlier[:, END], box[FIRST], "right"))
+            if len(others := earlier[skipped:]):
+                ratio = (others[:, END] - others[:, FIRST]) / (box[END] - box[FIRST])
+                alike = (ratio <= MAX_LENGTH_RATIO) & (ratio >= 1 / MAX_LENGTH_RATIO)
+                for index in np.flatnonzero(alike & _adjoin(box, *others.T[LOW_HZ:])).tolist():
+                    part.join(self._parts[skipped + index])
+            self._parts.append(part)
 
-    def _settle(self, run: _Run) -> None:
-        root = run.root()
-        root.undecided -= 1
-        # Half a microsecond is how far a time in UTC can be rounded.
-        if not root.undecided and root.event.end_s - root.event.start_s > self._min_duration_s - 5e-7:
-            self._take_event(root.event)
+    def _event_of(self, group: np.ndarray) -> Event:
+        start, (end_s, sample_end) = self._start[group[0]], self._ended_at
+        bands = {self._watched[band] for band in group.tolist()}
+        peak_db = float(self._peak_db[group].max())
+        return Event(start.time_s, end_s, start.dated, start.sample, sample_end, bands, peak_db, start.frame_s)
 
-    def _decide_pairs(self) -> None:
-        pairs, self._pairs = self._pairs, []
-        for pair in pairs:
-            short, long = sorted(pair, key=lambda run: run.frames)
-            apart = not short.open and long.frames > MAX_LENGTH_RATIO * short.frames
-            if not apart and (short.open or long.open):
-                self._pairs.append(pair)
+    def _release(self) -> None:
+        """Hands on each event that no open run can join any more."""
+        first, low_hz, high_hz = (each[self._open] for each in (self._first, self._low_hz, self._high_hz))
+        waits = np.zeros(len(self._parts), bool)
+        for index, (box, part) in enumerate(zip(self._boxes, self._parts, strict=True)):
+            oldest = self._frame - MAX_LENGTH_RATIO * (box[END] - box[FIRST])
+            if oldest < box[END] and len(first):
+                in_time = (first >= oldest) & (first < box[END])
+                waits[index] = (in_time & _adjoin(box, low_hz, high_hz, high_hz - low_hz)).any()
+            if waits[index]:
                 continue
-            keeper, other = pair[0].root(), pair[1].root()
-            if not apart and keeper is not other:
-                keeper.event.absorb(other.event)
-                keeper.undecided += other.undecided
-                other.parent = keeper
-            self._settle(short)
-            self._settle(long)
-
-
-class SortedEvents:
-    """Keeps events on disk, since a day can have millions, and gives them back in order of start."""
-
-    def __init__(self) -> None:
-        self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.execute("CREATE TABLE events (start_s, sample_start, low_hz, sensor, event)")
-
-    def add(self, event: Event, sensor: str = "") -> None:
-        peak_snr_db = event.peak_snr_db if math.isfinite(event.peak_snr_db) else None
-        text = orjson.dumps(vars(event) | {"bands": list(event.bands), "peak_snr_db": peak_snr_db})
-        row = (event.start_s, event.sample_start, event.low_hz, sensor, text)
-        self._database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
-
-    def ordered(self, by_sample: bool = False) -> Iterator[tuple[str, Event]]:
-        """Each event, after its sensor's name."""
-        key = "sample_start" if by_sample else "start_s"
-        for sensor, text in self._database.execute(
-            f"SELECT sensor, event FROM events ORDER BY {key}, low_hz"
-        ):
-            event = Event(**orjson.loads(text))
-            event.bands = {(low_hz, high_hz, name) for low_hz, high_hz, name in event.bands}
-            yield sensor, event if event.peak_snr_db is not None else replace(event, peak_snr_db=math.nan)
-
-    def close(self) -> None:
-        self._database.close()
+            root = part.root()
+            root.waiting -= 1
+            if not root.waiting and root.event.end_s - root.event.start_s > self._min_duration_s - TIME_ROUNDING_S:
+                self._take_event(root.event)
+        self._boxes = self._boxes[waits]
+        self._parts = [part for part, kept in zip(self._parts, waits, strict=True) if kept]

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .batches import Band, Frames
+from ..core.records import Band
+from ..core.units import decibels
+from .batches import Frames
+from .duty import duty_cycle, ratio
 
 MAX_CHANNELS = 1 << 17
 MAX_SPECTRUM_BINS = 1 << 20
@@ -14,6 +17,7 @@ SUMS = (
     "busy_s",  # In whole frames, as runs are
     "air_s",  # The part of that on the air, from which duty cycles come
     "snr_measured_s",  # The part of busy_s that had an SNR
+    "unjudged_s",  # Unknown, in frames that were observed
     "watched_s",
     "visits",
     "on_count",
@@ -22,19 +26,6 @@ SUMS = (
     "snr_s",  # The integral of linear SNR over snr_measured_s
 )
 PEAKS = ("longest_on_s", "longest_off_s", "peak_power", "peak_snr")
-
-
-def linear(decibels: np.ndarray) -> np.ndarray:
-    """With 0 where there is no value."""
-    return np.exp(np.fmin(np.fmax(decibels, -1e4), 600) * (math.log(10) / 10)) * ~np.isnan(decibels)
-
-
-def decibels(power: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(np.where(power > 0, power, np.nan))
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return top / np.where(bottom > 0, bottom, np.nan)
 
 
 class BandIndex:
@@ -138,11 +129,15 @@ class Tally:
 
     @property
     def duty_cycle(self) -> np.ndarray:
-        """For each band, the time on the air over the time observed."""
-        return ratio(self["air_s"], self["observed_s"])
+        return duty_cycle(self["air_s"], self["busy_s"], self["observed_s"], self["unjudged_s"])
+
+    @property
+    def never_free(self) -> np.ndarray:
+        """The bands that were observed, but too seldom free to have a duty cycle."""
+        return (self["observed_s"] > 0) & np.isnan(self.duty_cycle)
 
     @property
     def mean_duty_cycle(self) -> float:
-        """Over the channels that were observed; NaN if none was."""
-        duty = self.duty_cycle[self["observed_s"] > 0]
+        """Over the channels that have one; NaN if none has."""
+        duty = self.duty_cycle[~np.isnan(self.duty_cycle)]
         return float(duty.mean()) if len(duty) else math.nan

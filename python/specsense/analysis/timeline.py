@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import UNKNOWN
-from .tally import BandIndex, Tally, ratio
+from .duty import ratio
+from .tally import BandIndex, Tally
 
 MINUTE_S, HOUR_S = 60, 3600
 MAX_BINS = 2048
@@ -95,8 +96,11 @@ class Timeline:
             duty[number - first] = ratio(air_s, observed_s)
         return np.arange(first, last + 2) * step * self.width_s, duty
 
-    def busy_hour(self) -> BusyHour:
-        """The busiest 60 minutes, of those observed at least half as long as the best observed."""
+    def busy_hour(self, left_out: np.ndarray) -> BusyHour:
+        """The busiest 60 minutes, of those observed at least half as long as the best observed.
+
+        `left_out` marks the channels that have no duty cycle.
+        """
         columns = len(self.index.bands) + 1
         span_s = (max(self._bins, default=0) - min(self._bins, default=0) + 1) * self.width_s
         if not self._bins or not self.width_s <= HOUR_S <= span_s:
@@ -109,23 +113,11 @@ class Timeline:
         starts = np.unique(np.minimum(numbers, numbers[-1] - per_hour + 1))
         hours = sums[np.searchsorted(numbers, starts + per_hour)]
         hours -= sums[np.searchsorted(numbers, starts)]
-        observed_s, duty = hours[:, 0], ratio(hours[:, 1], hours[:, 0])
+        observed_s = hours[:, 0] * ~left_out
+        duty = ratio(hours[:, 1], observed_s)
         duty = np.column_stack([duty, mean_over_channels(duty)])
         observed_s = np.column_stack([observed_s, observed_s.sum(axis=1)])
         duty[observed_s < observed_s.max(axis=0) / 2] = np.nan
         best = np.nan_to_num(duty, nan=-1).round(5).argmax(axis=0)
         best_duty = duty[best, np.arange(columns)]
         return BusyHour(np.where(best_duty > 0, starts[best] * width_s, np.nan), best_duty)
-
-
-class Survey:
-    """A tally and a timeline of the same channels, in the same order."""
-
-    def __init__(self, name: str = "") -> None:
-        self.name = name
-        self.tally, self.timeline = Tally(), Timeline()
-
-    def add(self, tally: Tally) -> None:
-        self.tally.add(tally)
-        self.timeline.index.place(tally.bands)
-        self.timeline.add(tally)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from ..runtime.sinks import UNWATCHED_REASONS, Record
+from ..core.records import UNWATCHED_REASONS, Frame
 from .meter import Meter
 from .tally import Tally
 
@@ -37,23 +37,23 @@ class Totals:
         self.unknown_reasons: Counter[str] = Counter()
         self._cells = 0  # Bands times frames, of the frames that were observed
         self._band_reasons: Counter[str | None] = Counter()
-        self.last: Record | None = None
+        self.last: Frame | None = None
         self._tally = Tally()
         self._meter = Meter(self._tally.add)
 
-    def __call__(self, record: Record) -> None:
+    def __call__(self, record: Frame) -> None:
         self._meter(record)
         self.last = record
         self.frames += 1
-        if record["clipped_fraction"]:
+        if record.clipping_matters:
             self.clipped_frames += 1
-            self.worst_clipped_fraction = max(self.worst_clipped_fraction, record["clipped_fraction"])
-        if "unknown_reason" in record:
-            self.unknown_reasons[record["unknown_reason"]] += 1
+            self.worst_clipped_fraction = max(self.worst_clipped_fraction, record.clipped_fraction)
+        if record.unknown_reason:
+            self.unknown_reasons[record.unknown_reason] += 1
         else:
-            self._cells += len(record["state"])
-            if "reason" in record:
-                self._band_reasons.update(record["reason"])
+            self._cells += len(record.state)
+            if record.reason:
+                self._band_reasons.update(record.reason)
 
     def unknown_shares(self) -> dict[str, float]:
         """For each reason, the commonest first: its share of the watched bands in the observed frames."""

@@ -1,8 +1,11 @@
-"""Frequencies and times, as people type and read them."""
+"""Frequencies, times and levels, as people type and read them."""
 
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
+
+import numpy as np
 
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)"
 _FREQUENCY = re.compile(_NUMBER + r"\s*([kmg]?)(?:hz|s/s|sps)?", re.IGNORECASE)
@@ -35,6 +38,15 @@ def parse_range_hz(text: str) -> tuple[float, float]:
     return parse_hz(low), parse_hz(high)
 
 
+def positive(parse: Callable[[str], float]) -> Callable[[str], float]:
+    def parse_positive(text: str) -> float:
+        if parse(text) <= 0:
+            raise ValueError(f"{text!r} must be above zero")
+        return parse(text)
+
+    return parse_positive
+
+
 def hz_unit(largest_hz: float) -> tuple[float, str]:
     """The unit in which frequencies up to that one are read most easily."""
     return (1e6, "MHz") if largest_hz >= 1e6 else (1e3, "kHz") if largest_hz >= 1e3 else (1, "Hz")
@@ -51,3 +63,18 @@ def format_seconds(seconds: float) -> str:
     )
     value = seconds / scale
     return f"{value:.0f} {unit}" if value >= 1000 else f"{value:.4g} {unit}"
+
+
+def linear(decibels: np.ndarray) -> np.ndarray:
+    """With 0 where there is no value."""
+    bounded = np.fmin(np.fmax(decibels, -1e4, dtype=float), 600)
+    return np.exp(bounded * (math.log(10) / 10)) * ~np.isnan(decibels)
+
+
+def decibels(power: np.ndarray) -> np.ndarray:
+    """With NaN where there is no power."""
+    return 10 * np.log10(np.where(power > 0, power, np.nan))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

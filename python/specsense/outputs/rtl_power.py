@@ -1,14 +1,21 @@
 """The CSV of rtl_power, which heat-map tools read."""
 
-import os
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.tally import Tally, decibels, ratio
-from .log_file import LogFile
+from ..analysis.duty import ratio
+from ..analysis.meter import Periods
+from ..analysis.surveys import BySensor
+from ..analysis.tally import Tally
+from ..core.records import Frame, Summary
+from ..core.units import decibels
+from .base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option
+from .line_file import LineFile, check_compression, check_first_line, mend_end
 
+_LINE_START = rb"\d{4}-\d\d-\d\d, \d\d:\d\d:\d\d"
 # Its times have no fractions, and tools draw one row for each distinct time.
 SHORTEST_INTERVAL_S = 1.0
 
@@ -27,13 +34,39 @@ def _spans(tally: Tally) -> Iterator[tuple[float, float, np.ndarray]]:
         yield low[row[0]], high[row[-1]], power_db[order][row]
 
 
-class RtlPowerWriter:
-    """Call it with each period's tally."""
+@dataclass(eq=False, kw_only=True)
+class RtlPower(FileOutput):
+    """The mean spectrum of each second, or of each `period` if that is longer."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file = LogFile(path)
+    option = Option("--rtl-power", "FILE", "the spectrum each second or period, as rtl_power writes it")
+    takes_summaries = from_logs = True
 
-    def __call__(self, tally: Tally) -> None:
+    period: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._file = LineFile(self.path, self.append)
+        interval_s = max(self.period or 0, SHORTEST_INTERVAL_S)
+        self._periods = BySensor(lambda _: Periods(interval_s, self._write_lines, exact=bool(self.period)))
+
+    @property
+    def needed_spectrum_bins(self) -> int:
+        return PICTURE_SPECTRUM_BINS
+
+    def check(self, context: Context) -> None:
+        check_compression(self.path)
+        super().check(context)
+        if self.continues_file:
+            check_first_line(self.path, _LINE_START, "in rtl_power's format")
+
+    def open(self, context: Context) -> None:
+        if self.continues_file:
+            mend_end(self.path, is_whole=lambda _: False)  # Nothing shows whether a level was cut
+
+    def write(self, record: Frame | Summary) -> None:
+        self._periods[record.sensor or ""](record)
+
+    def _write_lines(self, tally: Tally) -> None:
         # A period's first frame may begin just before it.
         start_s = tally.start_s + min(tally.end_s - tally.start_s, SHORTEST_INTERVAL_S) / 2
         stamp = time.strftime("%Y-%m-%d, %H:%M:%S", (time.localtime if tally.dated else time.gmtime)(start_s))
@@ -45,4 +78,8 @@ class RtlPowerWriter:
             self._file.write(line.encode())
 
     def close(self) -> None:
-        self._file.close()
+        try:
+            for periods in self._periods.values():
+                periods.close()
+        finally:
+            self._file.close()

@@ -1,103 +1,165 @@
-"""Occupancy statistics in a flowgraph."""
+"""Occupancy statistics: as a table, and as messages in a flowgraph."""
 
 import os
+import shutil
+import tempfile
 import threading
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any
 
 import pmt
 
-from ..analysis.meter import Meter, Periods
+from ..analysis.meter import Periods, check_period
 from ..analysis.summaries import summary_of
+from ..analysis.surveys import BySensor, Surveys
 from ..analysis.tally import Tally
-from ..analysis.timeline import Survey
-from ..runtime.closing import closing_sink
-from ..runtime.sinks import Record
-from ..specsense_python import pdu_from_record, publish_paced
-from .tables import StatisticsTable
+from ..analysis.timeline import BusyHour
+from ..core.files import errors_named, scratch_folder
+from ..core.records import Frame, Keys, Summary, keys_of
+from ..runtime.sinks import publish
+from .base import Context, Option, Output, output_sink
+from .tables import TableOutput, moment, write_rows
 
 
-def _with_means(tally: Tally) -> Record:
-    figures, order = tally.figures(), tally.order()
-    return summary_of(tally) | {key: figures[key][order] for key in ("mean_on_s", "mean_off_s", "revisit_s")}
+def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Iterator[list[Any]]:
+    figures = [
+        (values.round(2) if key.endswith("_db") else values).tolist() for key, values in tally.figures().items()
+    ]
+    scope = ["total" if hour else "period", moment(tally.start_s, tally.dated), moment(tally.end_s, tally.dated)]
+    mean = tally.mean_duty_cycle
+    for band in tally.order():
+        low_hz, high_hz, name = tally.bands[band]
+        busiest = [moment(hour.start_s[band], tally.dated), float(hour.duty_cycle[band])] if hour else ["", ""]
+        yield [*scope, name, low_hz, high_hz, *(each[band] for each in figures), mean, *busiest, sensor_name]
 
 
-def _check_target(path: Path, overwrite: bool) -> None:
-    """The file is written at the end, when a mistake would cost the whole run."""
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder: name a file")
-    if not os.access(path, os.W_OK) and (path.exists() or not os.access(f"{path.parent}/", os.W_OK)):
-        raise ValueError(f"{path} cannot be written: check its folder and its permissions")
-    if path.is_file() and path.stat().st_size and not overwrite:
-        raise ValueError(f"{path} exists: name another file, or turn overwrite on")
+@dataclass(eq=False, kw_only=True)
+class Statistics(TableOutput):
+    """A row for each channel, and before those, with `period` seconds, one for each channel and period."""
+
+    option = Option("--stats", "FILE.csv", "statistics for each channel")
+    takes_summaries = True
+    columns = (
+        *("scope", "start", "end", "name", "low_hz", "high_hz", *Tally().figures()),
+        *("mean_duty_cycle", "busy_hour_start", "busy_hour_duty_cycle", "sensor"),
+    )
+
+    period: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.period:
+            check_period(self.period)
+        self._surveys = Surveys()
+        self._periods = BySensor(lambda name: Periods(self.period or 0, partial(self._add_period, name)))
+        self._period_rows: IO[str] | None = None
+
+    def write(self, record: Frame | Summary) -> None:
+        self._surveys(record)
+        if self.period:
+            self._periods[record.sensor or ""](record)
+
+    def _add_period(self, sensor_name: str, tally: Tally) -> None:
+        with errors_named(self.path):
+            if not self._period_rows:
+                folder = scratch_folder(self.path)
+                self._period_rows = tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=folder)  # noqa: SIM115
+            write_rows(self._period_rows, _rows(tally, sensor_name))
+
+    def close(self) -> None:
+        """It may be given more records afterwards, and is then written anew."""
+        self._surveys.flush()
+        for periods in self._periods.values():
+            periods.close()
+        surveys = self._surveys.sensors
+        if len(surveys) > 1:
+            surveys.append(self._surveys.whole)
+        if not any(survey.tally.frames for survey in surveys):
+            return
+        with self.saving() as file:
+            if self._period_rows:
+                self._period_rows.seek(0)
+                shutil.copyfileobj(self._period_rows, file)
+            for survey in surveys:
+                write_rows(file, _rows(survey.tally, survey.name, survey.busy_hour()))
+        self.overwrite = True
 
 
-class _Counter:
-    def __init__(
-        self, period_s: float, path: str | os.PathLike[str], publish: Callable[[Tally], None]
-    ) -> None:
-        self.lock = threading.RLock()
-        self.survey = Survey()
-        self.meter = Meter(self.survey.add)
+def _with_means(tally: Tally) -> Summary:
+    summary, figures = summary_of(tally, with_spectra=False), tally.figures()
+    summary.extra = {key: figures[key][tally.order()] for key in ("mean_on_s", "mean_off_s", "revisit_s")}
+    return summary
+
+
+class _Counter(Output):
+    """Hands on each period's summary, and keeps totals that any thread may read."""
+
+    takes_summaries = True
+
+    def __init__(self, period_s: float, table: Statistics | None, take: Callable[[Summary], object]) -> None:
+        self.lock = threading.Lock()
+        self.surveys = Surveys()
         self._periods = Periods(period_s, self._end_period)
-        self._path, self._publish = path, publish
+        self._table, self._take = table, take
+        self._run: Keys | None = None
         self._closing = False
-        self._table = StatisticsTable() if path else None
 
-    def __call__(self, record: Record) -> None:
+    def check(self, context: Context) -> None:
+        if self._table:
+            self._table.check(context)
+
+    def write(self, record: Frame | Summary) -> None:
         with self.lock:
-            self.meter(record)
+            self.surveys(record)
         self._periods(record)
+        self._run = record.run or self._run
+        if self._table:
+            self._table.write(record)
 
     def _end_period(self, tally: Tally) -> None:
-        if self._table:
-            self._table.add(tally)
         if not self._closing:  # By then the subscribers have been told to finish
-            self._publish(tally)
+            summary = _with_means(tally)
+            summary.run, self._run = self._run, None
+            self._take(summary)
 
     def close(self) -> None:
         self._closing = True
         self._periods.close()
         self._closing = False
-        with self.lock:
-            self.meter.flush()
-            if self._table and self.survey.tally.frames:
-                self._table.add(self.survey.tally, busy_hour=self.survey.timeline.busy_hour())
-                self._table.save(self._path)
+        if self._table:
+            self._table.close()
 
 
-class statistics(closing_sink):
+class statistics(output_sink):
     """Takes occupancy messages on `in`, and sends a summary on `statistics` after each period.
 
     No block receives messages once a flowgraph stops, so the last period is
     only in `totals()` and in the CSV file at `path`, which is written then.
     """
 
-    def __init__(
-        self, period: float = 60, path: str | os.PathLike[str] = "", overwrite: bool = False
-    ) -> None:
-        if path:
-            _check_target(Path(path), overwrite)
-        self._counter = _Counter(period, path, self._publish)
+    def __init__(self, period: float = 60, path: str | os.PathLike[str] = "", overwrite: bool = False) -> None:
+        table = Statistics(path, overwrite=overwrite, period=period) if path else None
+        self._counter = _Counter(period, table, self._publish)
         super().__init__(self._counter, name="specsense_statistics")
         self._port = pmt.intern("statistics")
         self.message_port_register_out(self._port)
 
-    def _publish(self, tally: Tally) -> None:
-        summary = _with_means(tally)
+    def _publish(self, summary: Summary) -> None:
         # A PDU's vector is its "probability", and here that of being busy is the duty cycle.
-        message = pdu_from_record(summary | {"probability": summary["duty_cycle"].astype("float32")})
-        publish_paced(self.to_basic_block(), self._port, message)
+        summary.extra["probability"] = summary.duty_cycle.astype("float32")
+        publish(self, self._port, summary)
 
-    def totals(self) -> Record | None:
+    def totals(self) -> Keys | None:
         """A summary of all so far, with each channel's busy hour. Any thread may ask."""
         with self._counter.lock:
-            self._counter.meter.flush()
-            survey = self._counter.survey
-            if not survey.tally.frames:
+            surveys = self._counter.surveys
+            surveys.flush()
+            if not any(survey.tally.frames for survey in surveys.sensors):
                 return None
-            hour, order = survey.timeline.busy_hour(), survey.tally.order()
-            return _with_means(survey.tally) | {
+            hour, order = surveys.whole.busy_hour(), surveys.whole.tally.order()
+            return keys_of(_with_means(surveys.whole.tally)) | {
                 "busy_hour_start_s": hour.start_s[order],
                 "busy_hour_duty_cycle": hour.duty_cycle[order],
             }

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 
 from ..analysis.tally import MAX_CHANNELS
-from ..analysis.timeline import Survey
+from ..analysis.surveys import Survey
+from ..core.records import Keys
 from ..core.times import format_time
-from ..core.units import format_seconds
+from ..core.units import counted, format_seconds
 
 NOTHING = "–"
 # A sweep's visits differ a little in length without that being worth a remark.
@@ -55,6 +56,28 @@ def _covers_a_time_twice(survey: Survey) -> bool:
     return bool(tally["observed_s"].max(initial=0) > 1.01 * (tally.end_s - tally.start_s))
 
 
+def never_free(count: int) -> str:
+    return (
+        f"No duty cycle is given for {counted(count, 'channel')} that could be seen busy but hardly ever free, "
+        "as at the edge of the span or beside a strong signal."
+    )
+
+
+def how_made(run: Keys) -> str:
+    """The facts on which a survey's figures depend most."""
+    patterns = {
+        "input": "from {}",
+        "device": "from the radio {}",
+        "gain_db": "at a gain of {} dB",
+        "model": "with the model {}",
+        "baseline": "with the baseline {}",
+        "pfa": "at a false-alarm rate of {}",
+        "version": "by gr-specsense {}",
+    }
+    parts = [pattern.format(run[key]) for key, pattern in patterns.items() if run.get(key) is not None]
+    return f"Sensed {', '.join(parts)}."
+
+
 def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
     tally = whole.tally
     if tally.longest_frame_s > SAME_FRAME_RATIO * tally.shortest_frame_s:
@@ -66,6 +89,8 @@ def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
             f"{unseen} of {len(tally.bands)} channels were never observed, or could not be judged. "
             "They are unknown, not free."
         )
+    if one_sided := int(tally.never_free.sum()):
+        yield never_free(one_sided)
     if any(map(_covers_a_time_twice, sensors)):
         yield "One sensor's records cover some times twice, and count twice: look for a copy of a log."
     if len(sensors) > 1:

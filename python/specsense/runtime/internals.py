@@ -1,9 +1,45 @@
-"""A base for hierarchical blocks that do not outlive their last reference."""
+"""All that leans on GNU Radio's private parts, each with its reason. lib/blocks/internals.cc has the rest."""
 
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+import pmt
 from gnuradio import gr
+from gnuradio.gr import gr_python
+
+from ..specsense_python import floats_at, keep_thread_state
+
+
+def finish(block: gr.basic_block) -> None:
+    """A block without streams has no `work` from which to say that it is done."""
+    block.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+
+
+def wait_for(top: gr.top_block) -> None:
+    """GNU Radio's own `wait` handles Ctrl-C itself, and cannot be given up."""
+    gr_python.top_block_wait_unlocked(top._impl)
+
+
+class float_block(gr.sync_block):
+    """A block whose items are vectors of floats.
+
+    GNU Radio's own gateway defines a class for each array, and collecting those stalls every thread.
+    """
+
+    def __init__(self, name: str, input_sizes: list[int], output_sizes: list[int]) -> None:
+        self._sizes = input_sizes, output_sizes
+        super().__init__(name, *([(np.float32, size) for size in sizes] for sizes in self._sizes))
+
+    def handle_general_work(self, items: int, _: Any, inputs: list[Any], outputs: list[Any]) -> int:
+        keep_thread_state()
+        arrays = [
+            [floats_at(buffer, items, size) for buffer, size in zip(buffers, sizes, strict=True)]
+            for buffers, sizes in zip((inputs, outputs), self._sizes, strict=True)
+        ]
+        count = self.work(*arrays)
+        self.gateway.consume_each(max(count, 0))
+        return count
 
 
 class hier_block(gr.hier_block2):

@@ -1,38 +1,26 @@
-"""Occupancy messages as Python dicts, handed to plain functions."""
+"""Blocks that hand occupancy messages to plain functions."""
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pmt
 from gnuradio import gr
 
-from .. import BUSY, UNKNOWN
-from ..specsense_python import keep_thread_state, record_from_pdu
-
-Record = dict[str, Any]
-
-# These follow from the plan and the tuning. Every other reason for a band to be unknown is a trouble.
-UNWATCHED_REASONS = ("ignored", "out_of_span")
+from ..core.records import Frame, Keys, Record, keys_of, record_of
+from ..specsense_python import keep_thread_state, pdu_from_record, publish_paced, record_from_pdu
+from .errors import ReportsErrors
+from .internals import finish
 
 
-def airtime_of(record: Record) -> np.ndarray:
-    """Each band's share of the frame on the air; NaN if unknown. Without `airtime`, whole frames count."""
-    if "airtime" in record:
-        return record["airtime"]
-    return np.where(record["state"] == UNKNOWN, np.nan, record["state"] == BUSY).astype(np.float32)
-
-
-class record_sink(gr.basic_block):
-    """Calls each function with every record that arrives on `in`.
+class record_sink(ReportsErrors, gr.basic_block):
+    """Calls each function with every record that arrives on `in`, as a dict.
 
     If one raises, the block keeps the exception as `error`, and ends the run.
     """
 
-    def __init__(self, *consumers: Callable[[Record], object], name: str = "specsense_record_sink") -> None:
+    def __init__(self, *consumers: Callable[[Any], object], name: str = "specsense_record_sink") -> None:
         super().__init__(name, in_sig=None, out_sig=None)
         self.consumers = consumers
-        self.error: Exception | None = None
         self.message_port_register_in(pmt.intern("in"))
         self.set_msg_handler(pmt.intern("in"), self.handle)
 
@@ -44,10 +32,32 @@ class record_sink(gr.basic_block):
             self.logger.warn("ignored a message that is not a PDU")
             return
         try:
-            record = record_from_pdu(message)
+            record = self._read(record_from_pdu(message))
             for consume in self.consumers:
                 consume(record)
-        except Exception as error:  # Raised, it would end this thread alone and hang the rest
-            self.error = error
-            self.logger.error(str(error))
-            self.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+        except Exception as error:
+            self.end_run(error)
+
+    def end_run(self, error: Exception) -> None:
+        self.fail(error)
+        finish(self)
+
+    def _read(self, keys: Keys) -> Any:
+        return keys
+
+
+class typed_sink(record_sink):
+    """The same with typed records."""
+
+    takes_summaries = False
+
+    def _read(self, keys: Keys) -> Record:
+        record = record_of(keys)
+        if not (self.takes_summaries or isinstance(record, Frame)):
+            raise ValueError(f"{self.name()} takes no summaries: connect it to a sensor's occupancy port")
+        return record
+
+
+def publish(block: gr.basic_block, port: Any, record: Record, live: bool = False) -> bool:
+    """Sends a record as a PDU, and tells whether every subscriber had room for it."""
+    return publish_paced(block.to_basic_block(), port, pdu_from_record(keys_of(record)), live)

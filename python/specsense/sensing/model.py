@@ -1,5 +1,6 @@
 """Model files: one ONNX graph whose metadata says all that a sensor needs to run it."""
 
+import hashlib
 import json
 import os
 from dataclasses import dataclass
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from ..core.files import readable
+from ..core.settings import DEFAULT_PROVIDER
 from ..specsense_python import CONTEXT_SIZE, PLANES, Calibration
 
 FORMAT_VERSION = 2
 METADATA_KEY = "specsense"
 CALIBRATION_AXES = ("averages", "depth", "fft_size", "width")
 DEFAULT_MODEL = "field"
-DEFAULT_PROVIDER = "CPUExecutionProvider"
 SHIPPED_DIR = Path(__file__).parent / "models"
 MAX_MODEL_BYTES = 256 << 20
 MAX_METADATA_BYTES = 8 << 20
@@ -31,6 +33,7 @@ class Model:
     session: onnxruntime.InferenceSession
     metadata: dict[str, Any]
     calibration: Calibration
+    sha256: str = ""  # Of its file
 
     @property
     def planes(self) -> list[str]:
@@ -66,6 +69,10 @@ def model_path(model: str | os.PathLike[str] | None) -> Path:
     if not path.is_file():
         raise ValueError(f"there is no model {name!r}: give an .onnx file, or one of {', '.join(shipped)}")
     return path
+
+
+def model_sha256(model: str | os.PathLike[str] | None) -> str:
+    return hashlib.sha256(model_path(model).read_bytes()).hexdigest()
 
 
 def open_model_file(
@@ -124,7 +131,7 @@ def load_model(
     path = model_path(model)
     try:
         unknown = sorted(set(metadata["planes"]) - set(PLANES))
-        loaded = Model(path.stem, session, metadata, read_calibration(metadata))
+        loaded = Model(readable(path.stem), session, metadata, read_calibration(metadata), model_sha256(model))
         _check_types(metadata)
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} has damaged metadata ({str(error)[:80]}): export it again") from None

@@ -1,26 +1,30 @@
 """The whole sensor, as one block."""
 
-import os
 from collections.abc import Iterable
+from typing import Any
 
 from gnuradio import gr
 
+from .. import __version__
 from ..core import resolution
-from ..core.plans import PlanSource, narrowest_hz
+from ..core.plans import narrowest_hz
 from ..core.samples import SAMPLE_BYTES
+from ..core.settings import DEFAULT_PFA, Settings
 from ..core.units import format_hz
+from ..runtime.errors import first_error
 from ..runtime.internals import hier_block
-from ..specsense_python import decide_block, psd
-from .baseline import Baseline, load_baseline
+from ..specsense_python import psd
+from .baseline import load_baseline
 from .inference import detector
-from .model import DEFAULT_PROVIDER, load_model
-from .stages import ModelSource, features, plan_for
+from .model import load_model
+from .stages import features, make_decide, plan_for
 
 
 class sensor(hier_block):
     """IQ in; one `occupancy` message a frame out. Frequencies are in Hz, times in seconds.
 
-    The `command` port takes `freq`, `rate` and `gain`. docs/blocks.md has each parameter.
+    The other keywords are the fields of `Settings`, and docs/blocks.md has each one. The `command` port
+    takes `freq`, `rate` and `gain`.
     """
 
     def __init__(
@@ -29,35 +33,23 @@ class sensor(hier_block):
         center_freq: float = 0,
         bands: int | None = None,
         integration: float | None = None,
-        pfa: float = 1e-3,
+        pfa: float = DEFAULT_PFA,
         *,
-        channel_width: float | None = None,
-        channel_anchor: float = 0,
-        plan: PlanSource = None,
-        ignore: Iterable[tuple[float, float]] = (),
-        fft_size: int | None = None,
-        model: ModelSource = None,
-        provider: str = DEFAULT_PROVIDER,
-        baseline: Baseline | str | os.PathLike[str] | None = None,
         gain: float | None = None,
-        fixed_gain: bool = False,
-        on_hold: float = 0,
-        off_hold: float = 0,
-        settling: float = 0.05,
         follow_tags: bool = True,
         live: bool = False,
-        spectrum_bins: int = 0,
         format: str = "cf32",
         stall_limit: float = 30,
         other_centers: Iterable[float] = (),
+        **other_settings: Any,
     ) -> None:
         if not 0 < samp_rate <= 1e12:
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
         if format not in SAMPLE_BYTES:
             raise ValueError(f"unknown format {format!r}: use one of {', '.join(SAMPLE_BYTES)}")
-        fft_size = fft_size and resolution.whole_bins("fft_size", fft_size)
-        self.model = load_model(model, provider)
-        self.plan = plan_for(self.model, bands, channel_width, channel_anchor, plan, ignore)
+        settings = Settings(bands=bands, integration=integration, pfa=pfa, **other_settings)
+        self.model = load_model(settings.model, settings.provider)
+        self.plan = plan_for(self.model, settings)
         if not self.plan.bands_at(center_freq, samp_rate):
             raise ValueError(
                 f"no whole channel of {format_hz(self.plan.raster_width_hz)} lies in the span of "
@@ -65,15 +57,15 @@ class sensor(hier_block):
             )
         band_hz = narrowest_hz(self.plan, samp_rate, [center_freq, *other_centers])
         self.fft_size = (
-            fft_size
+            resolution.whole_bins("fft_size", settings.fft_size or 0)
             or self.model.metadata["fft_size"]
             or resolution.choose_fft_size(samp_rate, band_hz, integration)
         )
         integration = integration or resolution.default_integration_s(samp_rate, self.fft_size)
         resolution.check_resolution(samp_rate, band_hz, self.fft_size, integration)
-        if baseline:
-            baseline = load_baseline(baseline)
-            baseline.check_tuning(samp_rate, center_freq)
+        self.baseline = load_baseline(settings.baseline) if settings.baseline else None
+        if self.baseline:
+            self.baseline.check_tuning(samp_rate, center_freq)
 
         self.psd = psd(
             samp_rate,
@@ -83,7 +75,7 @@ class sensor(hier_block):
             window=self.model.metadata["window"],
             overlap=self.model.metadata["overlap"],
             format=format,
-            settling=settling,
+            settling=settings.settling,
             follow_tags=follow_tags,
             live=live,
             correct=True,
@@ -91,25 +83,24 @@ class sensor(hier_block):
         if gain is not None:
             self.psd.set_gain(gain)
         self.frame_samples = self.psd.frame_samples()
-        self.features = features(self.fft_size, self.model, fixed_gain, baseline)
-        self.detector = detector(
-            self.fft_size, self.model, live_frame_time=live * self.frame_samples / samp_rate
-        )
-        self.decide = decide_block(
-            self.fft_size,
-            self.plan,
-            self.model.calibration,
-            pfa,
-            on_hold,
-            off_hold,
-            resolution.whole_bins("spectrum_bins", spectrum_bins),
-            live,
-            stall_limit,
+        frame_s = self.frame_samples / samp_rate
+        self.features = features(self.fft_size, self.model, settings.fixed_gain, self.baseline)
+        self.detector = detector(self.fft_size, self.model, live_frame_time=frame_s if live else 0)
+        self.decide = make_decide(
+            self.fft_size, self.model, self.plan, settings, live=live, stall_limit=stall_limit
         )
         super().__init__(
             "specsense_sensor", gr.io_signature(1, 1, SAMPLE_BYTES[format]), gr.io_signature(0, 0, 0)
         )
         self._wire()
+        self._run = {"version": __version__} | settings.described()
+        self.describe(
+            model=self.model.name,
+            model_sha256=self.model.sha256,
+            fft_size=self.fft_size,
+            integration=frame_s,
+            gain_db=gain,
+        )
 
     def _wire(self) -> None:
         self.connect(self, self.psd)
@@ -126,10 +117,15 @@ class sensor(hier_block):
         self.msg_connect(self, "command", self.psd, "command")
         self.msg_connect(self.decide, "occupancy", self, "occupancy")
 
+    def describe(self, **facts: Any) -> None:
+        """Adds to `run`, which says how the records were made, and which the next one carries."""
+        self._run |= facts
+        self.decide.set_run(self._run)
+
     @property
-    def error(self) -> str | None:
+    def error(self) -> Exception | None:
         """Why the sensor ended the run, if it did."""
-        return self.detector.error or self.decide.error
+        return first_error(self.detector, self.decide)
 
     def dropped_frames(self) -> int:
         return self.decide.dropped_frames()
@@ -142,9 +138,12 @@ class sensor(hier_block):
 
     def set_gain(self, gain_db: float) -> None:
         self.psd.set_gain(gain_db)
+        self.describe(gain_db=gain_db)
 
     def set_pfa(self, pfa: float) -> None:
         self.decide.set_pfa(pfa)
+        self.describe(pfa=pfa)
 
     def set_hold(self, on_hold: float, off_hold: float) -> None:
         self.decide.set_hold(on_hold, off_hold)
+        self.describe(on_hold=on_hold, off_hold=off_hold)

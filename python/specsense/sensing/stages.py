@@ -1,9 +1,11 @@
 """The C++ stages around the detector, set up from a model and from what users type."""
 
 import os
-from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
-from ..core.plans import PlanSource, make_plan
+from ..core.resolution import whole_bins
+from ..core.settings import DecisionSettings
 from ..specsense_python import BandPlan, decide_block, features_block
 from .baseline import Baseline, load_baseline
 from .model import Model, load_model
@@ -24,38 +26,28 @@ def features(
     return features_block(fft_size, model.planes, fixed_gain, receiver)
 
 
-def plan_for(
-    model: Model,
-    bands: int | None,
-    channel_width: float | None,
-    channel_anchor: float,
-    plan: PlanSource,
-    ignore: Iterable[tuple[float, float]],
-) -> BandPlan:
+def plan_for(model: Model, settings: DecisionSettings) -> BandPlan:
     """A model that was trained for a number of bands brings it along, and takes no other."""
     own = model.metadata["bands"]
-    if own and (channel_width or plan or bands not in (None, own)):
+    if own and (settings.channel_width or settings.plan or settings.bands not in (None, own)):
         raise ValueError(f"model {model.name!r} knows only its own {own} equal bands: leave the plan unset")
-    return make_plan(own or bands, channel_width, channel_anchor, plan, ignore)
+    return replace(settings, bands=own or settings.bands).band_plan()
 
 
-def decide(
-    fft_size: int = 1024,
-    model: ModelSource = None,
-    *,
-    bands: int | None = None,
-    channel_width: float | None = None,
-    channel_anchor: float = 0,
-    plan: PlanSource = None,
-    ignore: Iterable[tuple[float, float]] = (),
-    pfa: float = 1e-3,
-    on_hold: float = 0,
-    off_hold: float = 0,
-    spectrum_bins: int = 0,
-    live: bool = False,
+def make_decide(
+    fft_size: int, model: Model, plan: BandPlan, settings: DecisionSettings, **options: Any
 ) -> decide_block:
-    """Sends `occupancy` messages. Inputs: score, spectrum, floor, header, slices."""
-    model = load_model(model)
+    spectrum_bins = whole_bins("spectrum_bins", settings.spectrum_bins)
+    return decide_block(
+        fft_size, plan, model.calibration, settings.pfa, settings.on_hold, settings.off_hold, spectrum_bins, **options
+    )
+
+
+def decide(fft_size: int = 1024, model: ModelSource = None, *, live: bool = False, **settings: Any) -> decide_block:
+    """Sends `occupancy` messages. Inputs: score, spectrum, floor, header, slices.
+
+    The other keywords are the fields of `DecisionSettings`.
+    """
+    model, chosen = load_model(model), DecisionSettings(**settings)
     model.check_fft_size(fft_size)
-    band_plan = plan_for(model, bands, channel_width, channel_anchor, plan, ignore)
-    return decide_block(fft_size, band_plan, model.calibration, pfa, on_hold, off_hold, spectrum_bins, live)
+    return make_decide(fft_size, model, plan_for(model, chosen), chosen, live=live)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gnuradio import gr, specsense
-from gnuradio.specsense.runtime.sinks import Record, airtime_of
+from gnuradio.specsense import Pipeline, Settings
+from gnuradio.specsense.core.records import Frame
 from gnuradio.specsense.sources.files.recording import Recording
 
 from ..data.annotations import Box, open_annotated
@@ -29,32 +29,23 @@ class Cells:
     free: np.ndarray
 
 
-def _sense(recording: Recording, options: dict[str, Any]) -> tuple[list[Record], float]:
+def _sense(recording: Recording, options: dict[str, Any]) -> tuple[list[Frame], float]:
     """The records, and the width of a bin."""
-    records: list[Record] = []
-    sensor = specsense.sensor(recording.rate_hz, recording.center_hz, format=recording.format, **options)
-    sink = specsense.record_sink(records.append)
-    top = gr.top_block()
-    source = recording.source()
-    top.connect(source, sensor)
-    top.msg_connect(sensor, "occupancy", sink, "in")
-    top.run()
-    if error := source.error or sensor.error:
-        raise RuntimeError(error)
-    if not records:
-        raise ValueError(f"{recording.path} is shorter than one frame: use a shorter integration")
-    return records, recording.rate_hz / sensor.fft_size
+    records: list[Frame] = []
+    pipeline = Pipeline(recording, Settings(**options), [records.append])
+    pipeline.run()
+    return records, recording.rate_hz / pipeline.fft_size
 
 
-def _cells(records: list[Record], boxes: list[Box], bin_hz: float) -> Cells:
+def _cells(records: list[Frame], boxes: list[Box], bin_hz: float) -> Cells:
     # A raster may hold one channel more at one tuning than at another.
-    count = min(len(record["state"]) for record in records)
+    count = min(len(record.state) for record in records)
     state, probability, measured_db, low_hz, high_hz = (
-        np.array([record[key][:count] for record in records])
+        np.array([getattr(record, key)[:count] for record in records])
         for key in ("state", "probability", "snr_db", "low_hz", "high_hz")
     )
-    airtime = np.array([airtime_of(record)[:count] for record in records])
-    spans = np.array([(r["sample_start"], r["sample_start"] + r["sample_count"]) for r in records])
+    airtime = np.array([record.airtime[:count] for record in records])
+    spans = np.array([(r.sample_start, r.sample_start + r.sample_count) for r in records])
     busy, touched, snr = np.zeros(state.shape, bool), np.zeros(state.shape, bool), np.zeros(state.shape)
     for box in boxes:
         share = box.overlap(*spans.T)
@@ -64,12 +55,12 @@ def _cells(records: list[Record], boxes: list[Box], bin_hz: float) -> Cells:
         inside = shared_hz >= min(2 * bin_hz, box.high_hz - box.low_hz)
         busy[rows] |= inside & (share[rows, None] >= 0.5)
         # A carrier's SNR is that of its peak, in a bin of a 1,024-point FFT.
-        signal_hz = shared_hz if box.high_hz > box.low_hz else 1.5 * records[0]["rate_hz"] / 1024
+        signal_hz = shared_hz if box.high_hz > box.low_hz else 1.5 * records[0].rate_hz / 1024
         in_band = 10 ** (box.snr_db / 10) * share[rows, None] * signal_hz / (high_hz - low_hz)[rows]
         snr[rows] += np.where(inside, in_band, 0)
     snr_db = np.where(np.isnan(snr), measured_db, 10 * np.log10(np.maximum(snr, 1e-9)))
     bands_hz = np.column_stack([low_hz[0], high_hz[0]])
-    frames_s = spans / records[0]["rate_hz"]
+    frames_s = spans / records[0].rate_hz
     return Cells(frames_s, bands_hz, state, airtime, probability, snr_db, busy, ~touched)
 
 

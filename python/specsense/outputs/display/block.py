@@ -1,11 +1,11 @@
 """The display as a block."""
 
-from ...runtime.sinks import record_sink
+from ...runtime.sinks import typed_sink
 from .history import History
 from .widget import OccupancyWidget
 
 
-class occupancy_display(record_sink):
+class occupancy_display(typed_sink):
     """Draws the messages on `in`, in `widget`. Make it in the thread of a running QApplication.
 
     With the sensor's `spectrum_bins` at 0, it draws each band's power in place of the spectrum.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import BUSY, UNKNOWN
-from ...analysis.duty import RunningDuty, duration_s, end_s
-from ...runtime.sinks import Record
+from ...analysis.duty import RunningDuty
+from ...core.records import Frame
 
 ROWS, MAX_COLUMNS = 200, 1024
 FEWEST_RECORDS = 20  # A slow sweep stretches the waterfall to hold this many
@@ -16,18 +16,13 @@ FEWEST_RECORDS = 20  # A slow sweep stretches the waterfall to hold this many
 
 @dataclass(frozen=True)
 class Picture:
-    record: Record
+    record: Frame
     span_hz: tuple[float, float]
     history_s: float
     level_db: np.ndarray  # The latest that was observed, in each column
     waterfall_db: np.ndarray  # Oldest row first; NaN where nothing was observed
     waterfall_busy: np.ndarray
     duty_cycle: np.ndarray
-
-
-def span_of(record: Record) -> tuple[float, float]:
-    half_hz = (record.get("span_hz") or record["rate_hz"]) / 2
-    return record["center_hz"] - half_hz, record["center_hz"] + half_hz
 
 
 class History:
@@ -37,13 +32,13 @@ class History:
         self._wanted_s = history_s
         self._duty = RunningDuty(duty_window_s)
         self._lock = threading.Lock()
-        self._record: Record | None = None
+        self._record: Frame | None = None
         self._span_hz = (math.nan, math.nan)
         self._is_new = False
 
-    def __call__(self, record: Record) -> None:
+    def __call__(self, record: Frame) -> None:
         with self._lock:
-            if span_of(record) != self._span_hz or not self._duty.has_bands_of(record):
+            if record.edges_hz != self._span_hz or not self._duty.has_bands_of(record):
                 self._start(record)
             self._duty.add(record)
             self._add_rows(record)
@@ -66,36 +61,36 @@ class History:
                 self._duty.duty_cycle,
             )
 
-    def _start(self, record: Record) -> None:
-        low_hz, high_hz = self._span_hz = span_of(record)
-        self._row_s = max(self._wanted_s, FEWEST_RECORDS * duration_s(record)) / ROWS
-        self._newest_row = int(record["elapsed_s"] / self._row_s)
+    def _start(self, record: Frame) -> None:
+        low_hz, high_hz = self._span_hz = record.edges_hz
+        self._row_s = max(self._wanted_s, FEWEST_RECORDS * record.length_s) / ROWS
+        self._newest_row = int(record.elapsed_s / self._row_s)
         self._rows_db = np.full((ROWS, MAX_COLUMNS), np.nan, np.float32)
         self._rows_busy = np.zeros((ROWS, MAX_COLUMNS), bool)
         self._level_db = self._rows_db[0].copy()
         scale = MAX_COLUMNS / (high_hz - low_hz)
-        first = np.clip(np.round((record["low_hz"] - low_hz) * scale), 0, MAX_COLUMNS).astype(int)
-        end = np.round((record["high_hz"] - low_hz) * scale)
+        first = np.clip(np.round((record.low_hz - low_hz) * scale), 0, MAX_COLUMNS).astype(int)
+        end = np.round((record.high_hz - low_hz) * scale)
         self._first, self._end = first, np.clip(np.maximum(end, first + 1), 0, MAX_COLUMNS).astype(int)
         self._band_of_column = np.full(MAX_COLUMNS, -1)
         for band in np.flatnonzero(end >= 0):
             self._band_of_column[self._first[band] : self._end[band]] = band
 
-    def _add_rows(self, record: Record) -> None:
-        first = int(record["elapsed_s"] / self._row_s)
-        last = max(first, math.ceil(end_s(record) / self._row_s) - 1)
+    def _add_rows(self, record: Frame) -> None:
+        first = int(record.elapsed_s / self._row_s)
+        last = max(first, math.ceil(record.elapsed_end_s / self._row_s) - 1)
         fresh = np.arange(max(self._newest_row + 1, last - ROWS + 1), last + 1) % ROWS
         self._rows_db[fresh], self._rows_busy[fresh] = np.nan, False
         self._newest_row = last
-        if "spectrum_db" in record:
-            spectrum_db = record["spectrum_db"]
+        if record.spectrum_db is not None:
+            spectrum_db = record.spectrum_db
             starts = np.arange(MAX_COLUMNS) * len(spectrum_db) // MAX_COLUMNS
             self._level_db = np.fmax.reduceat(spectrum_db, starts)
-        elif (record["state"] != UNKNOWN).any():
-            self._level_db = np.append(record["power_db"], np.nan)[self._band_of_column]
+        elif (record.state != UNKNOWN).any():
+            self._level_db = np.append(record.power_db, np.nan)[self._band_of_column]
         else:
             return
-        busy = record["state"] == BUSY
+        busy = record.state == BUSY
         opened, closed = (np.bincount(at[busy], minlength=MAX_COLUMNS + 1) for at in (self._first, self._end))
         rows = np.arange(max(first, last - ROWS + 1), last + 1) % ROWS
         self._rows_db[rows] = np.fmax(self._rows_db[rows], self._level_db)

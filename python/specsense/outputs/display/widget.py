@@ -88,9 +88,9 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
         self._image.setRect(QtCore.QRectF(low, 0, high - low, picture.history_s))
 
         record = picture.record
-        lows, highs = record["low_hz"] / scale, record["high_hz"] / scale
+        lows, highs = record.low_hz / scale, record.high_hz / scale
         for state, bars in self._marks.items():
-            _show_bars(bars, lows, highs, record["state"] == state, *self._levels_db)
+            _show_bars(bars, lows, highs, record.state == state, *self._levels_db)
         duty = 100 * np.nan_to_num(picture.duty_cycle)
         _show_bars(self._duty_bars, lows, highs, duty > 0.05, 0, duty)
         self.status.setText(self._status_text(picture))
@@ -116,12 +116,12 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
 
     def _status_text(self, picture: Picture) -> str:
         record = picture.record
-        counts = np.bincount(record["state"], minlength=3)
+        counts = np.bincount(record.state, minlength=3)
         parts = [
             html.escape(self._title),
             f"<span style='color: rgb{BUSY_COLOUR}'>{counts[BUSY]} busy</span>",
             f"{counts[FREE]} free",
-            f"{counts[UNKNOWN]} unknown" * bool(counts[UNKNOWN]),
+            f"{counts[UNKNOWN]} unknown" if counts[UNKNOWN] else "",
             html.escape(why_unknown(record)),
             *health(record),
         ]

@@ -1,5 +1,59 @@
 """The survey as one HTML page that needs nothing else."""
 
-from .page import write_report
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
 
-__all__ = ["write_report"]
+from ...analysis.surveys import Surveys
+from ...core.files import readable, scratch_folder
+from ...core.records import Frame, Summary
+from ..base import PICTURE_SPECTRUM_BINS, FileOutput, Option
+
+
+def _has_home() -> bool:
+    return os.access(os.path.expanduser("~"), os.W_OK)
+
+
+@dataclass(eq=False, kw_only=True)
+class Report(FileOutput):
+    """Pictures and a table of the channels. `notes` are shown as cautions."""
+
+    option = Option("--report", "FILE.html", "one page with pictures and a channel table")
+    takes_summaries = from_logs = True
+    can_append = False
+
+    title: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._surveys = Surveys()
+
+    @property
+    def needed_spectrum_bins(self) -> int:
+        return PICTURE_SPECTRUM_BINS
+
+    def write(self, record: Frame | Summary) -> None:
+        self._surveys(record)
+
+    def close(self) -> None:
+        self._surveys.flush()
+        if not any(survey.tally.frames for survey in self._surveys.sensors):
+            return
+        if _has_home() or "MPLCONFIGDIR" in os.environ:
+            self._save()
+            return
+        # Matplotlib must have a folder for its list of fonts.
+        with tempfile.TemporaryDirectory(dir=scratch_folder(self.path), prefix=".") as folder:
+            os.environ["MPLCONFIGDIR"] = folder
+            try:
+                self._save()
+            finally:
+                del os.environ["MPLCONFIGDIR"]
+
+    def _save(self) -> None:
+        from .page import write_report
+
+        title = readable(self.title or "Spectrum occupancy survey")
+        write_report(self.path, self._surveys.whole, self._surveys.sensors, title, self.notes)

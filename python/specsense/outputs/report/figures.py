@@ -17,9 +17,11 @@ from matplotlib.image import PcolorImage
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
-from ...analysis.tally import Tally, decibels, ratio
-from ...analysis.timeline import Survey, mean_over_channels
-from ...core.units import hz_unit
+from ...analysis.duty import ratio
+from ...analysis.surveys import Survey
+from ...analysis.tally import Tally
+from ...analysis.timeline import mean_over_channels
+from ...core.units import decibels, hz_unit
 from .. import wording
 
 # A little coarser than the picture's pixels, so that no cell falls between two of them.
@@ -137,7 +139,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     spectrum.set(ylabel="Power (dBFS/Hz)", xlim=(x[0], x[-1]))
     key.legend(*spectrum.get_legend_handles_labels(), loc="center left", frameon=False)
 
-    duty = tally.duty_cycle[bands]
+    duty = np.nan_to_num(tally.duty_cycle[bands])
     inset_hz = np.diff(edges_hz) * [0.06, -0.06]
     bars.stairs(np.nan_to_num(raster.paint(edges_hz + inset_hz, duty)), x, fill=True, color=INK)
     bars.set(ylabel="Duty cycle", ylim=(0, max(0.01, 1.05 * duty.max())))
@@ -146,6 +148,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     _label_channels(spectrum, names, edges_hz.mean(axis=1) / scale, duty, x[-1] - x[0])
 
     edges_s, grid = survey.timeline.grid(ROWS)
+    grid[:, tally.never_free] = np.nan
     y = _time_axis(heat, edges_s, survey.timeline.dated)
     colours = matplotlib.colormaps["viridis"].with_extremes(bad=UNSEEN)
     picture = raster.paint(edges_hz, grid[:, bands])

@@ -9,7 +9,8 @@ from pathlib import Path
 from string import Template
 
 from ... import __version__
-from ...analysis.timeline import BusyHour, Survey
+from ...analysis.surveys import Survey
+from ...analysis.timeline import BusyHour
 from ...core.files import written_whole
 from ...core.units import format_hz
 from .. import wording
@@ -35,7 +36,7 @@ def _facts(whole: Survey, hour: BusyHour) -> Iterator[tuple[str, str, str]]:
     yield "Channels in use", f"{used} of {observed.sum()}", "on the air over 1% of the time"
     if math.isfinite(hour.start_s[-1]):
         start = wording.moment(hour.start_s[-1], tally.dated, "minutes")
-        yield "Busy hour", wording.percent(hour.duty_cycle[-1]), f"from {start}{' UTC' * tally.dated}"
+        yield "Busy hour", wording.percent(hour.duty_cycle[-1]), f"from {start} UTC" if tally.dated else f"from {start}"
     if observed.any():
         yield "Watched", wording.length(tally["watched_s"][observed].mean()), "each channel, on average"
 
@@ -64,14 +65,21 @@ def _pictures(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
         yield "<p>No channel was observed.</p>"
 
 
+def _origins(sensors: list[Survey]) -> Iterator[str]:
+    for survey in sensors:
+        lines = dict.fromkeys(map(wording.how_made, survey.runs)) or ["The log does not say how it was made."]
+        for line in lines:
+            yield f"{survey.name}: {line}" if len(sensors) > 1 else line
+
+
 def write_report(
-    path: str | os.PathLike[str], whole: Survey, sensors: list[Survey], title: str | None, notes: list[str]
+    path: str | os.PathLike[str], whole: Survey, sensors: list[Survey], title: str, notes: list[str]
 ) -> None:
-    hour = whole.timeline.busy_hour()
+    hour = whole.busy_hour()
     cautions = [*wording.cautions(whole, sensors), *notes[:MAX_NOTES]]
     origin = f"{len(sensors)} sensors" if len(sensors) > 1 else sensors[0].name
     page = Template(Path(__file__).with_suffix(".html").read_text("utf-8")).substitute(
-        title=escape(title or "Spectrum occupancy survey"),
+        title=escape(title),
         subtitle=escape(" · ".join(filter(None, [origin, wording.span(whole)]))),
         facts="".join(
             "<div><dt>{}</dt><dd><b>{}</b>{}</dd></div>".format(*map(escape, fact))
@@ -81,6 +89,7 @@ def write_report(
         pictures="\n".join(_pictures(whole, sensors)),
         sensors=f"<h2>Sensors</h2>{sensor_table(sensors)}" if len(sensors) > 1 else "",
         channels=channel_table(whole, sensors, hour),
+        origins="".join(f"<li>{escape(line)}</li>" for line in _origins(sensors)),
         version=__version__,
         report_version=REPORT_VERSION,
     )

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.timeline import BusyHour, Survey
+from ...analysis.surveys import Survey
+from ...analysis.timeline import BusyHour
 from ...core.units import hz_unit
 from .. import wording
 
@@ -31,7 +32,7 @@ def _row(columns: list[Column], index: int) -> str:
 
 def _table(name: str, columns: list[Column], rows: Iterable[str]) -> str:
     head = "".join(
-        f"<th scope=col{' class=t' * (write is str)}><button>{escape(heading)}</button></th>"
+        f"<th scope=col{' class=t' if write is str else ''}><button>{escape(heading)}</button></th>"
         for heading, _, write in columns
     )
     body = "".join(rows)
@@ -55,7 +56,7 @@ def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour) -> str:
     decimals = wording.hz_decimals(center_hz.tolist(), width_hz.min(), scale)
     width_scale, width_unit = hz_unit(width_hz.min())
     names = [band[2] for band in tally.bands]
-    columns: list[Column] = [("Channel", names, str)] * any(names)
+    columns: list[Column] = [("Channel", names, str)] if any(names) else []
     columns += [
         (f"Centre {unit}", center_hz / scale, lambda value: f"{value:.{decimals}f}"),
         (f"Width {width_unit}", width_hz / width_scale, lambda value: f"{value:.5g}"),

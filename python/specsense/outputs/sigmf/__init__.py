@@ -1,1 +1,48 @@
 """Events as SigMF annotations."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.files import numbered_names
+from ...core.records import Frame
+from ..base import Context, FileOutput, Option
+from ..event_spool import EventSpool
+
+
+@dataclass(eq=False, kw_only=True)
+class Annotations(FileOutput):
+    """Each transmission that lasts `min_duration` seconds or more, beside the samples if there is a file."""
+
+    option = Option("--sigmf", "FILE", "transmissions as SigMF annotations")
+
+    min_duration: float = 0
+
+    def check(self, context: Context) -> None:
+        from sigmf.sigmffile import get_sigmf_filenames
+
+        from .annotation_file import AnnotationFile
+
+        typed, self.path = self.path, Path(get_sigmf_filenames(self.path)["meta_fn"])
+        own = context.recording.files if context.recording else []
+        is_own = self.path.exists() and any(map(self.path.samefile, filter(os.path.exists, own)))
+        if self.append and not self.overwrite and not is_own:
+            self.path = next(name for name in numbered_names(self.path) if not name.exists())
+        self._file = AnnotationFile(self.path, context.recording, self.overwrite)
+        context.targets.reserve(self.path, self.overwrite or is_own, "--append or --overwrite", is_input=is_own)
+        context.targets.keep_from_others(self._file.paths[1])
+        if self.path != typed:
+            context.notify(f"Annotations go to {self.path}.")
+
+    def open(self, context: Context) -> None:
+        self._spool = EventSpool(self.path, self.min_duration, by_sample=True)
+
+    def write(self, record: Frame) -> None:
+        self._spool(record)
+        self._file(record)
+
+    def close(self) -> None:
+        with closing(self._spool):
+            if self._spool.is_used:
+                self._file.save(event for _, event in self._spool.events())

@@ -1,32 +1,36 @@
 """A sensor for a range wider than the radio's sample rate."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pmt
 from gnuradio import gr
 
-from ...core.plans import PlanSource
+from ...core.records import Sweep
+from ...core.settings import DEFAULT_PFA, Settings, SweepSettings, values_for
+from ...runtime.errors import first_error
 from ...runtime.internals import hier_block
-from ...runtime.sinks import Record, record_sink
-from ...specsense_python import pdu_from_record, publish_paced
+from ...runtime.sinks import publish, typed_sink
 from ..sensor import sensor
 from .controller import sweep_controller
 from .hops import plan_hops, sweep_channels
 from .joiner import SweepJoiner
 
-DEFAULT_DWELL_FRAMES, MAX_DWELL_FRAMES = 3, 1000
-DEFAULT_SETTLING_S = 0.08
+MAX_DWELL_FRAMES = 1000
 # As in lib/features/feature_extractor.cc. Past it, a hop would be forgotten before its next visit.
 MEMORY_BINS = 1 << 22
 
 _OCCUPANCY = pmt.intern("occupancy")
+# The sensor within does not have these, or has others.
+_OWN_SETTINGS = ("sweep", "dwell_frames", "bands", "channel_width", "plan")
 
 
 class sweep_sensor(hier_block):
     """IQ in; one `occupancy` message a sweep out. Connect `command` to the source's command port.
 
-    `pfa` is per channel per sweep. Other keywords go to `sensor`. Keep the radio's gain fixed.
+    `pfa` is per channel per sweep. The other keywords are the fields of `SweepSettings`, or go to
+    `sensor`. Keep the radio's gain fixed.
     """
 
     def __init__(
@@ -35,41 +39,38 @@ class sweep_sensor(hier_block):
         low_freq: float,
         high_freq: float,
         bands: int | None = None,
-        pfa: float = 1e-3,
+        pfa: float = DEFAULT_PFA,
         *,
-        channel_width: float | None = None,
-        channel_anchor: float = 0,
-        plan: PlanSource = None,
-        dwell_frames: int = DEFAULT_DWELL_FRAMES,
-        settling: float = DEFAULT_SETTLING_S,
-        spectrum_bins: int = 0,
         live: bool = True,
         tune: Callable[[float], object] | None = None,
-        **sensor_options: Any,
+        **keywords: Any,
     ) -> None:
+        chosen = values_for(SweepSettings, keywords)
+        settings = SweepSettings(sweep=(low_freq, high_freq), bands=bands, pfa=pfa, **chosen)
+        dwell_frames = settings.dwell_frames
         if not samp_rate > 0:
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
         if not 1 <= dwell_frames <= MAX_DWELL_FRAMES:
             raise ValueError(f"a visit of {dwell_frames} frames was asked for: use 1 to {MAX_DWELL_FRAMES}")
-        if sensor_options.get("baseline"):
+        if settings.baseline:
             raise ValueError("a baseline is for one tuning, and a sweep finds its own floor: leave it out")
         self.channels = sweep_channels(
-            low_freq, high_freq, samp_rate, bands, channel_width, channel_anchor, plan
+            low_freq, high_freq, samp_rate, bands, settings.channel_width, settings.channel_anchor, settings.plan
         )
         self.hops = plan_hops(self.channels, samp_rate)
         self.dwell_frames, self._live = dwell_frames, live
         self._missed_sweeps = 0
+        of_hops = replace(settings, plan=self.channels, bands=None, channel_width=None)
         self.sensor = sensor(
             samp_rate,
             self.hops.centers_hz[0],
-            pfa=pfa,
-            plan=self.channels,
-            settling=settling,
-            spectrum_bins=spectrum_bins,
             live=live,
             other_centers=self.hops.centers_hz,
-            **sensor_options,
+            **values_for(Settings, vars(of_hops)),
+            **{key: value for key, value in keywords.items() if key not in chosen},
         )
+        described = settings.described()
+        self.describe(**{key: described[key] for key in _OWN_SETTINGS})
         self.set_pfa(pfa)
         self.fft_size, self.frame_samples = self.sensor.fft_size, self.sensor.frame_samples
         if len(self.hops.centers_hz) * self.fft_size > MEMORY_BINS:
@@ -78,10 +79,10 @@ class sweep_sensor(hier_block):
                 f"{MEMORY_BINS} bins that can be remembered: narrow the sweep, or widen the channels"
             )
         self.controller = sweep_controller(
-            self.hops, samp_rate, dwell_frames * self.frame_samples, settling, tune
+            self.hops, samp_rate, dwell_frames * self.frame_samples, settings.settling, tune
         )
-        join = SweepJoiner(self.channels, self.hops, min(spectrum_bins, self.fft_size), self._publish)
-        self.joiner = record_sink(join, name="specsense_sweep_joiner")
+        join = SweepJoiner(self.channels, self.hops, min(settings.spectrum_bins, self.fft_size), self._publish)
+        self.joiner = typed_sink(join, name="specsense_sweep_joiner")
         self.joiner.message_port_register_out(_OCCUPANCY)
 
         super().__init__(
@@ -93,15 +94,17 @@ class sweep_sensor(hier_block):
             self.message_port_register_hier_out(port)
             self.msg_connect(block, port, self, port)
 
-    def _publish(self, record: Record) -> None:
-        record["dropped_frames"] += self._missed_sweeps
-        sender = self.joiner.to_basic_block()
-        self._missed_sweeps += not publish_paced(sender, _OCCUPANCY, pdu_from_record(record), self._live)
+    def _publish(self, record: Sweep) -> None:
+        record.dropped_frames += self._missed_sweeps
+        self._missed_sweeps += not publish(self.joiner, _OCCUPANCY, record, self._live)
+
+    def describe(self, **facts: Any) -> None:
+        self.sensor.describe(**facts)
 
     @property
-    def error(self) -> Exception | str | None:
+    def error(self) -> Exception | None:
         """Why the sweep ended the run, if it did."""
-        return self.controller.error or self.joiner.error or self.sensor.error
+        return first_error(self.controller, self.joiner, self.sensor)
 
     def dropped_frames(self) -> int:
         return self.sensor.dropped_frames() + self._missed_sweeps
@@ -109,3 +112,4 @@ class sweep_sensor(hier_block):
     def set_pfa(self, pfa: float) -> None:
         # Any frame of a visit can make a channel busy, so the frames share its false alarms.
         self.sensor.set_pfa(max(pfa / self.dwell_frames, min(pfa, 1e-9)))
+        self.describe(pfa=pfa)

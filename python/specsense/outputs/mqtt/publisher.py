@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import orjson
 
-from .. import STATE_NAMES
-from ..analysis.duty import RunningDuty, duration_s, end_s
-from ..runtime.sinks import Record, record_sink
+from ... import STATE_NAMES
+from ...analysis.duty import RunningDuty
+from ...core.records import Frame
+from ...runtime.sinks import typed_sink
 from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
-from .jsonl import iso_time
+from ..jsonl.lines import iso_time
 
 MESSAGE_VERSION = 1
 DEFAULT_PERIOD_S = 10.0
@@ -36,29 +37,27 @@ class MqttPublisher:
         self._period_s, self._waits = period, wait
         self._run, self._sequence = uuid.uuid4().hex[:8], 0
         self._duty = RunningDuty()
-        self._first: Record | None = None
-        self._last: Record | None = None
+        self._first: Frame | None = None
+        self._last: Frame | None = None
         self._told = np.zeros(0, np.int8)  # Each band's state as subscribers know it
         self._previous = self._told
 
-    def __call__(self, record: Record) -> None:
-        if self._last is None or not all(
-            np.array_equal(record[k], self._last[k]) for k in ("low_hz", "high_hz")
-        ):
+    def __call__(self, record: Frame) -> None:
+        if self._last is None or not record.has_bands_of(self._last):
             self._send_summary()
-            self._told = self._previous = np.full(len(record["state"]), -1, np.int8)
+            self._told = self._previous = np.full(len(record.state), -1, np.int8)
         self._send_changes(record)
         self._duty.add(record)
         self._first, self._last = self._first or record, record
-        if end_s(record) - self._first["elapsed_s"] >= self._period_s - 1e-9:
+        if record.elapsed_end_s - self._first.elapsed_s >= self._period_s - 1e-9:
             self._send_summary()
 
     def close(self) -> None:
         self._send_summary()
         self.lost += self.broker.close()
 
-    def _send_changes(self, record: Record) -> None:
-        state = record["state"].astype(np.int8)
+    def _send_changes(self, record: Frame) -> None:
+        state = record.state.astype(np.int8)
         is_news = not np.array_equal(state, self._previous)
         self._previous = state
         # Against what was sent, so that after a full backlog the next message puts subscribers right.
@@ -66,7 +65,7 @@ class MqttPublisher:
         if not changed:
             return
         changes = [
-            _band(record, index) | {"snr_db": round(float(record["snr_db"][index]), 1)} for index in changed
+            _band(record, index) | {"snr_db": round(float(record.snr_db[index]), 1)} for index in changed
         ]
         if self._send("changes", record, {"sequence": self._sequence, "changes": changes}):
             self._told, self._sequence = state, self._sequence + 1
@@ -78,10 +77,10 @@ class MqttPublisher:
             return
         duty_cycles, observed_s = self._duty.duty_cycle.round(4), self._duty.observed_s.round(4)
         summary = {
-            "period_s": round(end_s(self._last) - self._first["elapsed_s"], 6),
-            "frame_s": duration_s(self._last),
-            "dropped_frames": self._last["dropped_frames"],
-            "gaps": self._last["gaps"],
+            "period_s": round(self._last.elapsed_end_s - self._first.elapsed_s, 6),
+            "frame_s": self._last.length_s,
+            "dropped_frames": self._last.dropped_frames,
+            "gaps": self._last.gaps,
             "bands": [
                 _band(self._last, index) | {"duty_cycle": duty_cycle, "observed_s": observed_s[index]}
                 for index, duty_cycle in enumerate(duty_cycles)
@@ -90,25 +89,25 @@ class MqttPublisher:
         self.lost += not self._send("summary", self._first, summary)
         self._first, self._duty = None, RunningDuty()
 
-    def _send(self, topic: str, record: Record, body: dict[str, Any]) -> bool:
+    def _send(self, topic: str, record: Frame, body: dict[str, Any]) -> bool:
         head = {
             "version": MESSAGE_VERSION,
             "sensor": self.sensor_name,
             "run": self._run,
-            "time": iso_time(record["time"]),
-            "elapsed_s": record["elapsed_s"],
+            "time": iso_time(record.time),
+            "elapsed_s": record.elapsed_s,
             "lost": self.lost,
         }
         payload = orjson.dumps(head | body, option=orjson.OPT_SERIALIZE_NUMPY)
         return self.broker.send(topic, payload, retain=topic == "summary", wait=self._waits)
 
 
-def _band(record: Record, index: int) -> dict[str, Any]:
-    band = {key: record[key][index] for key in ("name", "low_hz", "high_hz") if key in record}
-    return band | {"state": STATE_NAMES[record["state"][index]]}
+def _band(record: Frame, index: int) -> dict[str, Any]:
+    named = {"name": record.name[index]} if record.name else {}
+    return named | {"low_hz": record.low_hz[index], "high_hz": record.high_hz[index], "state": STATE_NAMES[record.state[index]]}
 
 
-class mqtt_sink(record_sink):
+class mqtt_sink(typed_sink):
     """Publishes the messages on `in`. It connects when the flowgraph starts, and keeps trying."""
 
     def __init__(
@@ -132,9 +131,9 @@ class mqtt_sink(record_sink):
             self.logger.warn(f"{self.publisher.lost} messages did not reach {self.publisher.broker}")
         return True
 
-    def _warn(self, record: Record) -> None:
+    def _warn(self, record: Frame) -> None:
         broker = self.publisher.broker
-        away = not broker.connected and record["elapsed_s"] > RECONNECT_S[0]
+        away = not broker.connected and record.elapsed_s > RECONNECT_S[0]
         if away and not self._warned:
             self.logger.warn(broker.refusal or f"no connection to {broker}; messages wait in the backlog")
         self._warned = away

@@ -1,0 +1,121 @@
+"""How to sense, stated once. Blocks take these as keywords, and commands make their options from them."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from ..specsense_python import BandPlan
+from .files import shown_name
+from .plans import PlanSource, make_plan, ranges_hz
+from .units import parse_hz, parse_range_hz, parse_seconds, positive
+
+DEFAULT_PFA = 1e-3
+DEFAULT_PROVIDER = "CPUExecutionProvider"
+
+
+class Option(NamedTuple):
+    """How a setting is typed. One that has nothing to parse is a switch."""
+
+    group: str
+    parse: Callable[[str], Any] | None
+    metavar: str | None
+    help: str
+
+
+def _setting(default: Any, *option: Any) -> Any:
+    return field(default=default, metadata={"option": Option(*option)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionSettings:
+    """Those that `decide` needs. Frequencies are in Hz, and times in seconds."""
+
+    bands: int | None = _setting(None, "bands", int, "N", "equal bands over the span (default 16)")
+    channel_width: float | None = _setting(
+        None, "bands", positive(parse_hz), "HZ", "a raster; with --plan, the width of channels that have none"
+    )
+    channel_anchor: float = _setting(0.0, "bands", parse_hz, "HZ", "the centre of one channel (default 0)")
+    plan: PlanSource = _setting(None, "bands", str, "NAME|FILE", "named channels")
+    ignore: Iterable[tuple[float, float]] = _setting(
+        (), "bands", parse_range_hz, "LOW:HIGH", "report as unknown; may be repeated"
+    )
+    pfa: float = _setting(
+        DEFAULT_PFA, "detection", float, "P", "false alarms per band per frame (default %(default)s)"
+    )
+    on_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time before a band is reported busy")
+    off_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time for which it then stays busy")
+    spectrum_bins: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ignore", tuple(ranges_hz(self.ignore, "ignore")))
+
+    def band_plan(self) -> BandPlan:
+        return make_plan(self.bands, self.channel_width, self.channel_anchor, self.plan, self.ignore)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(DecisionSettings):
+    """Those of a sensor. docs/blocks.md has each one."""
+
+    integration: float | None = _setting(
+        None, "detection", positive(parse_seconds), "S", "time per decision (default 10ms)"
+    )
+    fft_size: int | None = _setting(None, "detection", positive(int), "N", "default: from the narrowest band")
+    model: Any = _setting(
+        None, "detection", str, "FILE|NAME", "an .onnx file, or field (default), energy or paper"
+    )
+    provider: str = _setting(DEFAULT_PROVIDER, "detection", str, "NAME", "ONNX Runtime's execution provider")
+    baseline: Any = _setting(
+        None, "detection", str, "FILE", "the receiver's floor and spurs, from `specsense baseline`"
+    )
+    fixed_gain: bool = _setting(
+        False, "detection", None, None, "a rise of the whole span is a signal, not a gain step"
+    )
+    settling: float = 0.05
+
+    def files(self) -> list[str | os.PathLike[str]]:
+        """What may name a file that is read."""
+        return [each for each in (self.plan, self.baseline, self.model) if isinstance(each, str | os.PathLike)]
+
+    def described(self) -> dict[str, Any]:
+        """As JSON can hold them, for a record's `run`."""
+        return {each.name: _described(getattr(self, each.name)) for each in fields(self)} | {
+            "ignore": [list(pair) for pair in self.ignore]
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepSettings(Settings):
+    """Those of a sweep, in which `pfa` is per channel per sweep."""
+
+    sweep: tuple[float, float] = _setting(
+        None, "sweep", parse_range_hz, "LOW:HIGH", "retune across a range, as in 88M:108M"
+    )
+    dwell_frames: int = _setting(3, "sweep", positive(int), "N", "frames a visit (default %(default)s)")
+    settling: float = _setting(
+        0.08,
+        "sweep",
+        parse_seconds,
+        "S",
+        "time not trusted after a retune, beyond what is queued (default %(default)s)",
+    )
+
+    def described(self) -> dict[str, Any]:
+        return super().described() | {"sweep": [float(edge_hz) for edge_hz in self.sweep]}
+
+
+def _described(value: Any) -> Any:
+    """A file by its name alone, since logs and reports are passed around."""
+    if isinstance(value, str | os.PathLike):
+        return shown_name(value)
+    if hasattr(value, "item"):  # NumPy's numbers
+        return value.item()
+    if value is None or isinstance(value, int | float):
+        return value
+    return "given by the program"
+
+
+def values_for(kind: type[DecisionSettings], values: dict[str, Any]) -> dict[str, Any]:
+    """Those of the values that are settings of that kind."""
+    return {each.name: values[each.name] for each in fields(kind) if each.name in values}

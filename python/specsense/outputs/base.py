@@ -1,0 +1,139 @@
+"""What every output is, and the block that lets a flowgraph write to one."""
+
+import os
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from ..core.files import numbered_names
+from ..core.targets import Targets, holds_data
+from ..runtime.sinks import typed_sink
+
+if TYPE_CHECKING:
+    from ..sources.files.recording import Recording
+
+# As fine as a picture across a page can show.
+PICTURE_SPECTRUM_BINS = 1024
+
+
+class Option(NamedTuple):
+    """The option that asks for an output. Its value is the output's first argument."""
+
+    flag: str
+    metavar: str
+    help: str
+
+
+@dataclass
+class Context:
+    """What an output is told of the run."""
+
+    targets: Targets = field(default_factory=Targets)
+    recording: "Recording | None" = None
+    live: bool = False
+    sensor_name: str = ""
+    notify: Callable[[str], object] = print
+
+
+class Output:
+    """Its methods are called in this order, and never two at once."""
+
+    option: ClassVar[Option | None] = None
+    takes_summaries: ClassVar[bool] = False
+    from_logs: ClassVar[bool] = False  # The `report` command offers it too
+    is_view: ClassVar[bool] = False  # It keeps nothing, so a run does not go on for its sake
+    closes_last: ClassVar[bool] = False  # It may have to wait for another machine
+
+    @property
+    def needed_spectrum_bins(self) -> int:
+        """How fine a spectrum it needs in each record."""
+        return 0
+
+    def check(self, context: Context) -> None:
+        """Raises ValueError if it could not be written. It changes nothing."""
+
+    def open(self, context: Context) -> None:
+        """Every output has passed its check. The input may still be refused, so it replaces nothing."""
+
+    def write(self, record: Any) -> None:
+        """Takes a `Frame`, a `Sweep` or, if it says so, a `Summary`. Other outputs share that record."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Called several times a second between records, whether or not any come."""
+
+    def close(self) -> None:
+        """Finishes what it writes. If no record came, it leaves everything as it was."""
+
+    def __str__(self) -> str:
+        return type(self).__name__
+
+
+@dataclass(eq=False)
+class FileOutput(Output):
+    """A file that holds data is refused, unless `append` or `overwrite` is set."""
+
+    path: Any
+    _: KW_ONLY
+    append: bool = False
+    overwrite: bool = False
+
+    can_append: ClassVar[bool] = True  # If not, `append` gives the file the next free number
+
+    def __post_init__(self) -> None:
+        if self.path == "-":
+            raise ValueError("only a log can go to standard output: name a file")
+        self.path = Path(self.path)
+
+    @property
+    def continues_file(self) -> bool:
+        """Whether an earlier run's file is added to."""
+        return self.append and self.can_append and holds_data(self.path)
+
+    def check(self, context: Context) -> None:
+        if self.append and not self.overwrite and not self.can_append and holds_data(self.path):
+            self.path = next(name for name in numbered_names(self.path) if not holds_data(name))
+            context.notify(f"An earlier run's file is kept, so this one writes {self.path}.")
+        context.targets.reserve(self.path, self.append or self.overwrite, "--append or --overwrite")
+
+    def __str__(self) -> str:
+        return os.fspath(self.path)
+
+
+class output_sink(typed_sink):
+    """Writes the messages on `in` to an output. A flowgraph may stop and start it again."""
+
+    def __init__(self, output: Output, name: str) -> None:
+        super().__init__(output.write, name=name)
+        self.output, self.takes_summaries = output, output.takes_summaries
+        self._targets: Targets | None = None
+        self._prepare()
+        self._release()  # A block that is never run must not keep its file from others
+
+    def _prepare(self) -> None:
+        context = Context(notify=self.logger.info)
+        with context.targets:
+            self.output.check(context)
+            self.output.open(context)
+            self._targets = context.targets.pop_all()
+
+    def _release(self) -> None:
+        if self._targets:
+            self._targets.close()
+        self._targets = None
+
+    def start(self) -> bool:
+        try:
+            self._prepare()
+        except Exception as error:
+            self.end_run(error)
+        return True
+
+    def stop(self) -> bool:
+        try:
+            self.output.close()
+        except Exception as error:  # GNU Radio calls this from a destructor
+            self.fail(error)
+        self._release()
+        return True

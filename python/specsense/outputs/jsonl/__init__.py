@@ -1,0 +1,117 @@
+"""Logs: one record a line, in strict JSON."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...analysis.meter import Periods, check_period
+from ...analysis.summaries import summary_of
+from ...analysis.surveys import BySensor
+from ...analysis.tally import Tally
+from ...core.files import readable
+from ...core.records import Frame, Keys, Summary
+from ...specsense_python import MAX_FFT_SIZE
+from ..base import Context, FileOutput, Option, output_sink
+from ..line_file import LineFile, check_compression, check_first_line, mend_end
+from .lines import is_whole, line_of
+
+_RECORD_START = rb'\{.*"(sample_start|kind|state)"'
+
+
+@dataclass(eq=False, kw_only=True)
+class Log(FileOutput):
+    """Each record, or with `period` one summary a period. `-` is standard output.
+
+    With `rotate` seconds or `rotate_bytes`, it is written in numbered parts. Records keep their spectrum
+    only if `spectrum_bins` is given.
+    """
+
+    option = Option("--jsonl", "FILE|-", "one record a frame; .gz compresses; - is standard output, alone")
+    takes_summaries = True
+
+    period: float | None = None
+    rotate: float = 0
+    rotate_bytes: float = 0
+    spectrum_bins: int | None = None
+
+    def __post_init__(self) -> None:
+        self.path = None if self.path == "-" else Path(self.path)
+        self._rotates = bool(self.rotate or self.rotate_bytes)
+        if self._rotates and not self.path:
+            raise ValueError("standard output cannot be rotated: name a file for the log")
+        if self.period:
+            check_period(self.period)
+        self._file = LineFile(self.path, self.append, self.rotate, self.rotate_bytes)
+        self._periods = BySensor(lambda name: Periods(self.period or 0, partial(self._write_summary, name)))
+        self._run: Keys | None = None
+        self._written_run: Keys | None = None
+
+    @property
+    def needed_spectrum_bins(self) -> int:
+        return min(self.spectrum_bins or 0, MAX_FFT_SIZE)
+
+    def check(self, context: Context) -> None:
+        if not self.path:
+            return
+        check_compression(self.path)
+        if self._rotates:
+            context.targets.reserve(self.path, may_exist=True)
+            return
+        super().check(context)
+        if self.continues_file:
+            check_first_line(self.path, _RECORD_START, "a log")
+
+    def open(self, context: Context) -> None:
+        if self.path and not self._rotates and self.continues_file:
+            mend_end(self.path, is_whole)
+
+    def write(self, record: Frame | Summary) -> None:
+        self._run = record.run or self._run
+        if isinstance(record, Frame) and record.spectrum_db is not None and not self.spectrum_bins:
+            record = replace(record, spectrum_db=None)
+        if self.period:
+            self._periods[record.sensor or ""](record)
+        else:
+            self._write_line(record)
+
+    def _write_summary(self, sensor_name: str, tally: Tally) -> None:
+        self._write_line(replace(summary_of(tally), sensor=sensor_name or None))
+
+    def _write_line(self, record: Frame | Summary) -> None:
+        if self._file.turn_to(record.start_s + record.length_s / 2) or self._run is not self._written_run:
+            record, self._written_run = replace(record, run=self._run), self._run
+        self._file.write(line_of(record))
+
+    def close(self) -> None:
+        try:
+            for periods in self._periods.values():
+                periods.close()
+        finally:
+            self._file.close()
+
+    def __str__(self) -> str:
+        return os.fspath(self.path or "standard output")
+
+
+class jsonl_sink(output_sink):
+    """Writes the messages on `in` to a log; `-` is standard output.
+
+    Flowgraphs are run again and again, so it appends unless told otherwise. `period` and `rotate`
+    are in seconds, and 0 turns them off.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] = "-",
+        append: bool = True,
+        period: float = 0,
+        rotate: float = 0,
+        sensor_name: str = "",
+    ) -> None:
+        log = Log(path, append=append, overwrite=True, period=period, rotate=rotate, spectrum_bins=MAX_FFT_SIZE)
+        super().__init__(log, name="specsense_jsonl_sink")
+        if sensor_name:
+            self.consumers = (lambda record: log.write(replace(record, sensor=readable(sensor_name))),)

@@ -1,0 +1,37 @@
+"""State changes and summaries, to an MQTT broker. docs/live.md has the topics."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from ...core.records import Frame
+from ..base import Context, Option, Output
+
+
+@dataclass(eq=False)
+class Mqtt(Output):
+    """The run is refused if the first connection fails."""
+
+    option = Option("--mqtt", "URL", "publish state changes and summaries to a broker")
+    closes_last = True
+
+    url: str
+    _: KW_ONLY
+    period: float | None = None
+
+    def check(self, context: Context) -> None:
+        from .publisher import DEFAULT_PERIOD_S, MqttPublisher
+
+        self._publisher = MqttPublisher(self.url, context.sensor_name, self.period or DEFAULT_PERIOD_S, wait=not context.live)
+
+    def open(self, context: Context) -> None:
+        self._publisher.broker.connect(wait=True)
+
+    def write(self, record: Frame) -> None:
+        self._publisher(record)
+
+    def close(self) -> None:
+        self._publisher.close()
+        if lost := self._publisher.lost:
+            raise RuntimeError(f"{lost} messages did not reach {self._publisher.broker}: check that it is up")
+
+    def __str__(self) -> str:
+        return "MQTT"

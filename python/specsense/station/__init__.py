@@ -1,0 +1,1 @@
+"""Whole runs: a source, a sensor and its outputs."""

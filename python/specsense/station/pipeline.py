@@ -1,0 +1,158 @@
+"""A whole run: one source, one sensor, and any number of outputs."""
+
+import logging
+import math
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gnuradio import gr
+
+from ..analysis.totals import Totals
+from ..core.files import readable
+from ..core.records import Frame
+from ..core.settings import Settings
+from ..core.targets import Targets
+from ..outputs.base import Context, Output
+from ..runtime.running import TICK_S, run_flowgraph
+from ..runtime.sinks import typed_sink
+from ..sources.files.recording import Recording, open_recording
+from .delivery import QUEUE_RECORDS, Delivery, OnFailure, OutputError
+from .feeds import Feed, RadioFeed, RecordingFeed
+
+if TYPE_CHECKING:
+    from ..sources.radios.radio import radio_source
+
+_log = logging.getLogger("gnuradio.specsense")
+
+
+class _Function(Output):
+    def __init__(self, function: Callable[[Frame], object]) -> None:
+        self._function = function
+
+    def write(self, record: Frame) -> None:
+        self._function(record)
+
+    def __str__(self) -> str:
+        return getattr(self._function, "__name__", "a function")
+
+
+def _log_failure(output: Output, error: Exception) -> None:
+    _log.error("%s failed: %s", output, error)
+
+
+def open_outputs(outputs: Iterable[Output], context: Context) -> None:
+    """No output is opened until all have been checked."""
+    outputs, opened = list(outputs), []
+    for output in outputs:
+        output.check(context)
+    try:
+        for output in outputs:
+            output.open(context)
+            opened.append(output)
+    except BaseException:
+        for output in opened:
+            with suppress(Exception):  # The first failure is the one to tell
+                output.close()
+        raise
+
+
+class Pipeline:
+    """Senses a recording or a radio, and hands every record to each output.
+
+    `source` is a file's name, what `open_recording` gives, or a `radio_source`. An output is one of
+    `specsense.outputs`, or a function that takes each record. `name` is the sensor's, `duration` is in
+    seconds, and `live` says that a pipe is a radio's. A pipeline runs once.
+    """
+
+    def __init__(
+        self,
+        source: "str | os.PathLike[str] | Recording | radio_source",
+        settings: Settings | None = None,
+        outputs: Iterable[Output | Callable[[Frame], object]] = (),
+        *,
+        name: str | None = None,
+        duration: float | None = None,
+        live: bool = False,
+        notify: Callable[[str], object] = _log.warning,
+        on_failure: OnFailure = _log_failure,
+    ) -> None:
+        if isinstance(source, str | os.PathLike):
+            source = open_recording(source)
+            for note in source.notes:
+                notify(note)
+        self._feed: Feed = RecordingFeed(source, live) if isinstance(source, Recording) else RadioFeed(source)
+        self.outputs = [each if isinstance(each, Output) else _Function(each) for each in outputs]
+        settings = settings or Settings()
+        bins = max([settings.spectrum_bins, *(each.needed_spectrum_bins for each in self.outputs)])
+        self.settings = replace(settings, spectrum_bins=bins)
+        self.sensor = self._feed.make_sensor(self.settings)
+        self.rate_hz: float = self._feed.rate_hz
+        self.fft_size: int = self.sensor.fft_size
+        self.frame_samples: int = self.sensor.frame_samples
+        self.totals = Totals()
+        self.is_finishing = False  # Sensing has ended, and the outputs are being completed
+        self.was_given_up = False  # It ended early, since no output was left
+        self._name, self._duration_s = readable(name or ""), duration or math.inf
+        self._notify, self._on_failure = notify, on_failure
+        self._held: list[Frame] = []
+        self._started = self._stopped = self._duration_reached = False
+
+    def stop(self) -> None:
+        """Makes `run` finish the outputs and return. Any thread, or a signal handler, may call it."""
+        self._stopped = True
+
+    def run(self, tick: Callable[[], object] = lambda: None, tick_s: float = TICK_S) -> Totals:
+        """Returns when the source or the duration ends, or after `stop`. It calls `tick` meanwhile.
+
+        However it ends, each output is finished first. Bad input raises ValueError, and a failed source
+        RuntimeError. An output that fails is reported at once; the others go on, and OutputError follows.
+        """
+        if self._started:
+            raise RuntimeError("a pipeline runs once: make another")
+        self._started, feed = True, self._feed
+        with Targets([*feed.files(), *self.settings.files()]) as targets, feed.running():
+            open_outputs(self.outputs, Context(targets, feed.recording, feed.live, self._name, self._notify))
+            self._delivery = Delivery(self.outputs, feed.live, feed.batch_records, self._on_failure)
+            try:
+                self._sense(tick, tick_s)
+            finally:
+                self.is_finishing = True
+                self._delivery.finish()
+        for output, count in self._delivery.missed().items():
+            if not output.is_view:
+                self._notify(f"{output} could not keep up, and lacks {count} records.")
+        if self._delivery.failures:
+            raise OutputError(self._delivery.failures)
+        feed.check_end(self.totals, self.frame_samples, self._stopped and not self._duration_reached)
+        return self.totals
+
+    def _sense(self, tick: Callable[[], object], tick_s: float) -> None:
+        def is_over() -> bool:
+            tick()
+            self._feed.check()
+            self.was_given_up = self._delivery.is_pointless
+            return self._stopped or self._duration_reached or self.was_given_up
+
+        top, sink = gr.top_block(), typed_sink(self._take, name="specsense_pipeline")
+        sources = self._feed.connect(top, self.sensor)
+        top.msg_connect(self.sensor, "occupancy", sink, "in")
+        run_flowgraph(top, *sources, sink, self.sensor, tick=is_over, tick_s=tick_s)
+
+    def _take(self, record: Frame) -> None:
+        if self._duration_reached or self.is_finishing:
+            return
+        record.sensor = self._name or None
+        self._held.append(record)
+        # Input that never fills a frame is refused, and must then have replaced no output.
+        if record.unknown_reason == "cut_short" and not self.totals.frames and len(self._held) < QUEUE_RECORDS:
+            return
+        for each in self._held:
+            self.totals(each)
+            self._delivery(each)
+        self._held.clear()
+        # A sweep goes on until it has an answer.
+        if record.elapsed_end_s >= self._duration_s and record.unknown_reason != "learning":
+            self._duration_reached = True
