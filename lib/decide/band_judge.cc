@@ -106,11 +106,15 @@ const verdicts& band_judge::judge(const std::vector<band_bins>& layout,
     if (d_holds.size() > 8 * MAX_BANDS)
         d_holds.clear();
     for (size_t b = 0; b < layout.size(); b++) {
-        if (layout[b].coverage > 0)
-            judge_band(b, layout[b], frame, settings);
+        const auto& band = layout[b];
+        if (band.ignored)
+            out.reason[b] = band_reason::ignored;
+        else if (!(band.coverage > 0))
+            out.reason[b] = band_reason::out_of_span;
+        else if (band.too_narrow)
+            out.reason[b] = band_reason::too_narrow;
         else
-            out.reason[b] =
-                layout[b].ignored ? band_reason::ignored : band_reason::out_of_span;
+            judge_band(b, band, frame, settings);
     }
     return out;
 }

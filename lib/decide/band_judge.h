@@ -25,6 +25,7 @@ enum class band_reason : uint8_t {
     overload,
     impulses,
     on_hold,
+    too_narrow,
 };
 
 //! One value for each band; NaN where it is not known.

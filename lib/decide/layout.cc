@@ -11,6 +11,8 @@ namespace
 
 // A hop judges nothing further than this share of the rate from its centre.
 constexpr double HOP_REACH = 0.42;
+// Edges are rounded, and a band of exactly one bin must still be judged.
+constexpr double WIDTH_TOLERANCE = 1e-4;
 
 //! The part of a band that a hop answers for. Narrow bands go whole to the nearest hop.
 std::pair<double, double> hop_share(const channel& band, const frame_header& tuning)
@@ -65,6 +67,7 @@ lay_out(const band_plan& plan, const frame_header& tuning, int bins)
              ignored ? 0 : std::min(1.0, judged_hz / width_hz),
              sweeping || judged_hz > std::max(width_hz - bin_hz, 0.9 * width_hz),
              ignored,
+             bin_hz > width_hz * (1 + WIDTH_TOLERANCE),
              low,
              high,
              first,

@@ -14,6 +14,7 @@ struct band_bins {
     double coverage;  //!< The share of the band that this tuning judges; 0 for none
     bool may_be_free; //!< False if the rest of the band is seen by no tuning
     bool ignored;
+    bool too_narrow;  //!< Narrower than a bin, so no bin speaks for it alone
     double low, high; //!< The judged part
     int first, count; //!< The bins whose scores are pooled
 };
