@@ -72,8 +72,27 @@ def plan_hops(channels: list[Channel], rate_hz: float) -> HopPlan:
     return HopPlan([float(start_hz + (index + 0.5) * width_hz) for index in sorted(indices)], float(width_hz))
 
 
-def center_for(channels: list[Channel], rate_hz: float) -> float:
-    """One tuning for these channels: with DC off them if they fit a hop, else in their middle."""
+def _fullest_hop(channels: list[Channel], rate_hz: float) -> list[Channel]:
+    """The most channels whose centres fit one hop."""
+    ordered = sorted(channels, key=lambda each: each.low_hz + each.high_hz)
+    middles_hz = np.array([(each.low_hz + each.high_hz) / 2 for each in ordered])
+    ends = np.searchsorted(middles_hz, middles_hz + USED_SHARE * rate_hz, side="right")
+    first = int(np.argmax(ends - np.arange(len(ordered))))
+    return ordered[first : ends[first]]
+
+
+def _center_of(channels: list[Channel], rate_hz: float) -> float:
     low_hz, high_hz = min(each.low_hz for each in channels), max(each.high_hz for each in channels)
     centers_hz = plan_hops(channels, rate_hz).centers_hz if high_hz - low_hz < rate_hz else []
     return centers_hz[0] if len(centers_hz) == 1 else (low_hz + high_hz) / 2
+
+
+def center_for(channels: list[Channel], rate_hz: float) -> float:
+    """One tuning for these channels: with DC off them if they fit a hop, else in their middle.
+
+    A scanner's list often has nothing in its middle. The tuning then goes where most channels are.
+    """
+    center_hz, reach_hz = _center_of(channels, rate_hz), rate_hz / 2
+    if any(each.low_hz < center_hz + reach_hz and each.high_hz > center_hz - reach_hz for each in channels):
+        return center_hz
+    return _center_of(_fullest_hop(channels, rate_hz), rate_hz)
