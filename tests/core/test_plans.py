@@ -9,6 +9,10 @@ SPELLINGS = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "title and empty rows": "Site 4; channels,,\n,,\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "empty columns": CLEAN.replace("\n", ",,,\n") + ",,,,,\n",
+    "a title about frequency": "Frequency,446.1 MHz\n" + CLEAN,
     "letter case": CLEAN.replace("name,center,width", " NAME , Centre , WIDTH"),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": "sep=;\nName;Center (MHz);Width [kHz]\nCalling;446,00625;12,5\nTür 2;446,100;25\n",
@@ -55,15 +59,15 @@ REFUSALS = {
     "lists no channels": "name,low,high\n",
     "line 2: '2,412' could mean 2412 or 2.412": 'name,center MHz,width MHz\na,"2,412",20\n',
     "line 2: '0.2' has no unit": "name,center MHz,width\na,100.1,0.2\n",
-    "line 2: '100.1' has no unit": "name,low,high\na,100.1,100.2MHz\n",
-    "line 2: '25' has no unit": "name,center,width\na,100.1 MHz,25\n",
-    "line 2: '446.1' has no unit": "name,center,width\na,446.1,12.5k\n",
     "line 2: it has more cells": "name,center MHz,width kHz\na,100,1,200\n",
-    "line 4: 'width' is empty": CLEAN + "c,1e6,\n",
+    "line 4: the channel has no width.*--channel-width": CLEAN + "c,1e6,\n",
+    "line 4: 'center' is empty": CLEAN + "c,,\n",
+    "line 3: a quotation mark": 'center,width,name\n1M,1k,"a\n2M,1k,b,\n',
+    "above any radio frequency: check its unit": "name,center MHz,width kHz\na,162550000,25\n",
     "line 4: 'nan' is not a frequency": CLEAN + "c,nan,1\n",
-    "line 2: 5 and 4 leave the channel no width": "name,low,high\na,5,4\n",
-    "CSV UTF-8": CLEAN.encode("utf-16"),
-    "limit is 200 characters": CLEAN + "x" * 201 + ",1,1\n",
+    "line 2: 5M and 4M leave the channel no width": "name,low,high\na,5M,4M\n",
+    "CSV UTF-8": b"PK\3\4\x14\0\0\0\x08\0\x9d\xff",
+    "limit is 200 characters": CLEAN + "x" * 201 + ",1M,1k\n",
     "limit is 16384": "name,low,high\n" + "a,1,2\n" * 16385,
     "limit is 4 MiB": CLEAN + " " * (4 << 20),
 }
@@ -75,8 +79,14 @@ def test_doubt_is_named_not_guessed(message, tmp_path):
         listed(tmp_path, REFUSALS[message])
 
 
+@given(st.text("aÄéß€µ½Радио東📻", min_size=1, max_size=8), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_any_name_survives_unicode(tmp_path_factory, name, encoding):
+    text = f"name,low,high\n{name},1M,2M\n"
+    assert listed(tmp_path_factory.getbasetemp(), text.encode(encoding)) == [(1e6, 2e6, name)]
+
+
 def test_names_cannot_drive_a_terminal(tmp_path):
-    assert listed(tmp_path, 'name,low,high\n"#1\x1b[2J\nb",1,2\n') == [(1, 2, "#1 [2J b")]
+    assert listed(tmp_path, 'name,low,high\n"#1\x1b[2J\nb",1Hz,2Hz\n') == [(1, 2, "#1 [2J b")]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +95,10 @@ def test_names_cannot_drive_a_terminal(tmp_path):
         ("fm", 206, "108.0", 108),
         ("fm-us", 100, "107.9", 107.9),
         ("airband", 760, "121.500", 121.5),
+        ("air", 760, "136.975", 136.975),
+        ("airband-8.33", 2280, "118.005", 118),
+        ("airband-8.33", 2280, "133.010", 133 + 0.025 / 3),
+        ("airband 833", 2280, "136.990", 137 - 0.025 / 3),
         ("marine", 92, "Ch 16", 156.8),
         ("marine-vhf", 92, "Ch 70", 156.525),
         ("marine-vhf", 92, "AIS 2", 162.025),

@@ -33,7 +33,8 @@ def choose_fft_size(rate_hz: float, narrowest_hz: float, integration_s: float | 
     if least > MAX_FFT_SIZE:
         raise ValueError(
             f"a band of {format_hz(narrowest_hz)} is too narrow at this sample rate: "
-            f"the least is {format_hz(FEWEST_BINS_PER_BAND * rate_hz / MAX_FFT_SIZE, 3)}"
+            f"the least is {format_hz(FEWEST_BINS_PER_BAND * rate_hz / MAX_FFT_SIZE, 3)}. "
+            "Widen it, or lower the rate"
         )
     wanted = min(MAX_FFT_SIZE, _power_of_two_from(WANTED_BINS_PER_BAND * bands))
     size = max(USUAL_FFT_SIZE, wanted)

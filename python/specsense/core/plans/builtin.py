@@ -18,6 +18,7 @@ def builtin_channels(name: str) -> list[Channel]:
     for run in builtin_plans()[name]:
         for index in range(run.get("count", 1)):
             center_hz = run["center_hz"] + index * run.get("step_hz", run["width_hz"])
-            label = run["name"].format(n=run.get("first", 0) + index, mhz=center_hz / 1e6)
+            named_hz = center_hz + run.get("name_offset_hz", 0)
+            label = run["name"].format(n=run.get("first", 0) + index, mhz=named_hz / 1e6)
             channels.append(Channel(center_hz - run["width_hz"] / 2, center_hz + run["width_hz"] / 2, label))
     return channels

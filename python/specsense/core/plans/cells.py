@@ -35,18 +35,29 @@ class Cell(NamedTuple):
             return None
         return marks[-1] if marks.count(marks[-1]) == 1 else ".,".replace(marks[-1], "")
 
+    @property
+    def is_zero(self) -> bool:
+        return not self.digits.strip("0.,")
+
     def hz(self, file_mark: str | None) -> Decimal:
+        """With no unit, the number as it is written."""
         if self.ambiguous and not file_mark:
             plain = re.sub("[.,]", "", self.digits)
-            raise ValueError(
-                f"{self.text!r} could mean {plain} or {int(plain) / 1000:g}: write {plain} or {self.digits}0"
-            )
+            advice = f"write {plain} or {self.digits}0"
+            if not self.unit_hz:
+                advice += ", and give its unit"
+            raise ValueError(f"{self.text!r} could mean {plain} or {int(plain) / 1000:g}: {advice}")
         mark = self.decimal_mark or file_mark or "."
         whole, _, fraction = self.digits.partition(mark)
         if not re.fullmatch(r"\d*|\d{1,3}([.,]\d{2,3})*[.,]\d{3}", whole) or re.search("[.,]", fraction):
             raise ValueError(f"{self.text!r} is not a number")
         number = Decimal(f"{self.sign}0{re.sub('[.,]', '', whole)}.{fraction}{self.exponent}")
         return number * (self.unit_hz or 1)
+
+
+def bare(name: str) -> str:
+    """Only the letters and digits, so that `FM-N` is `fmn`."""
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def parse_cell(text: str, column_unit_hz: int | None) -> Cell:
@@ -65,4 +76,4 @@ def decimal_mark_of(cells: list[Cell], delimiter: str) -> str | None:
     usual = "," if delimiter == ";" else "."
     doubtful = [cell for cell in cells if cell.ambiguous]
     # Nobody gives a channel to the millihertz.
-    return usual if all(usual in cell.digits and (cell.unit_hz or 1) > 1 for cell in doubtful) else None
+    return usual if all(usual in cell.digits and cell.unit_hz != 1 for cell in doubtful) else None
