@@ -132,6 +132,7 @@ def test_a_width_is_the_list_s_then_the_option_s_then_the_mode_s(read):
             [("Hill", 851.0125e6), ("Hill", 852.5e6)],
         ),
         ("kHz:75;ITU:49;Station:201;Start:60;Stop:60;\n6070;D;a;0106;2910\n", [("a", 6070e3)]),
+        ("Location,Frequency,Duplex\n1,1.6255E+02,\n2,1.63E+08,\n", [("1", 162.55e6), ("2", 163e6)]),
         ("Name,Frequency,Mode\na,150.1,Auto\n", [("a", 150.1e6)]),
         ("No,Name,Mode,Frequency,Remark\n1,a,Data,150000000,\n", [("a", 150e6)]),
         ("# Weather\n162.550\n162.4\n", [("", 162.4e6), ("", 162.55e6)]),
@@ -237,7 +238,8 @@ def test_a_scanner_list_with_no_units_is_never_misread(read, steps, unit_hz, wid
 REFUSALS = {
     "not a bookmark file of SDR.*truncated": '{"bookmarks": {',
     "Expected `float": '[{"name": "a", "frequency": [1]}]',
-    "entry 1 has no frequency": '[{"name": "a"}]',
+    "line 2: '#REF!' is not a frequency": "Freq (Hz),Enable,Notes\n#REF!,true,a\n",
+    "entry 1: it has no frequency": '[{"name": "a"}]',
     "export it again": '[{"a":' + "[" * 100_000,
     "no element found": "<ArrayOfMemoryEntry>",
     "<html> holds none": "<html></html>",

@@ -17,6 +17,7 @@ SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": "sep=;\nName;Center (MHz);Width [kHz]\nCalling;446,00625;12,5\nTür 2;446,100;25\n",
     "quoted decimal commas": 'name,center_mhz,widthKHz\nCalling,"446,00625","12,5"\nTür 2,"446,1",25\n',
+    "spaced units": "name,Center (M Hz),width_k_hz\nCalling,446.00625,12.5\nTür 2,446.1,25\n",
     "units in cells": "name,center,width\nCalling,446.00625 MHz,12.5k\nTür 2,4.461E+08,25 kHz\n",
     "units in a row": "name,center,width\n,MHz,kHz\nCalling,446.00625,12.5\nTür 2,446.1,25\n",
     "thousands": 'name,center,width\nCalling,"446,006,250","12,500"\nTür 2,"446,100,000","25,000"\n',

@@ -55,7 +55,7 @@ def _json_entry(item: _Item, place: str) -> Entry:
             mode = _SDRPP_MODES.get(item.mode, "") if isinstance(item.mode, int) else item.mode
             width = _hz_cell(item.bandwidth) if item.bandwidth else None
             return Entry(place, item.name, frequencies, width, item.underlying or item.modulation or mode)
-    raise ValueError(f"{place} has no frequency: add one, or remove the entry")
+    raise ValueError("it has no frequency: add one, or remove the entry")
 
 
 def json_entries(text: str, path: Path) -> Iterator[Entry]:
@@ -64,7 +64,10 @@ def json_entries(text: str, path: Path) -> Iterator[Entry]:
     except (msgspec.DecodeError, RecursionError) as error:
         raise _refusal(path, "SDR++ or OpenWebRX", str(error)) from None
     for number, item in enumerate(document if isinstance(document, list) else document.items(), 1):
-        yield _json_entry(item, f"{path}, entry {number}")
+        place = f"{path}, entry {number}"
+        with at(place):
+            entry = _json_entry(item, place)
+        yield entry
 
 
 def _xml_entry(element: ElementTree.Element, place: str) -> Entry:

@@ -10,6 +10,8 @@ _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\u2019_](?=\d{3})")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # No channel list goes this high, so 145.500 MHz is not 145,500 MHz.
 HIGHEST_LIKELY_HZ = 70e9
+# Lists in kHz seldom reach 1 GHz, so bare frequencies from here on are in Hz.
+SURELY_HZ = 1_000_000
 
 
 class Cell(NamedTuple):

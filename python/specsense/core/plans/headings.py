@@ -55,7 +55,8 @@ def _vocabulary() -> _Vocabulary:
 
 def heading_key(heading: str) -> tuple[str, int | None]:
     """`RX Frequency (MHz)` is `rx`, in units of 1e6 Hz."""
-    words = re.findall("[a-z]+", re.sub("([kmg]?hz)$", r" \1", heading.lower()))
+    text = re.sub(r"(?<![a-z])([kmg])[ _]hz", r"\1hz", heading.lower())
+    words = re.findall("[a-z]+", re.sub("([kmg]?hz)$", r" \1", text))
     units = [word for word in words if word.endswith("hz") and word in HZ_PER_UNIT]
     words = [word for word in words if word not in units]
     unit_hz = HZ_PER_UNIT[units[0]] if units else None

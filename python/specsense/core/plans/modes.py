@@ -52,8 +52,10 @@ def _is_in_airband(frequency_hz: float) -> bool:
 def mode_width_hz(name: str, frequency_hz: float) -> float:
     mode = _mode_at(name, frequency_hz)
     if not mode:
-        cause = f"the mode {name!r} does not fix one" if name else "it has no mode"
-        raise ValueError(f"the channel has no width, and {cause}: give --channel-width, such as 12.5k")
+        cause = f"its mode {name!r} fixes none" if name else "no mode"
+        raise ValueError(
+            f"the channel has no width, and {cause}: give --channel-width, or a column that is headed width"
+        )
     if "am" in mode.names and _is_in_airband(frequency_hz) and frequency_hz % AIRBAND_WIDTH_HZ:
         return NARROW_AIRBAND_WIDTH_HZ
     return mode.width_hz

@@ -3,11 +3,9 @@
 import math
 from decimal import Decimal
 
-from .cells import Cell, decimal_mark_of
+from .cells import SURELY_HZ, Cell, decimal_mark_of
 from .entries import TOTAL, Entry, at
 
-# Lists in kHz seldom reach 1 GHz, so frequencies from here on are in Hz.
-SURELY_HZ = 1_000_000
 # Lists in kHz have no fractions but a half below 1,800, where the short waves begin. Lists in GHz end at 11.
 MHZ_RANGE = (11, 1800)
 # A bare width from 1,000 on is most likely in Hz, and one under 50 is not.
@@ -37,7 +35,7 @@ def _frequency_unit_hz(numbers: list[Decimal], widths: list[Decimal]) -> int | N
         return 1 if min(small) >= MHZ_RANGE[1] else None
     widest = max(widths, default=Decimal(0))
     if widest >= SURELY_HZ_WIDTH:
-        return 1 if largest >= max(SURELY_HZ_WIDTH, widest / 10) else None
+        return 1 if largest >= SURELY_HZ_WIDTH and largest >= widest / 10 else None
     if largest >= LEAST_NARROW_LIST_HZ and widest >= LEAST_HZ_WIDTH and KHZ_WIDTHS.isdisjoint(widths):
         return 1
     return None

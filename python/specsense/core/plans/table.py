@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from .cells import HZ_PER_UNIT, Cell, bare, parse_cell
+from .cells import HZ_PER_UNIT, SURELY_HZ, Cell, bare, parse_cell
 from .entries import MAX_NAME_LENGTH, TOTAL, Entry, at
 from .headings import Column, Header, implied_header, read_header
 from .modes import width_words
@@ -17,6 +17,7 @@ DELIMITERS = ",;\t|"
 MAX_TITLE_ROWS = 500  # gqrx lists all its tags above the header
 MAX_HEADER_CHARACTERS = 1 << 17
 _NUMBER_START = re.compile(r"[-+−]?\.?\d")
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")  # Such as #REF!, which is no comment
 _FREQUENCY_ROLES = ("center", "dial", "low", "high")
 _YES, _NO = {"true", "yes", "y", "on", "1", "x", "lo"}, {"false", "no", "n", "off", "0"}
 
@@ -87,7 +88,7 @@ def _is_no_channel(row: list[str], header: Header) -> bool:
         return True
     if bare(cells.get("enabled", "")) in _NO or bare(cells.get("disabled", "")) in _YES:
         return True
-    if row[0].startswith("#"):
+    if row[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row[0]):
         # A name may begin with # too, but then it has frequencies beside it.
         begins_with_name = any(column.position == 0 for column in header.names[:1])
         is_free_text = begins_with_name or not header.program.marks
@@ -104,11 +105,12 @@ def _cell(text: str, role: str, header: Header) -> Cell:
     column = header.columns[role]
     if not text:
         raise ValueError(f"{column.heading!r} is empty: fill it in, or remove the row")
-    unit_hz = column.unit_hz
-    # Several programs that write MHz take Hz too, and seven digits can only be that.
-    if not unit_hz and role in header.program.units:
-        unit_hz = 1 if re.match(r"[1-9]\d{6}|.*\d[eE]", text) else HZ_PER_UNIT[header.program.units[role]]
-    return parse_cell(text, unit_hz)
+    cell = parse_cell(text, column.unit_hz)
+    if cell.unit_hz or role not in header.program.units:
+        return cell
+    if cell.hz(".") >= SURELY_HZ:  # Several programs that write MHz take Hz too
+        return cell._replace(unit_hz=1)
+    return cell._replace(unit_hz=HZ_PER_UNIT[header.program.units[role]])
 
 
 def _row_entries(row: list[str], table: Table, place: str) -> list[Entry]:
