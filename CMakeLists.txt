@@ -32,6 +32,12 @@ add_subdirectory(lib)
 add_subdirectory(python)
 add_subdirectory(apps)
 add_subdirectory(lib/sim_radio)
+
+# The tests run against this checkout, in the environment that ./run keeps under build/.
+enable_testing()
+add_test(NAME pytest COMMAND "${PROJECT_SOURCE_DIR}/run" pytest -n 2 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(pytest PROPERTIES TIMEOUT 1800)
+
 install(DIRECTORY grc/ DESTINATION "${SPECSENSE_PREFIX}/share/gnuradio/grc/blocks")
 install(
     DIRECTORY examples/

@@ -43,6 +43,11 @@ parameters:
     dtype: string
     default: ''
     hide: ${ 'none' if layout == 'plan' else 'all' }
+  - id: plan_width
+    label: Width If Unlisted (Hz)
+    dtype: real
+    default: '0'
+    hide: ${ 'part' if layout == 'plan' else 'all' }
   - id: channels
     label: Channels (low, high in Hz)
     dtype: raw
@@ -137,6 +142,7 @@ templates:
         channel_width=${channel_width},
         channel_anchor=${channel_anchor},
     % elif layout == 'plan':
+        channel_width=${plan_width},
         plan=${plan},
     % else:
         plan=${channels},

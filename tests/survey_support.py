@@ -5,6 +5,8 @@ import json
 from datetime import datetime, timezone
 
 import numpy as np
+from gnuradio.specsense.core.records import record_of
+from gnuradio.specsense.outputs.base import Context
 
 MIDNIGHT = 1_740_787_200  # 2025-03-01T00:00:00Z
 _CODES = {".": 0, "#": 1, "?": 2}
@@ -52,6 +54,26 @@ def with_airtime(entries, airtime, reason="overload", **extra):
         if (state == 2).any():
             more["reason"] = [reason if each == 2 else None for each in state]
         yield record | more | extra
+
+
+def typed(entries):
+    return list(map(record_of, entries))
+
+
+def frame_of(state, **keys):
+    """One typed record, of which only some keys matter."""
+    return record_of(next(records([state])) | keys)
+
+
+def write(output, entries):
+    """As a pipeline would."""
+    context = Context()
+    with context.targets:
+        output.check(context)
+        output.open(context)
+        for record in entries:
+            output.write(record_of(record))
+        output.close()
 
 
 def write_log(path, entries):

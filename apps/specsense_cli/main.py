@@ -101,7 +101,9 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "off")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may start with it closed)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not be UTF-8, or the terminal not able to show it
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name may not be UTF-8, or the terminal not able to show it
         sys.stdout.reconfigure(errors="replace")
     try:
         with _never_collected():

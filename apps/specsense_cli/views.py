@@ -8,11 +8,11 @@ from typing import Any, TextIO
 import numpy as np
 from gnuradio.specsense import BUSY, STATE_NAMES, UNKNOWN
 from gnuradio.specsense.analysis.duty import RunningDuty
-from gnuradio.specsense.core.units import hz_unit
-from gnuradio.specsense.outputs.health import health, why_unknown
 from gnuradio.specsense.core.records import Frame
+from gnuradio.specsense.core.units import hz_unit
 from gnuradio.specsense.outputs import Output
 from gnuradio.specsense.outputs.base import Context
+from gnuradio.specsense.outputs.health import health, why_unknown
 
 LINE_PERIOD_S, REDRAW_S = 1.0, 0.25
 MOST_IN_A_LINE = 12
@@ -116,7 +116,11 @@ class LineView(View):
             text = f"busy: {', '.join(items) or 'none'}"
             if why:
                 text += f"; {(record.state == UNKNOWN).sum()} unknown now ({why})"
-        print(f"{record.elapsed_end_s:7.1f} s  {'; '.join([text, *health(record)])}", file=self._file, flush=True)
+        print(
+            f"{record.elapsed_end_s:7.1f} s  {'; '.join([text, *health(record)])}",
+            file=self._file,
+            flush=True,
+        )
 
 
 class PanelView(View):

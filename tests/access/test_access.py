@@ -6,27 +6,24 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import analog, blocks, gr, soapy, specsense
+from gnuradio.specsense.access import gate as gate_module
 from gnuradio.specsense.access.gate import transmit_gate
 from gnuradio.specsense.access.picker import channel_picker
-from gnuradio.specsense.live import gate as gate_module
+from gnuradio.specsense.core.records import keys_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from live_support import FAST_SIM, chain
+from msgspec.structs import replace
+from survey_support import frame_of
 
 FRAME_S = 0.01
 
 
 def record(index, states, first_hz=100e6):
     edges_hz = first_hz + 1e5 * np.arange(len(states) + 1)
-    return {
-        "state": np.array(["_#?".index(each) for each in states], np.uint8),
-        "probability": np.zeros(len(states), np.float32),
-        "low_hz": edges_hz[:-1],
-        "high_hz": edges_hz[1:],
-        "elapsed_s": index * FRAME_S,
-        "sample_count": 1000,
-        "rate_hz": 1e5,
-    }
+    edges = {"low_hz": edges_hz[:-1], "high_hz": edges_hz[1:]}
+    codes = ["_#?".index(each) for each in states]
+    return frame_of(codes, elapsed_s=index * FRAME_S, sample_count=1000, rate_hz=1e5, **edges)
 
 
 def choices(frames, **options):
@@ -53,7 +50,7 @@ def test_it_ranks_by_airtime_but_a_busy_band_is_never_idle():
     frames = [("##", [1, 0.01]), ("?#", [np.nan, 0.01]), ("_#", [0, 0.01]), ("?#", [np.nan, 0.01])]
     frames += [("__", [0, 0])] * 3
     answers = [
-        choice.update(record(index, states) | {"airtime": np.array(airtime, np.float32)})
+        choice.update(replace(record(index, states), airtime=np.array(airtime, np.float32)))
         for index, (states, airtime) in enumerate(frames)
     ]
     assert answers == [False] * 6 + [True]
@@ -107,7 +104,7 @@ def test_a_real_soapy_sink_follows_the_command():
     top.connect(source, watch)
     top.msg_connect(picker, "command", sink, "cmd")
     top.start()
-    picker.to_basic_block()._post(pmt.intern("in"), specsense.pdu_from_record(record(0, "#_")))
+    picker.to_basic_block()._post(pmt.intern("in"), specsense.pdu_from_record(keys_of(record(0, "#_"))))
     tuned.wait(30)
     top.stop()
     top.wait()

@@ -3,17 +3,16 @@
 import json
 import re
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
+import survey_support
 from gnuradio import specsense
-from gnuradio.specsense.outputs.sigmf.annotation_file import AnnotationFile
+from gnuradio.specsense.core.records import record_of
 from gnuradio.specsense.outputs.display.history import History
-from gnuradio.specsense.outputs.jsonl import JsonlWriter
-from gnuradio.specsense.outputs.log_reader import Log
-from gnuradio.specsense.outputs.products import Products, Wanted
+from gnuradio.specsense.outputs.jsonl import Log
+from gnuradio.specsense.outputs.jsonl.reader import LogReader
 from survey_support import MIDNIGHT, command, grid, read_csv, records, with_airtime, write_log
 
 from specsense_train.evaluation.cells import Cells
@@ -30,9 +29,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def write(path, entries, **options):
-    with closing(JsonlWriter(path, **options)) as writer:
-        for record in entries:
-            writer(record)
+    survey_support.write(Log(path, **options), entries)
 
 
 def bursts():
@@ -46,7 +43,7 @@ def bursts():
 
 @pytest.mark.parametrize("period_s", [None, 2, 5])
 def test_frames_and_their_summaries_give_both_airtime_and_runs(period_s):
-    write("a.jsonl", bursts(), period_s=period_s)
+    write("a.jsonl", bursts(), period=period_s)
     assert command("report", "a.jsonl", "--stats", "s.csv") == 0
     first, faint, unknown = read_csv("s.csv")
     expected = {
@@ -67,7 +64,7 @@ def test_frames_and_their_summaries_give_both_airtime_and_runs(period_s):
 @pytest.mark.parametrize("period_s", [None, 60])
 def test_the_busy_hour_is_that_of_the_most_airtime(period_s):
     entries = list(records(grid("#" * 60 + "." * 60 + "#." * 30), 60, MIDNIGHT))
-    write("a.jsonl", [*with_airtime(entries[:60], 0.1), *with_airtime(entries[60:], 0.8)], period_s=period_s)
+    write("a.jsonl", [*with_airtime(entries[:60], 0.1), *with_airtime(entries[60:], 0.8)], period=period_s)
     assert command("report", "a.jsonl", "--stats", "s.csv") == 0
     [row] = read_csv("s.csv")
     assert row["busy_hour_start"].startswith("2025-03-01T01:59")
@@ -78,7 +75,7 @@ def test_the_block_and_the_display_count_airtime():
     block, history = specsense.statistics(), History(10, 1e9)
     for record in bursts():
         block.handle(specsense.pdu_from_record(record))
-        history(record)
+        history(record_of(record))
     np.testing.assert_allclose(block.totals()["duty_cycle"], [1 / 8, 1 / 40, np.nan])
     np.testing.assert_allclose(block.totals()["mean_on_s"], [2, 1, np.nan])
     np.testing.assert_allclose(history.take_picture().duty_cycle, [1 / 8, 1 / 40, np.nan])
@@ -89,27 +86,25 @@ def test_a_log_carries_airtime_reason_gain_and_missing_snr(folder):
     document = json.loads((folder / "a.jsonl").read_text())
     assert document["airtime"] == [0.1235, 0.0001, 0, None]
     assert document["snr_db"] == [20, 20, None, None]
-    [(_, record)] = Log(folder / "a.jsonl")
-    assert (record["reason"], record["gain_db"]) == ([None, None, None, "overload"], 20.5)
-    np.testing.assert_array_equal(record["airtime"], [0.1235, 0.0001, 0, np.nan])
-    np.testing.assert_array_equal(record["snr_db"], [20, 20, np.nan, np.nan])
+    [record] = LogReader(folder / "a.jsonl")
+    assert (record.reason, record.gain_db) == ([None, None, None, "overload"], 20.5)
+    np.testing.assert_array_equal(record.airtime, [0.1235, 0.0001, 0, np.nan])
+    np.testing.assert_array_equal(record.snr_db, [20, 20, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("airtime", [[None], [1.5], [-1], [0.5, 0.5], "x", None])
 def test_a_line_with_a_broken_airtime_is_left_out(airtime, folder):
     good, bad = with_airtime(records(grid("##")), 0.5)
-    log = Log(write_log(folder / "a.jsonl", [good, bad | {"airtime": airtime}]))
+    log = LogReader(write_log(folder / "a.jsonl", [good, bad | {"airtime": airtime}]))
     assert len(list(log)) == 1 and "from line 2" in log.notes[0]
 
 
 def test_no_output_shows_nan_for_a_missing_snr(folder, capfd):
     write("a.jsonl", bursts())
     assert command("report", "a.jsonl", "--report", "a.html", "--events", "e.csv", "--stats", "s.csv") == 0
-    faint = with_airtime(records(grid(".#."), gaps=0), 0.5, snr_db=np.array([np.nan], np.float32))
-    wanted = Wanted(events="faint.csv", annotations=AnnotationFile("out", None, False))
-    with closing(Products(wanted)) as products:
-        for record in faint:
-            products(record)
+    faint = list(with_airtime(records(grid(".#."), gaps=0), 0.5, snr_db=np.array([np.nan], np.float32)))
+    for output in (specsense.outputs.Events("faint.csv"), specsense.outputs.Annotations("out")):
+        survey_support.write(output, faint)
     assert [row["peak_snr_db"] for row in read_csv("faint.csv")] == [""]
     [annotation] = json.loads((folder / "out.sigmf-meta").read_text())["annotations"]
     assert annotation["core:comment"] == "SNR too low to measure"

@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
-from survey_support import MIDNIGHT, grid, records
+from survey_support import MIDNIGHT, grid, records, typed
 
 
 def boxes(entries, min_duration_s=0, flush_every=frames.BATCH_RECORDS):
     """First frame, frame after the last, first band and band after the last, of each event."""
     events = []
     finder = EventFinder(events.append, min_duration_s)
-    for index, record in enumerate(entries):
+    for index, record in enumerate(typed(entries)):
         finder(record)
         if index % flush_every == flush_every - 1:
             finder.flush()
@@ -52,6 +52,19 @@ def test_channels_with_a_gap_between_them_are_not_neighbours():
     assert len(boxes(records(grid("##", "##", "##"), low_hz=[1e8, 1e8 + 10e3, 1e8 + 50e3]))) == 2
 
 
+def test_channels_that_all_overlap_make_one_event_for_each_burst():
+    states = np.tile(grid("##..#..."), (1, 1600))
+    states[0, 700:] = 0
+    assert [box[:2] for box in boxes(records(states, low_hz=1e8 + 10 * np.arange(1600)))] == [(0, 2), (4, 5)]
+
+
+def test_a_wide_channel_joins_the_narrow_ones_within_it():
+    entries = list(records(grid("..##", ".##.", "###."), low_hz=[1e8, 1e8 + 50e3, 1e8 + 150e3]))
+    for record in entries:
+        record["high_hz"][0] = 1e8 + 200e3
+    assert boxes(entries) == [(0, 4, 0, 8)]
+
+
 def test_lost_time_ends_an_event():
     before, after = records(grid("###"), start_s=MIDNIGHT), records(grid("##"), start_s=MIDNIGHT + 1)
     assert len(boxes([*before, *after])) == 2
@@ -66,7 +79,7 @@ def test_an_event_has_its_channels_and_its_peak():
     entries[2]["snr_db"][1] = 31
     events = []
     finder = EventFinder(events.append)
-    for record in entries:
+    for record in typed(entries):
         finder(record)
     finder.close()
     assert [(e.start_s, e.end_s, e.names, e.peak_snr_db) for e in events] == [(0.01, 0.03, ["a", "b"], 31)]

@@ -3,11 +3,14 @@ from itertools import groupby
 import numpy as np
 import pytest
 from gnuradio import blocks, gr, specsense
+from gnuradio.specsense.analysis.duty import RunningDuty
 from gnuradio.specsense.analysis.meter import Meter, Periods
-from gnuradio.specsense.analysis.timeline import MAX_BINS, Survey
+from gnuradio.specsense.analysis.summaries import summary_of, tally_of
+from gnuradio.specsense.analysis.surveys import Survey
+from gnuradio.specsense.analysis.timeline import MAX_BINS
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from survey_support import MIDNIGHT, command, grid, read_csv, records
+from survey_support import MIDNIGHT, command, grid, read_csv, records, typed, with_airtime
 
 from support import FRAME, RATE, band_signal, flat_signal, noise, source_of
 
@@ -15,7 +18,7 @@ from support import FRAME, RATE, band_signal, flat_signal, noise, source_of
 def surveyed(entries, flush_every=0):
     survey = Survey()
     meter = Meter(survey.add)
-    for index, record in enumerate(entries):
+    for index, record in enumerate(typed(entries)):
         meter(record)
         if flush_every and index % flush_every == 0:
             meter.flush()
@@ -50,8 +53,37 @@ def test_what_was_not_observed_is_not_free():
     assert tally.mean_duty_cycle == 0.625
 
 
+@pytest.mark.parametrize(
+    ("marks", "duty"),
+    [
+        ("#?" * 10, np.nan),  # At the span's edge: unknown whenever it is not busy
+        ("#" + "?" * 19, np.nan),
+        ("#####???????.", np.nan),  # Beside a strong signal that pauses once
+        ("#" * 19 + "?", 1),  # Whatever that frame held, this is nearly right
+        ("#...????????", 0.25),  # Unknown whether or not it is on
+        ("##..#...#.?", 0.4),
+    ],
+)
+def test_a_channel_that_is_hardly_ever_seen_free_has_no_duty_cycle(marks, duty, tmp_path):
+    entries = list(with_airtime(records(grid(marks, "." * len(marks)), 600, MIDNIGHT), 1, "out_of_span"))
+    survey, running = surveyed(entries), RunningDuty()
+    for record in typed(entries):
+        running.add(record)
+    from_summary = tally_of(summary_of(survey.tally))
+    for found in (survey.tally, running, from_summary):
+        np.testing.assert_allclose(found.duty_cycle, [duty, 0])
+    assert np.isnan(survey.busy_hour().duty_cycle[0]) == np.isnan(duty)
+
+
+def test_frames_that_were_lost_leave_a_steady_carrier_its_duty_cycle():
+    entries = list(with_airtime(records(grid("#?" * 10)), 1, "dropped"))
+    for record in entries[1::2]:
+        record["unknown_reason"] = "dropped"
+    assert surveyed(entries).tally.duty_cycle == [1]
+
+
 def test_a_visit_counts_for_its_revisit_time_but_is_watched_for_less():
-    entries = list(records(grid("#."), 1, dwell_s=np.array([0.02])))
+    entries = list(records(grid("#."), 1, dwell_s=np.array([0.02]), sweep=0, span_hz=1e6))
     entries[0]["revisit_s"], entries[1]["revisit_s"] = 1, 3
     figures = surveyed(entries).tally.figures()
     keys = ("duty_cycle", "watched_s", "frame_s", "revisit_s")
@@ -61,7 +93,7 @@ def test_a_visit_counts_for_its_revisit_time_but_is_watched_for_less():
 def test_periods_keep_step_with_utc():
     tallies = []
     periods = Periods(60, tallies.append)
-    for record in records(grid("##.#.......#"), 10, MIDNIGHT + 30):
+    for record in typed(records(grid("##.#.......#"), 10, MIDNIGHT + 30)):
         periods(record)
     periods.close()
     assert [each.start_s - MIDNIGHT for each in tallies] == [30, 60, 120]
@@ -76,11 +108,11 @@ def test_the_busy_hour_is_found_to_the_minute():
     states[minutes > 1000, 1] = 2
     states[4000, 1] = 1  # One look is not an hour at 100%
     survey = surveyed(records(states, 20, MIDNIGHT))
-    hour = survey.timeline.busy_hour()
+    hour = survey.busy_hour()
     np.testing.assert_allclose(hour.duty_cycle, [1, 0.5, 0, 1 / 3])
     np.testing.assert_array_equal((hour.start_s - MIDNIGHT) / 60, [617, 70, np.nan, 617])
     assert 86400 / survey.timeline.width_s <= MAX_BINS
-    assert np.isnan(surveyed(records(states[:170], 20, MIDNIGHT)).timeline.busy_hour().duty_cycle).all()
+    assert np.isnan(surveyed(records(states[:170], 20, MIDNIGHT)).busy_hour().duty_cycle).all()
 
 
 def test_the_block_sends_periods_and_saves_totals(tmp_path):

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 import sigmf
 from gnuradio.specsense.core.times import parse_time_ns
-from gnuradio.specsense.outputs.log_reader import Log
-from gnuradio.specsense.outputs.tables import write_events
+from gnuradio.specsense.outputs.jsonl.reader import LogReader
+from gnuradio.specsense.outputs.line_file import Lines
+from gnuradio.specsense.outputs.tables import write_rows
 from survey_support import command, read_csv
 
 from support import FRAME, RATE, RECORDINGS, band_signal, cli, needs_recordings, noise
@@ -85,9 +86,10 @@ def test_a_radios_pipe_is_dated_by_the_host():
 
 def test_a_file_that_is_stopped_part_way_is_no_success(monkeypatch, capfd):
     os.truncate("a.cf32", 1 << 36)  # Sparse
+    sent = []
     monkeypatch.setattr(
-        "specsense_cli.commands.scan._Progress.show",
-        lambda self: self._totals.frames and signal.raise_signal(signal.SIGINT),
+        "gnuradio.specsense.outputs.statistics.Statistics.refresh",
+        lambda self: self._surveys.sensors and not sent and sent.append(os.kill(os.getpid(), signal.SIGINT)),
     )
     assert scan("--stats", "a.csv") == 1
     assert "stopped after 0% of a.cf32" in capfd.readouterr().err
@@ -99,24 +101,23 @@ def test_one_ctrl_c_while_the_outputs_are_written_loses_none(signals, status, mo
     def interrupted(*arguments):
         for _ in range(signals):
             signal.raise_signal(signal.SIGINT)
-        write_events(*arguments)
+        write_rows(*arguments)
 
-    monkeypatch.setattr("gnuradio.specsense.outputs.products.write_events", interrupted)
+    monkeypatch.setattr("gnuradio.specsense.outputs.events.write_rows", interrupted)
     assert scan("--events", "e.csv") == status
     assert os.path.exists("e.csv") == (status == 0)
 
 
 @pytest.mark.parametrize(("log", "stop"), [("a.jsonl.gz", signal.SIGKILL), ("a.jsonl", signal.SIGHUP)])
 def test_a_signal_leaves_the_log_whole(log, stop, folder):
-    # The spectra come through a pipe at the start of each new second, after that record is in the log.
-    arguments = ["--jsonl", log, "--rtl-power", "/dev/stdout", "--events", "events.csv"]
-    with subprocess.Popen([*PIPED, *arguments], **PIPES) as run:
+    with subprocess.Popen([*PIPED, "--jsonl", log, "--events", "events.csv"], **PIPES) as run:
         run.stdin.write(IQ.tobytes() * 11)
         run.stdin.flush()
-        assert run.stdout.readline().startswith(b"1970-01-01, 00:00:00")
+        while not os.path.exists(log) or sum(1 for _ in Lines(folder / log)) <= 125:
+            assert run.poll() is None
         run.send_signal(stop)
         run.wait()
-    starts = [record["sample_start"] for _, record in Log(folder / log)]
+    starts = [record.sample_start for record in LogReader(folder / log)]
     assert len(starts) > 125
     assert starts == list(range(0, len(starts) * FRAME, FRAME))
     if stop == signal.SIGHUP:

@@ -1,14 +1,15 @@
 """What the terminal says of airtime and of unknown bands, during a run and at its end."""
 
 import io
-from contextlib import ExitStack
+import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
 from gnuradio.specsense.analysis.totals import Totals
-from survey_support import grid, records, with_airtime
+from survey_support import grid, records, typed, with_airtime
 
-from specsense_cli import live_view, summary
+from specsense_cli import summary, views
 
 MEASURED_REASONS = ["unexplained_power", "overload", "floor_rise", "gain_dip", "plateau", "impulses"]
 
@@ -20,7 +21,7 @@ def frames(*rows, airtime=0.25, reason="overload", **extra):
 
 def warnings(entries):
     totals = Totals()
-    for record in entries:
+    for record in typed(entries):
         totals(record)
     return list(summary.warnings(totals))
 
@@ -44,6 +45,14 @@ def test_it_names_the_commonest_cause_and_counts_only_what_is_watched():
     ]
 
 
+@pytest.mark.parametrize(
+    ("fraction", "marks", "warned"), [(1e-4, "#.", False), (1e-4, "#?", True), (0.02, "#.", True)]
+)
+def test_clipping_is_told_only_where_it_matters(fraction, marks, warned):
+    lines = warnings(frames(*marks, clipped_fraction=fraction))
+    assert any(line.startswith("Clipping") for line in lines) == warned
+
+
 def test_rare_or_ignored_bands_get_no_line():
     assert not warnings(frames("?" + "." * 199))
     assert not warnings(frames("????", "....", reason="ignored"))
@@ -61,16 +70,17 @@ def test_the_plan_is_blamed_only_if_no_band_was_watched():
     [
         (frames("#.", "??"), "busy: 100.0125 MHz 12%; 1 unknown now (overload)"),
         (frames("#.", "??", airtime=0.001, reason="ignored"), "busy: 100.0125 MHz <1%"),
+        (frames("#?", "..", reason="out_of_span"), "busy: 100.0125 MHz"),
         (frames("??", reason="floor_rise"), "unknown (floor rise)"),
         (frames("??", reason="out_of_span"), "unknown (not in the span)"),
     ],
 )
 def test_a_line_gives_airtime_and_reasons(entries, text, monkeypatch, capsys):
-    monkeypatch.setattr(live_view, "LINE_PERIOD_S", 0)
-    view = live_view.LineView(printing=True)
-    for record in entries:
-        view(record)
-    view.show()
+    monkeypatch.setattr(views, "LINE_PERIOD_S", 0)
+    view = views.LineView(sys.stdout)
+    for record in typed(entries):
+        view.write(record)
+    view.refresh()
     assert capsys.readouterr().out == f"    0.0 s  {text}\n"
 
 
@@ -78,10 +88,9 @@ def test_the_panel_gives_airtime_and_reasons_and_no_nan(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     screen = io.StringIO()
     screen.isatty = lambda: True
-    with ExitStack() as stack:
-        view = live_view.PanelView(stack, screen)
-        for record in frames(".#", "??", reason="gain_dip", snr_db=np.full(2, np.nan, np.float32)):
-            view(record)
-        view.show()
+    with closing(views.PanelView(screen)) as view:
+        for record in typed(frames(".#", "??", reason="gain_dip", snr_db=np.full(2, np.nan, np.float32))):
+            view.write(record)
+        view.refresh()
     assert "12.5%" in screen.getvalue() and "gain dip" in screen.getvalue()
     assert "nan" not in screen.getvalue()

@@ -1,5 +1,4 @@
 import importlib.util
-import os
 import shutil
 import subprocess
 
@@ -26,13 +25,6 @@ def grcc(tmp_path_factory):
 @pytest.fixture(scope="session")
 def compiled_examples(grcc):
     return grcc(sorted((ROOT / "examples").glob("*.grc")))
-
-
-@pytest.fixture(scope="session")
-def qt():
-    os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    widgets = pytest.importorskip("PyQt5.QtWidgets")
-    return widgets.QApplication.instance() or widgets.QApplication(["test"])
 
 
 @pytest.fixture

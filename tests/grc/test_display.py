@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pytest
 from gnuradio import specsense
+from gnuradio.specsense.core.records import record_of
 from gnuradio.specsense.outputs.display.history import History
 from live_support import FAST_SIM
 
@@ -19,7 +20,7 @@ def records():
 def test_a_burst_of_one_frame_stays_in_a_long_waterfall(records):
     history = History(history_s=60, duty_window_s=1e9)
     for record in [*records[:31], records[0] | {"elapsed_s": records[31]["elapsed_s"]}]:
-        history(record)
+        history(record_of(record))
     picture = history.take_picture()
     assert np.flatnonzero(picture.waterfall_busy.any(axis=0))[[0, -1]].tolist() == [768, 831]
     assert picture.duty_cycle[12] == pytest.approx(1 / 32)
@@ -32,7 +33,9 @@ def test_a_busy_band_is_drawn_orange_at_its_frequency(qt, records, with_spectrum
     display.widget.resize(800, 500)
     display.widget.show()
     for record in records:
-        display.records({key: record[key] for key in record if with_spectrum or key != "spectrum_db"})
+        display.records(
+            record_of({key: record[key] for key in record if with_spectrum or key != "spectrum_db"})
+        )
     display.widget.redraw()
     qt.processEvents()
     image = display.widget.grab().toImage()

@@ -5,8 +5,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from gnuradio.specsense.outputs.jsonl import JsonlWriter
-from gnuradio.specsense.outputs.log_reader import Log
+import survey_support
+from gnuradio.specsense.outputs.jsonl import Log
+from gnuradio.specsense.outputs.jsonl.reader import LogReader
 from survey_support import MIDNIGHT, command, grid, read_csv, records, write_log
 
 STATES = np.random.default_rng(0).choice(3, (750, 3), p=(0.6, 0.3, 0.1))
@@ -20,9 +21,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def write(path, entries, **options):
-    with closing(JsonlWriter(path, **options)) as writer:
-        for record in entries:
-            writer(record)
+    survey_support.write(Log(path, **options), entries)
 
 
 def statistics(*arguments):
@@ -46,10 +45,10 @@ def expected(tmp_path_factory):
     ("name", "options", "files"),
     [
         ("a.jsonl.gz", {}, 1),
-        ("a.jsonl", {"rotate_s": 3600}, 3),
+        ("a.jsonl", {"rotate": 3600}, 3),
         ("a.jsonl.gz", {"rotate_bytes": 5000}, None),
-        ("a.jsonl", {"period_s": 60}, 1),
-        ("a.jsonl.gz", {"period_s": 60, "rotate_s": 1800}, 5),
+        ("a.jsonl", {"period": 60}, 1),
+        ("a.jsonl.gz", {"period": 60, "rotate": 1800}, 5),
     ],
 )
 def test_every_kind_of_log_gives_the_same_figures(name, options, files, folder, expected):
@@ -67,24 +66,24 @@ def test_every_kind_of_log_gives_the_same_figures(name, options, files, folder, 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz"])
 def test_a_log_cut_anywhere_is_read_and_appended_to(name, folder):
     path, sizes = folder / name, []
-    with closing(JsonlWriter(path)) as writer:
-        for record in ENTRIES[:4]:
-            writer(record)
+    with closing(Log(path)) as log:
+        for record in survey_support.typed(ENTRIES[:4]):
+            log.write(record)
             sizes.append(path.stat().st_size)
     data = path.read_bytes()
     for size in [*sizes, *range(sizes[0], len(data), 23)]:
         path.write_bytes(data[:size])
-        kept = [record["sample_start"] for _, record in Log(path)]
+        kept = [record.sample_start for record in LogReader(path)]
         assert sum(end <= size for end in sizes) <= len(kept) <= sum(end <= size + 8 for end in sizes)
         write(path, ENTRIES[9:10], append=True)
-        log = Log(path)
-        assert [record["sample_start"] for _, record in log] == [*kept, ENTRIES[9]["sample_start"]]
+        log = LogReader(path)
+        assert [record.sample_start for record in log] == [*kept, ENTRIES[9]["sample_start"]]
         assert not log.notes
 
 
 def test_a_day_of_summaries_takes_a_few_megabytes(folder):
     states = np.random.default_rng(1).random((3000, 16)) < 0.3
-    write("a.jsonl", records(states, 0.1, MIDNIGHT), period_s=60)
+    write("a.jsonl", records(states, 0.1, MIDNIGHT), period=60)
     assert (folder / "a.jsonl").stat().st_size / 5 * 1440 < 3e6
 
 
@@ -92,7 +91,7 @@ def test_sensors_are_told_apart_and_merged():
     write_log("roof.jsonl", records(grid("####", "...."), 1, MIDNIGHT))
     write_log("later.jsonl", records(grid("####", "...."), 1, MIDNIGHT + 60))
     write_log("yard.jsonl", records(grid("#...", "????"), 1, MIDNIGHT + 1))
-    write("x.jsonl", records(grid("...."), 1, MIDNIGHT + 500), sensor_name="mast")
+    write("x.jsonl", records(grid("...."), 1, MIDNIGHT + 500, sensor="mast"))
     rows = statistics("yard.jsonl", "roof.jsonl", "x.jsonl", "./roof.jsonl")
     assert [
         (row["sensor"], row["duty_cycle"], row["watched_s"]) for row in rows if row["low_hz"] == "100000000"
@@ -128,7 +127,7 @@ def test_what_is_no_log_is_refused(text, message, folder, capfd):
 
 
 def test_summaries_give_no_events_nor_shorter_periods(capfd):
-    write("a.jsonl", ENTRIES[:20], period_s=60)
+    write("a.jsonl", ENTRIES[:20], period=60)
     assert command("report", "a.jsonl", "--events", "e.csv") == 2
     assert command("report", "a.jsonl", "--stats", "s.csv", "--period", "90") == 2
     assert "a multiple" in capfd.readouterr().err
@@ -144,7 +143,7 @@ def test_events_and_band_powers_come_from_a_log_too(folder):
 
 def test_a_log_that_was_rotated_later_is_read_whole():
     write("a.jsonl", ENTRIES[:300])
-    write("a.jsonl", ENTRIES[300:], rotate_s=3600)
+    write("a.jsonl", ENTRIES[300:], rotate=3600)
     assert float(statistics("a.jsonl")[0]["visits"]) == (STATES[:, 0] != 2).sum()
 
 
@@ -157,7 +156,7 @@ def test_a_time_that_is_logged_twice_is_told(capfd):
 
 def test_a_log_with_a_date_in_its_name_is_no_rotated_part(folder):
     write("a.20250301.jsonl", ENTRIES)
-    write("a.jsonl", ENTRIES[:300], rotate_s=86400)
+    write("a.jsonl", ENTRIES[:300], rotate=86400)
     assert (folder / "a.00001.jsonl").exists()
     assert float(statistics("a.jsonl")[0]["visits"]) == (STATES[:300, 0] != 2).sum()
 

@@ -12,10 +12,12 @@ import threading
 import numpy as np
 import pytest
 from gnuradio import specsense
-from gnuradio.specsense.live import broker as broker_module
-from gnuradio.specsense.outputs.mqtt import MqttPublisher, mqtt_sink
+from gnuradio.specsense.outputs.mqtt import broker as broker_module
+from gnuradio.specsense.outputs.mqtt.publisher import MqttPublisher, mqtt_sink
 from live_support import FAST_SIM, chain
+from msgspec.structs import replace
 from paho.mqtt import client as paho
+from survey_support import frame_of
 
 from support import FRAME, RATE, band_signal, cli, noise, source_of
 
@@ -86,11 +88,9 @@ def until_offline(messages):
 
 def record(index, *states):
     edges_hz = 1e5 * np.arange(len(states) + 1)
-    return {
-        **{"state": np.array(states, np.uint8), "snr_db": np.full(len(states), np.nan, np.float32)},
-        **{"low_hz": edges_hz[:-1], "high_hz": edges_hz[1:], "time": None, "elapsed_s": index / 100},
-        **{"sample_count": 1000, "rate_hz": 1e5, "dropped_frames": 0, "gaps": 0},
-    }
+    snr_db = np.full(len(states), np.nan, np.float32)
+    edges = {"low_hz": edges_hz[:-1], "high_hz": edges_hz[1:]}
+    return frame_of(states, snr_db=snr_db, elapsed_s=index / 100, sample_count=1000, rate_hz=1e5, **edges)
 
 
 def test_the_block_publishes_changes_and_summaries(broker):
@@ -117,7 +117,7 @@ def test_duty_is_airtime_and_a_missing_snr_is_null(broker):
     publisher = MqttPublisher(broker.url, "roof")
     publisher.broker.connect(wait=True)
     for index, (state, airtime) in enumerate([(1, 0.25), (2, np.nan), (0, 0)]):
-        publisher(record(index, state) | {"airtime": np.array([airtime], np.float32)})
+        publisher(replace(record(index, state), airtime=np.array([airtime], np.float32)))
     publisher.close()
     received = until_offline(messages)
     assert [each["changes"][0]["snr_db"] for each in received["specsense/roof/changes"]] == [None] * 3

@@ -9,9 +9,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from gnuradio.specsense.outputs.products import Products, Wanted
+from gnuradio.specsense.outputs.report import Report
 from PIL import Image
-from survey_support import MIDNIGHT, command, grid, records, write_log
+from survey_support import MIDNIGHT, command, grid, records, write, write_log
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = '</td><script>window.ran=1</script><img src=x onerror="window.ran=1"> $\\frac$ & 日本'
@@ -66,10 +66,7 @@ def test_the_page_works_in_a_browser_and_names_stay_text(tmp_path):
 
 
 def page_of(path, entries):
-    products = Products(Wanted(report=path))
-    for record in entries:
-        products(record)
-    products.close()
+    write(Report(path), entries)
     return path.read_text("utf-8")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gnuradio import specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
+from gnuradio.specsense.core.records import keys_of, record_of
 from gnuradio.specsense.sensing.sweep.joiner import SweepJoiner
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -33,6 +34,9 @@ def frame(sweep, hop, bands, snr_db):
         **{"sample_start": 10_000 * sweep, "sample_count": 1000, "elapsed_s": sweep / 10, "rate_hz": 1e5},
         **{
             "time": None,
+            "center_hz": 1e5,
+            "low_hz": np.zeros(2),
+            "high_hz": np.ones(2),
             "clock": None,
             "clipped_fraction": 0,
             "gaps": 0,
@@ -49,8 +53,8 @@ def joined(*sweeps, snr_db=10):
     for sweep, visits in enumerate([*sweeps, QUIET]):
         for hop, frames in enumerate(visits):
             for bands in frames:
-                joiner(frame(sweep, hop, bands, snr_db))
-    return [specsense.record_from_pdu(specsense.pdu_from_record(record)) for record in records]
+                joiner(record_of(frame(sweep, hop, bands, snr_db)))
+    return [specsense.record_from_pdu(specsense.pdu_from_record(keys_of(record))) for record in records]
 
 
 def test_airtime_is_the_mean_of_a_visit_and_the_largest_of_a_channels_parts():

@@ -51,7 +51,9 @@ def run(args: argparse.Namespace) -> None:
             print(line, file=sys.stderr if to_stdout else sys.stdout)
 
     if window:
-        running.run_pipeline(pipeline, conclude, tick=lambda: window.pump(pipeline.stop), tick_s=live_window.TICK_S)
+        running.run_pipeline(
+            pipeline, conclude, tick=lambda: window.pump(pipeline.stop), tick_s=live_window.TICK_S
+        )
     else:
         running.run_pipeline(pipeline, conclude)
 
@@ -59,7 +61,9 @@ def run(args: argparse.Namespace) -> None:
 def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) -> Iterator[str]:
     sensor, tuning = pipeline.sensor, f"around {format_hz(radio.center_hz)}"
     if args.sweep:
-        tuning = f"from {' to '.join(map(format_hz, args.sweep))} in {counted(len(sensor.hops.centers_hz), 'hop')}"
+        tuning = (
+            f"from {' to '.join(map(format_hz, args.sweep))} in {counted(len(sensor.hops.centers_hz), 'hop')}"
+        )
     yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_db:g} dB."
     baseline_db = sensor.baseline.gain_db if args.baseline else None
     if baseline_db is not None and abs(baseline_db - radio.gain_db) > 1e-3:

@@ -30,6 +30,9 @@ def run(args: argparse.Namespace) -> None:
     except OutputError as error:
         raise running.conclusion(error, chosen) from None
     print(*summary.survey_lines(surveys.whole), sep="\n")
-    for caution in (*wording.cautions(surveys.whole, surveys.sensors), *(n for log in logs for n in log.notes)):
+    for caution in (
+        *wording.cautions(surveys.whole, surveys.sensors),
+        *(n for log in logs for n in log.notes),
+    ):
         failures.tell(caution)
     print(f"Wrote {', '.join(map(str, chosen))}.")

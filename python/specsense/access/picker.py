@@ -10,8 +10,8 @@ import pmt
 from .. import FREE, UNKNOWN
 from ..analysis.duty import RunningDuty
 from ..core.plans import ranges_hz
-from ..runtime.backlog import Backlog
 from ..core.records import Frame
+from ..runtime.backlog import Backlog
 from ..runtime.sinks import typed_sink
 from ..sensing.sweep.controller import freq_command
 
@@ -71,7 +71,9 @@ class ChannelChoice:
         if self.rules.blank_own:
             reach = self.rules.blank_neighbours
             self._talked_on = slice(max(0, self.channel - reach), self.channel + reach + 1)
-            self._blank_until_s = record.elapsed_end_s + self.rules.talk_frames * length_s + self.rules.blank_tail_s
+            self._blank_until_s = (
+                record.elapsed_end_s + self.rules.talk_frames * length_s + self.rules.blank_tail_s
+            )
         return True
 
     def _allowed(self, record: Frame) -> np.ndarray:
@@ -120,7 +122,9 @@ class channel_picker(typed_sink):
         self.choice.rules.min_idle_s = min_idle
 
     def _decide(self, record: Frame) -> None:
-        age_s = self._backlog.measure_s(record.elapsed_end_s, time.monotonic(), self.to_basic_block().empty_p(_IN))
+        age_s = self._backlog.measure_s(
+            record.elapsed_end_s, time.monotonic(), self.to_basic_block().empty_p(_IN)
+        )
         before_hz = self.choice.center_hz
         transmit = self.choice.update(record)
         if transmit is None:

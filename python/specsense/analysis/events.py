@@ -191,7 +191,9 @@ class EventFinder(Batcher):
         start, (end_s, sample_end) = self._start[group[0]], self._ended_at
         bands = {self._watched[band] for band in group.tolist()}
         peak_db = float(self._peak_db[group].max())
-        return Event(start.time_s, end_s, start.dated, start.sample, sample_end, bands, peak_db, start.frame_s)
+        return Event(
+            start.time_s, end_s, start.dated, start.sample, sample_end, bands, peak_db, start.frame_s
+        )
 
     def _release(self) -> None:
         """Hands on each event that no open run can join any more."""
@@ -206,7 +208,10 @@ class EventFinder(Batcher):
                 continue
             root = part.root()
             root.waiting -= 1
-            if not root.waiting and root.event.end_s - root.event.start_s > self._min_duration_s - TIME_ROUNDING_S:
+            if (
+                not root.waiting
+                and root.event.end_s - root.event.start_s > self._min_duration_s - TIME_ROUNDING_S
+            ):
                 self._take_event(root.event)
         self._boxes = self._boxes[waits]
         self._parts = [part for part, kept in zip(self._parts, waits, strict=True) if kept]

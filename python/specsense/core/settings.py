@@ -76,7 +76,9 @@ class Settings(DecisionSettings):
 
     def files(self) -> list[str | os.PathLike[str]]:
         """What may name a file that is read."""
-        return [each for each in (self.plan, self.baseline, self.model) if isinstance(each, str | os.PathLike)]
+        return [
+            each for each in (self.plan, self.baseline, self.model) if isinstance(each, str | os.PathLike)
+        ]
 
     def described(self) -> dict[str, Any]:
         """As JSON can hold them, for a record's `run`."""

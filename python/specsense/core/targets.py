@@ -76,7 +76,9 @@ class Targets(ExitStack):
         super().__init__()
         self._uses = {_identity(path): "an input" for path in inputs if os.path.isfile(path)}
 
-    def reserve(self, path: Path, may_exist: bool, advice: str = "--overwrite", is_input: bool = False) -> None:
+    def reserve(
+        self, path: Path, may_exist: bool, advice: str = "--overwrite", is_input: bool = False
+    ) -> None:
         """No option lets a target be an input, unless that is its purpose."""
         if is_stream(path):
             return

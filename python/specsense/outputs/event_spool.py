@@ -26,7 +26,10 @@ class EventSpool:
         self._finders = BySensor(lambda name: EventFinder(partial(self._add, name), min_duration_s))
         # The file has no name once it is open, so nothing is left behind. Its key saves a later sort,
         # for which SQLite would use the temporary folder.
-        with tempfile.NamedTemporaryFile(dir=scratch_folder(target), prefix=".") as file, self._named_errors():
+        with (
+            tempfile.NamedTemporaryFile(dir=scratch_folder(target), prefix=".") as file,
+            self._named_errors(),
+        ):
             self._database = sqlite3.connect(file.name, check_same_thread=False)
             self._database.executescript(
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; CREATE TABLE events "
@@ -55,7 +58,9 @@ class EventSpool:
         """Ends those that are open, and gives each after its sensor's name."""
         for finder in self._finders.values():
             finder.close()
-        for sensor_name, text in self._database.execute("SELECT sensor, event FROM events ORDER BY start, low_hz"):
+        for sensor_name, text in self._database.execute(
+            "SELECT sensor, event FROM events ORDER BY start, low_hz"
+        ):
             event = Event(**orjson.loads(text))
             event.bands = {(low_hz, high_hz, name) for low_hz, high_hz, name in event.bands}
             if event.peak_snr_db is None:

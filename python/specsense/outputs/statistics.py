@@ -25,13 +25,20 @@ from .tables import TableOutput, moment, write_rows
 
 def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Iterator[list[Any]]:
     figures = [
-        (values.round(2) if key.endswith("_db") else values).tolist() for key, values in tally.figures().items()
+        (values.round(2) if key.endswith("_db") else values).tolist()
+        for key, values in tally.figures().items()
     ]
-    scope = ["total" if hour else "period", moment(tally.start_s, tally.dated), moment(tally.end_s, tally.dated)]
+    scope = [
+        "total" if hour else "period",
+        moment(tally.start_s, tally.dated),
+        moment(tally.end_s, tally.dated),
+    ]
     mean = tally.mean_duty_cycle
     for band in tally.order():
         low_hz, high_hz, name = tally.bands[band]
-        busiest = [moment(hour.start_s[band], tally.dated), float(hour.duty_cycle[band])] if hour else ["", ""]
+        busiest = (
+            [moment(hour.start_s[band], tally.dated), float(hour.duty_cycle[band])] if hour else ["", ""]
+        )
         yield [*scope, name, low_hz, high_hz, *(each[band] for each in figures), mean, *busiest, sensor_name]
 
 
@@ -139,7 +146,9 @@ class statistics(output_sink):
     only in `totals()` and in the CSV file at `path`, which is written then.
     """
 
-    def __init__(self, period: float = 60, path: str | os.PathLike[str] = "", overwrite: bool = False) -> None:
+    def __init__(
+        self, period: float = 60, path: str | os.PathLike[str] = "", overwrite: bool = False
+    ) -> None:
         table = Statistics(path, overwrite=overwrite, period=period) if path else None
         self._counter = _Counter(period, table, self._publish)
         super().__init__(self._counter, name="specsense_statistics")

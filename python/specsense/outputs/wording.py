@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from ..analysis.tally import MAX_CHANNELS
 from ..analysis.surveys import Survey
+from ..analysis.tally import MAX_CHANNELS
 from ..core.records import Keys
 from ..core.times import format_time
 from ..core.units import counted, format_seconds
@@ -58,8 +58,8 @@ def _covers_a_time_twice(survey: Survey) -> bool:
 
 def never_free(count: int) -> str:
     return (
-        f"No duty cycle is given for {counted(count, 'channel')} that could be seen busy but hardly ever free, "
-        "as at the edge of the span or beside a strong signal."
+        f"No duty cycle is given for {counted(count, 'channel')} that could be seen busy but hardly "
+        "ever free, as at the edge of the span or beside a strong signal."
     )
 
 

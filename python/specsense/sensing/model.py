@@ -131,7 +131,9 @@ def load_model(
     path = model_path(model)
     try:
         unknown = sorted(set(metadata["planes"]) - set(PLANES))
-        loaded = Model(readable(path.stem), session, metadata, read_calibration(metadata), model_sha256(model))
+        loaded = Model(
+            readable(path.stem), session, metadata, read_calibration(metadata), model_sha256(model)
+        )
         _check_types(metadata)
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} has damaged metadata ({str(error)[:80]}): export it again") from None

@@ -39,11 +39,20 @@ def make_decide(
 ) -> decide_block:
     spectrum_bins = whole_bins("spectrum_bins", settings.spectrum_bins)
     return decide_block(
-        fft_size, plan, model.calibration, settings.pfa, settings.on_hold, settings.off_hold, spectrum_bins, **options
+        fft_size,
+        plan,
+        model.calibration,
+        settings.pfa,
+        settings.on_hold,
+        settings.off_hold,
+        spectrum_bins,
+        **options,
     )
 
 
-def decide(fft_size: int = 1024, model: ModelSource = None, *, live: bool = False, **settings: Any) -> decide_block:
+def decide(
+    fft_size: int = 1024, model: ModelSource = None, *, live: bool = False, **settings: Any
+) -> decide_block:
     """Sends `occupancy` messages. Inputs: score, spectrum, floor, header, slices.
 
     The other keywords are the fields of `DecisionSettings`.

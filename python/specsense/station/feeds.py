@@ -144,7 +144,9 @@ class RecordingFeed(Feed):
         if count is None:
             raise RuntimeError(f"stopped before the end of {self._name}: the outputs cover only a part")
         if count - done >= frame_samples:
-            raise RuntimeError(f"stopped after {100 * done // count}% of {self._name}: the outputs cover only that part")
+            raise RuntimeError(
+                f"stopped after {100 * done // count}% of {self._name}: the outputs cover only that part"
+            )
 
 
 def _set_scheduler(policy: int) -> None:

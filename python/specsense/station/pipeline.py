@@ -147,7 +147,11 @@ class Pipeline:
         record.sensor = self._name or None
         self._held.append(record)
         # Input that never fills a frame is refused, and must then have replaced no output.
-        if record.unknown_reason == "cut_short" and not self.totals.frames and len(self._held) < QUEUE_RECORDS:
+        if (
+            record.unknown_reason == "cut_short"
+            and not self.totals.frames
+            and len(self._held) < QUEUE_RECORDS
+        ):
             return
         for each in self._held:
             self.totals(each)

@@ -111,7 +111,9 @@ class jsonl_sink(output_sink):
         rotate: float = 0,
         sensor_name: str = "",
     ) -> None:
-        log = Log(path, append=append, overwrite=True, period=period, rotate=rotate, spectrum_bins=MAX_FFT_SIZE)
+        log = Log(
+            path, append=append, overwrite=True, period=period, rotate=rotate, spectrum_bins=MAX_FFT_SIZE
+        )
         super().__init__(log, name="specsense_jsonl_sink")
         if sensor_name:
             self.consumers = (lambda record: log.write(replace(record, sensor=readable(sensor_name))),)

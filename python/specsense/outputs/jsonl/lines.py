@@ -27,6 +27,8 @@ def line_of(record: Frame | Summary) -> bytes:
     if isinstance(record, Frame):
         document["state"] = [STATE_NAMES[state] for state in record.state.tolist()]
         document["airtime"] = np.maximum(record.airtime, LEAST_AIRTIME * (record.airtime > 0))
+    elif not record.unjudged_s.any():  # A reader works these out, and a day's log stays small
+        del document["air_s"], document["unjudged_s"]
     for key, numbers in arrays_of(type(record)).items():
         if numbers.decimals is not None and key in document:
             document[key] = document[key].astype(float).round(numbers.decimals)

@@ -53,7 +53,9 @@ class LogReader:
                 f"{broken}, from line {first_broken}."
             )
         if whole and (cut or lines.cut):
-            self.notes.append(f"{shown_name(self.path)} was cut short, and is read up to its last whole record.")
+            self.notes.append(
+                f"{shown_name(self.path)} was cut short, and is read up to its last whole record."
+            )
 
 
 def stem_of(path: Path) -> str:

@@ -20,7 +20,9 @@ class Mqtt(Output):
     def check(self, context: Context) -> None:
         from .publisher import DEFAULT_PERIOD_S, MqttPublisher
 
-        self._publisher = MqttPublisher(self.url, context.sensor_name, self.period or DEFAULT_PERIOD_S, wait=not context.live)
+        self._publisher = MqttPublisher(
+            self.url, context.sensor_name, self.period or DEFAULT_PERIOD_S, wait=not context.live
+        )
 
     def open(self, context: Context) -> None:
         self._publisher.broker.connect(wait=True)

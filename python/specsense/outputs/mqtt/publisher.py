@@ -11,8 +11,8 @@ from ... import STATE_NAMES
 from ...analysis.duty import RunningDuty
 from ...core.records import Frame
 from ...runtime.sinks import typed_sink
-from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
 from ..jsonl.lines import iso_time
+from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
 
 MESSAGE_VERSION = 1
 DEFAULT_PERIOD_S = 10.0
@@ -104,7 +104,11 @@ class MqttPublisher:
 
 def _band(record: Frame, index: int) -> dict[str, Any]:
     named = {"name": record.name[index]} if record.name else {}
-    return named | {"low_hz": record.low_hz[index], "high_hz": record.high_hz[index], "state": STATE_NAMES[record.state[index]]}
+    return named | {
+        "low_hz": record.low_hz[index],
+        "high_hz": record.high_hz[index],
+        "state": STATE_NAMES[record.state[index]],
+    }
 
 
 class mqtt_sink(typed_sink):

@@ -3,7 +3,6 @@
 import os
 import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from ...analysis.surveys import Surveys
 from ...core.files import readable, scratch_folder

@@ -36,7 +36,11 @@ def _facts(whole: Survey, hour: BusyHour) -> Iterator[tuple[str, str, str]]:
     yield "Channels in use", f"{used} of {observed.sum()}", "on the air over 1% of the time"
     if math.isfinite(hour.start_s[-1]):
         start = wording.moment(hour.start_s[-1], tally.dated, "minutes")
-        yield "Busy hour", wording.percent(hour.duty_cycle[-1]), f"from {start} UTC" if tally.dated else f"from {start}"
+        yield (
+            "Busy hour",
+            wording.percent(hour.duty_cycle[-1]),
+            f"from {start} UTC" if tally.dated else f"from {start}",
+        )
     if observed.any():
         yield "Watched", wording.length(tally["watched_s"][observed].mean()), "each channel, on average"
 

@@ -30,7 +30,9 @@ class Annotations(FileOutput):
         if self.append and not self.overwrite and not is_own:
             self.path = next(name for name in numbered_names(self.path) if not name.exists())
         self._file = AnnotationFile(self.path, context.recording, self.overwrite)
-        context.targets.reserve(self.path, self.overwrite or is_own, "--append or --overwrite", is_input=is_own)
+        context.targets.reserve(
+            self.path, self.overwrite or is_own, "--append or --overwrite", is_input=is_own
+        )
         context.targets.keep_from_others(self._file.paths[1])
         if self.path != typed:
             context.notify(f"Annotations go to {self.path}.")

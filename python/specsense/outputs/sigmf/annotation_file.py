@@ -15,9 +15,9 @@ import sigmf
 from ... import __version__
 from ...analysis.events import Event
 from ...core.files import written_whole
+from ...core.records import Frame
 from ...core.times import format_time, format_time_ns
 from ...core.units import format_hz
-from ...runtime.sinks import Record
 from ...sources.files.recording import EARLIEST_NS, Recording
 from ...sources.files.sigmf_files import MAX_METADATA_BYTES, load_metadata
 
@@ -123,14 +123,14 @@ class AnnotationFile:
         with self.path.open("rb") as file:
             return load_metadata(file, self.path)
 
-    def __call__(self, record: Record) -> None:
+    def __call__(self, record: Frame) -> None:
         """Notes each retune and gap of a stream, which has no captures of its own."""
-        state = (record["center_hz"], record["gaps"])
+        state = (record.center_hz, record.gaps)
         if not self._recording and state != self._stream_state:
-            self._rate_hz, self._stream_state = record["rate_hz"], state
-            capture = {"core:sample_start": record["sample_start"], "core:frequency": record["center_hz"]}
+            self._rate_hz, self._stream_state = record.rate_hz, state
+            capture = {"core:sample_start": record.sample_start, "core:frequency": record.center_hz}
             self._captures.append(
-                capture | ({"core:datetime": format_time(*record["time"])} if record["time"] else {})
+                capture | ({"core:datetime": format_time(*record.time)} if record.time else {})
             )
 
     def _metadata(self) -> Metadata:

@@ -55,7 +55,13 @@ class sweep_sensor(hier_block):
         if settings.baseline:
             raise ValueError("a baseline is for one tuning, and a sweep finds its own floor: leave it out")
         self.channels = sweep_channels(
-            low_freq, high_freq, samp_rate, bands, settings.channel_width, settings.channel_anchor, settings.plan
+            low_freq,
+            high_freq,
+            samp_rate,
+            bands,
+            settings.channel_width,
+            settings.channel_anchor,
+            settings.plan,
         )
         self.hops = plan_hops(self.channels, samp_rate)
         self.dwell_frames, self._live = dwell_frames, live
@@ -81,7 +87,9 @@ class sweep_sensor(hier_block):
         self.controller = sweep_controller(
             self.hops, samp_rate, dwell_frames * self.frame_samples, settings.settling, tune
         )
-        join = SweepJoiner(self.channels, self.hops, min(settings.spectrum_bins, self.fft_size), self._publish)
+        join = SweepJoiner(
+            self.channels, self.hops, min(settings.spectrum_bins, self.fft_size), self._publish
+        )
         self.joiner = typed_sink(join, name="specsense_sweep_joiner")
         self.joiner.message_port_register_out(_OCCUPANCY)
 
