@@ -37,6 +37,13 @@ parameters:
   dtype: bool
   default: 'True'
   hide: part
+- id: live
+  label: Live
+  dtype: enum
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: ${ 'none' if live == 'True' else 'part' }
 - id: model
   label: Model File
   dtype: file_open
@@ -71,6 +78,7 @@ templates:
     % endif
         pfa=${pfa},
         follow_tags=${follow_tags},
+        live=${live},
         model=${model})
   callbacks:
   - set_center_freq(${center_freq})
@@ -90,6 +98,9 @@ documentation: |-
   known to be free. Frames in that time are reported unknown. It must hold 44,200 samples or more.
 
   False-Alarm Rate: the share of free frames that are reported busy.
+
+  Live: choose Yes behind a radio. Frames then carry the host's time, and messages are dropped and
+  counted when their receiver cannot keep up.
 
   Model File: empty for the shipped CNN, or a file from `specsense reproduce narrowband --export`.
 

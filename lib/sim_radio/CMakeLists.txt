@@ -5,8 +5,10 @@ if(NOT SoapySDR_FOUND)
     return()
 endif()
 
-add_library(specsense_sim MODULE air.cc device.cc)
-target_link_libraries(specsense_sim PRIVATE SoapySDR gnuradio::gnuradio-fft)
+find_package(FFTW3f REQUIRED)
+add_library(specsense_sim MODULE air.cc device.cc ../spectrum/fft_plan.cc)
+target_include_directories(specsense_sim PRIVATE ..)
+target_link_libraries(specsense_sim PRIVATE SoapySDR gnuradio::gnuradio-fft fftw3f::fftw3f)
 target_compile_options(specsense_sim PRIVATE -Wall)
 set_target_properties(specsense_sim PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -60,8 +60,9 @@ uint64_t stations_on_air(double time_s)
 } // namespace
 
 air::air(unsigned seed, bool antenna)
-    : d_antenna(antenna), d_random(seed), d_fft(SIZE), d_gaussian(GAUSSIAN_VALUES + SIZE),
-      d_block(HOP), d_tail(HOP), d_window(SIZE), d_amplitude(SIZE)
+    : d_antenna(antenna), d_random(seed), d_fft(SIZE, gr::specsense::fft_plan::inverse),
+      d_gaussian(GAUSSIAN_VALUES + SIZE), d_block(HOP), d_tail(HOP), d_window(SIZE),
+      d_amplitude(SIZE)
 {
     std::normal_distribution<float> normal(0, std::sqrt(0.5f));
     for (auto& value : d_gaussian)
@@ -108,11 +109,11 @@ void air::next_block(double time_s)
     if (d_antenna && time_s >= 0 && stations_on_air(time_s) != d_on_air)
         shape_spectrum(stations_on_air(time_s));
     const auto* gaussian = &d_gaussian[d_random() % GAUSSIAN_VALUES];
-    auto* spectrum = d_fft.get_inbuf();
+    auto* spectrum = d_fft.input();
     for (int k = 0; k < SIZE; k++)
         spectrum[k] = gaussian[k] * d_amplitude[k];
     d_fft.execute();
-    const auto* wave = d_fft.get_outbuf();
+    const auto* wave = d_fft.output();
     for (int n = 0; n < HOP; n++) {
         const auto value = d_tail[n] + wave[n] * d_window[n] + DC_OFFSET;
         d_block[n] = {std::clamp(value.real(), -1.0f, 1.0f),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/fft/fft.h>
+#include "spectrum/fft_plan.h"
 
 #include <complex>
 #include <random>
@@ -31,7 +31,7 @@ private:
 
     const bool d_antenna;
     std::mt19937 d_random;
-    gr::fft::fft_complex_rev d_fft;
+    gr::specsense::fft_plan d_fft;
     std::vector<std::complex<float>> d_gaussian, d_block, d_tail;
     std::vector<float> d_window, d_amplitude;
     tuning d_tuning;

@@ -77,7 +77,8 @@ float* floats(gr_complex* values) { return reinterpret_cast<float*>(values); }
 } // namespace
 
 click_blanker::click_blanker(const std::vector<float>& window)
-    : d_size(window.size()), d_to_time(d_size), d_to_bins(d_size),
+    : d_size(window.size()), d_to_time(d_size, fft_plan::inverse),
+      d_to_bins(d_size, fft_plan::forward),
       d_profile(d_size / BLOCK_SAMPLES, SMEARED_SHARE),
       d_weights(d_size / WHITENING_BINS), d_energy(d_profile.size()),
       d_is_click(d_profile.size())
@@ -131,18 +132,17 @@ float click_blanker::blank(gr_complex* bins)
         1 / std::sqrt(SIGNAL_RATIO * quantile(d_scratch, PASSBAND_SHARE));
     for (float& weight : d_weights)
         weight = 1 / std::sqrt(weight);
-    weigh(floats(bins), d_weights.data(), floats(d_to_time.get_inbuf()), d_size);
+    weigh(floats(bins), d_weights.data(), floats(d_to_time.input()), d_size);
     d_to_time.execute();
-    const float share = shrink_clicks(d_to_time.get_outbuf());
+    const float share = shrink_clicks(d_to_time.output());
     if (!share)
         return 0;
-    std::copy_n(d_to_time.get_outbuf(), d_size, d_to_bins.get_inbuf());
+    std::copy_n(d_to_time.output(), d_size, d_to_bins.input());
     d_to_bins.execute();
     // An impulse that is most of a signal's power is that signal's own keying.
     const int groups = d_weights.size();
     d_scratch.resize(groups);
-    group_powers<WHITENING_BINS>(
-        floats(d_to_bins.get_outbuf()), d_scratch.data(), groups);
+    group_powers<WHITENING_BINS>(floats(d_to_bins.output()), d_scratch.data(), groups);
     for (int g = 0; g < groups; g++)
         if (d_weights[g] < least_weight && d_scratch[g] < KEYING_SHARE * square(d_size))
             return 0;
@@ -153,7 +153,7 @@ float click_blanker::blank(gr_complex* bins)
         const float scale = 1 / (d_weights[g] * d_size);
         const int end = g + 1 < groups ? WHITENING_BINS * (g + 1) : d_size;
         for (int k = WHITENING_BINS * g; k < end; k++)
-            bins[k] = d_to_bins.get_outbuf()[k] * scale;
+            bins[k] = d_to_bins.output()[k] * scale;
     }
     return share;
 }

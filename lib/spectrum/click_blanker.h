@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/fft/fft.h>
+#include "fft_plan.h"
+#include <gnuradio/gr_complex.h>
 
+#include <cmath>
 #include <vector>
 
 namespace gr::specsense
@@ -35,8 +37,7 @@ private:
     bool is_lone(int block) const;
 
     const int d_size;
-    fft::fft_complex_rev d_to_time;
-    fft::fft_complex_fwd d_to_bins;
+    fft_plan d_to_time, d_to_bins;
     std::vector<float> d_profile; //!< The power that noise has in each block of samples
     std::vector<float> d_weights, d_energy, d_scratch;
     std::vector<char> d_is_click;

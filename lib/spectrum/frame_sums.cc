@@ -38,15 +38,6 @@ VECTORISED float scale_power(const double* sum, double scale, float* out, int co
     return peak;
 }
 
-bool is_mirrored(const std::vector<double>& power)
-{
-    const size_t dc = power.size() / 2;
-    for (size_t k = dc_canceller::REACH_BINS + 1; k < dc; k++)
-        if (std::abs(power[dc + k] - power[dc - k]) > 1e-3 * power[dc + k])
-            return false;
-    return true;
-}
-
 } // namespace
 
 frame_sums::frame_sums(const std::vector<float>& window, bool correct)
@@ -139,7 +130,6 @@ void frame_sums::flush()
 void frame_sums::finish(
     double scale, double frame_s, float* density, float* slices, frame_header& header)
 {
-    const bool mirrored = is_mirrored(d_sum);
     if (d_images)
         d_images->cancel(d_sum.data(), header.averages);
     const float peak =
@@ -148,8 +138,6 @@ void frame_sums::finish(
         header.flags |= NOT_FINITE;
     else if (!std::isnormal(peak))
         header.flags |= DEAD;
-    else if (mirrored)
-        header.flags |= REAL;
     if (header.flags)
         return;
 

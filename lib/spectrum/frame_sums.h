@@ -4,6 +4,7 @@
 #include "click_blanker.h"
 #include "dc_canceller.h"
 #include "image_canceller.h"
+#include <gnuradio/gr_complex.h>
 #include <gnuradio/specsense/frame_header.h>
 #include <gnuradio/specsense/slices.h>
 #include <volk/volk_alloc.hh>
@@ -23,7 +24,7 @@ public:
     //! These two take bins in the FFT's own order, and may change them.
     void add_boundary(gr_complex* bins);
     void add(gr_complex* bins);
-    //! `scale` turns one FFT's power into power per Hz.
+    //! `scale` turns one FFT's power into power per Hz. A flagged frame teaches nothing.
     void finish(double scale,
                 double frame_s,
                 float* density,

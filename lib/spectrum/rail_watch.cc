@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "rail_watch.h"
 #include "support.h"
+#include <gnuradio/specsense/clipping.h>
 
 namespace gr::specsense
 {
@@ -10,51 +11,161 @@ namespace
 // With a share p of the values clipped, the products hold under 0.37 p^1.5 of the rails'
 // power. Those of hard-limited noise hold 1 - 2 / pi of it, and at p = 1% they hold 2e-4.
 constexpr double DISTORTION_SHARE = 0.37;
+// The last two codes of an 8-bit converter, whose scale programs disagree on.
+constexpr double FULL_SCALE_TOLERANCE = 0.02;
+// Away from full scale, a smaller pile may be chance, and its products are 50 dB down.
+constexpr double LEAST_PILE = 16, LEAST_PILE_SHARE = 1e-3;
+// "Just inside" is down to this share of the level: two codes of a 5-bit converter.
+constexpr float NEAR_SHARE = 0.85f;
+// A sinusoid has 18% of its values just inside each peak, and noise has 4% at most.
+constexpr double CROWDED_SHARE = 0.06;
+// The pile over that of the next code. A sinusoid's share within d of its peak grows as
+// sqrt(d), which gives up to 1 / (sqrt(2) - 1) = 2.4, or 5 if it has only a few phases.
+// Noise gives under 1, and 12 or more once it clips in 8 bits.
+constexpr double SINUSOID_RATIO = 5, NOISE_RATIO = 3;
+// Rounding to 8 bits moves a sample's envelope and the rail apart by up to 1.2 codes.
+constexpr double ENVELOPE_TOLERANCE = 0.0125;
+// A phasor that turns has half of its power in I, and half in Q.
+constexpr double LEAST_AXIS_SHARE = 0.4;
+// Most frames have no pile, and a look at this many values on a rail settles what one is.
+constexpr uint64_t ENOUGH_PILE = 1000;
 
-struct rail_census {
-    int at_low, at_high, just_below_high;
+VECTORISED int count_equal(const float* values, int count, float wanted)
+{
+    int found = 0;
+    for (int i = 0; i < count; i++)
+        found += values[i] == wanted;
+    return found;
+}
+
+struct inside_census {
+    int near;
+    float next_level;
 };
 
-VECTORISED rail_census count_rails(const float* values, int count, float low, float high)
+VECTORISED inside_census look_inside(const float* values,
+                                     int count,
+                                     float sign,
+                                     float level)
 {
-    int at_low = 0, at_high = 0, just_below = 0;
+    int near = 0;
+    float next = -INFINITY;
+#pragma omp simd reduction(+ : near) reduction(max : next)
     for (int i = 0; i < count; i++) {
-        at_low += values[i] == low;
-        at_high += values[i] == high;
-        just_below += (values[i] < high) & (values[i] > 0.9f * high);
+        const float value = sign * values[i];
+        const float inside = value < level ? value : -INFINITY;
+        near += inside > NEAR_SHARE * level;
+        next = inside > next ? inside : next;
     }
-    return {at_low, at_high, just_below};
+    return {near, next};
 }
+
+struct power_census {
+    float peak, i_energy, q_energy;
+};
+
+VECTORISED power_census measure_power(const float* values, int samples)
+{
+    float peak = 0, i_energy = 0, q_energy = 0;
+#pragma omp simd reduction(max : peak) reduction(+ : i_energy, q_energy)
+    for (int n = 0; n < samples; n++) {
+        const float i = values[2 * n] * values[2 * n];
+        const float q = values[2 * n + 1] * values[2 * n + 1];
+        i_energy += i;
+        q_energy += q;
+        peak = i + q > peak ? i + q : peak;
+    }
+    return {peak, i_energy, q_energy};
+}
+
+//! An extreme that one value alone has reached is no pile.
+double piled(uint64_t count) { return count > 1 ? count : 0; }
 
 } // namespace
 
+void rail_watch::rail::add(const float* values, int count, float sign, float extreme)
+{
+    if (!(extreme >= level))
+        return;
+    if (extreme > level)
+        *this = {extreme};
+    const int found = count_equal(values, count, sign * level);
+    pile += found;
+    if (pile < 2 || !found || examined_pile >= ENOUGH_PILE)
+        return;
+
+    const auto inside = look_inside(values, count, sign, level);
+    if (inside.next_level > next_level) {
+        next_level = inside.next_level;
+        next_pile = 0;
+    }
+    next_pile += count_equal(values, count, sign * next_level);
+    near += inside.near;
+    examined += count;
+    examined_pile += found;
+    const auto power = measure_power(values, count / 2);
+    peak_power = std::max(peak_power, power.peak);
+    i_energy += power.i_energy;
+    q_energy += power.q_energy;
+}
+
 void rail_watch::add(const float* values, int count, float low, float high)
 {
-    if (!(low <= d_low || high >= d_high))
-        return;
-    low = std::min(low, d_low);
-    high = std::max(high, d_high);
-    const auto census = count_rails(values, count, low, high);
-    d_at_low = census.at_low + (low == d_low ? d_at_low : 0);
-    d_finely_quantised = census.just_below_high || (high == d_high && d_finely_quantised);
-    d_at_high = census.at_high + (high == d_high ? d_at_high : 0);
-    d_low = low;
-    d_high = high;
+    d_low.add(values, count, -1, -low);
+    d_high.add(values, count, 1, high);
+}
+
+bool rail_watch::is_clipping(double values) const
+{
+    const double level = std::max(d_low.level, d_high.level);
+    const double examined = d_low.examined + d_high.examined;
+
+    // I and Q clip at the sides of a square. A phasor that turns within the circle inside
+    // it has not reached them.
+    const double envelope = std::sqrt(std::max(d_low.peak_power, d_high.peak_power));
+    const bool within_circle = envelope <= (1 + ENVELOPE_TOLERANCE) * level;
+    const double weaker_axis =
+        std::min(d_low.i_energy + d_high.i_energy, d_low.q_energy + d_high.q_energy);
+    if (within_circle && weaker_axis > LEAST_AXIS_SHARE * level * level * examined / 2)
+        return false;
+
+    const double pile = d_low.examined_pile + d_high.examined_pile;
+    const double next_pile = d_low.next_pile + d_high.next_pile;
+    const double near = d_low.near + d_high.near;
+    const bool crowded = std::max(near, next_pile) > CROWDED_SHARE * examined;
+    const bool like_a_sinusoid = crowded && pile <= SINUSOID_RATIO * next_pile;
+    // At full scale any pile is clipping, but for that of a sinusoid which just fits.
+    if (std::abs(level - 1) < FULL_SCALE_TOLERANCE)
+        return !like_a_sinusoid || envelope > 1 + ENVELOPE_TOLERANCE;
+
+    // A keyed carrier with little noise has a code or two there. One that clips has more.
+    const bool spread = d_low.near > d_low.next_pile || d_high.near > d_high.next_pile;
+    const bool large = piled(d_low.pile) + piled(d_high.pile) >=
+                       std::max(LEAST_PILE, LEAST_PILE_SHARE * values);
+    return large && spread && !like_a_sinusoid && pile > NOISE_RATIO * next_pile;
 }
 
 void rail_watch::report(double values, frame_header& header) const
 {
-    // Clipping piles values up on the extremes. Coarse quantisation does too, so away
-    // from full scale it takes a larger pile, with finer steps below it.
-    const double piled = (d_at_low > 1 ? d_at_low : 0) + (d_at_high > 1 ? d_at_high : 0);
-    const double rail = std::max(d_high, -d_low);
-    const bool full_scale = std::abs(rail - 1) < 0.02;
-    const bool evident = d_finely_quantised && piled >= std::max(16.0, 1e-3 * values);
-    if (!full_scale && !evident)
+    const double share = (piled(d_low.pile) + piled(d_high.pile)) / values;
+    if (!share || !is_clipping(values))
         return;
-    header.clipped_fraction = piled / values;
-    header.distortion_power =
-        DISTORTION_SHARE * std::pow(piled / values, 1.5) * 2 * rail * rail;
+    const double level = std::max(d_low.level, d_high.level);
+    header.clipped_fraction = share;
+    header.distortion_power = DISTORTION_SHARE * std::pow(share, 1.5) * 2 * level * level;
+}
+
+float clipped_fraction(const std::complex<float>* samples, int count)
+{
+    if (count < 1)
+        return 0;
+    const auto* values = reinterpret_cast<const float*>(samples);
+    const auto [low, high] = std::minmax_element(values, values + 2 * count);
+    rail_watch rails;
+    rails.add(values, 2 * count, *low, *high);
+    frame_header header;
+    rails.report(2 * count, header);
+    return header.clipped_fraction;
 }
 
 } // namespace gr::specsense

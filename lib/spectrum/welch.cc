@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "fft_plan.h"
 #include "frame_sums.h"
+#include "quadrature_watch.h"
 #include "rail_watch.h"
 #include "support.h"
 #include <gnuradio/fft/window.h>
@@ -109,9 +111,11 @@ welch::welch(int fft_size,
              sample_format format,
              bool correct)
     : d_size(check_fft_size(fft_size)), d_hop(hop_for(fft_size, overlap)),
-      d_format(format), d_sample_bytes(bytes_per_sample(format)), d_fft(fft_size),
+      d_format(format), d_sample_bytes(bytes_per_sample(format)),
+      d_fft(std::make_unique<fft_plan>(fft_size, fft_plan::forward)),
       d_taps(2 * fft_size), d_converted(2 * fft_size), d_boundary(2 * fft_size),
-      d_staged(fft_size * d_sample_bytes), d_rails(std::make_unique<rail_watch>())
+      d_staged(fft_size * d_sample_bytes), d_rails(std::make_unique<rail_watch>()),
+      d_quadrature(std::make_unique<quadrature_watch>())
 {
     const auto taps = periodic_window(window, d_size);
     for (int i = 0; i < d_size; i++)
@@ -155,6 +159,7 @@ void welch::start_frame(int fft_count, bool follows_on)
     d_staged_count = 0;
     d_has_boundary = follows_on && d_keep_slices;
     *d_rails = {};
+    d_quadrature->start_frame(frame_samples(fft_count));
     d_sums->start(fft_count, follows_on, d_keep_slices);
 }
 
@@ -202,17 +207,18 @@ void welch::add_window(const char* samples)
     }
     if (!d_done && d_has_boundary)
         add_boundary(values);
-    auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
+    auto* windowed = reinterpret_cast<float*>(d_fft->input());
     const auto [low, high] = apply_window(values, d_taps.data(), windowed, 2 * d_size);
     const int seen_before = d_done ? d_size - d_hop : 0;
     d_rails->add(values + 2 * seen_before, 2 * (d_size - seen_before), low, high);
+    d_quadrature->add(values + 2 * seen_before, d_size - seen_before);
     // Half a window without change is padding or a muted input, and would read as a low
     // floor.
     const size_t half = d_size / 2, half_bytes = half * d_sample_bytes;
     for (const char* part : {samples, samples + half_bytes})
         d_dead |= !std::memcmp(part, part + d_sample_bytes, half_bytes - d_sample_bytes);
-    d_fft.execute();
-    d_sums->add(d_fft.get_outbuf());
+    d_fft->execute();
+    d_sums->add(d_fft->output());
     if (++d_done == d_wanted && d_keep_slices)
         std::copy_n(values + 2 * (d_size - half), 2 * half, d_boundary.data());
 }
@@ -221,10 +227,10 @@ void welch::add_boundary(const float* first_window)
 {
     const int half = d_size / 2;
     std::copy_n(first_window, 2 * (d_size - half), d_boundary.data() + 2 * half);
-    auto* windowed = reinterpret_cast<float*>(d_fft.get_inbuf());
+    auto* windowed = reinterpret_cast<float*>(d_fft->input());
     apply_window(d_boundary.data(), d_taps.data(), windowed, 2 * d_size);
-    d_fft.execute();
-    d_sums->add_boundary(d_fft.get_outbuf());
+    d_fft->execute();
+    d_sums->add_boundary(d_fft->output());
 }
 
 void welch::finish(double rate_hz, float* density, float* slices, frame_header& header)
@@ -232,13 +238,17 @@ void welch::finish(double rate_hz, float* density, float* slices, frame_header& 
     header.fft_count = d_wanted;
     header.averages = effective_averages(d_wanted);
     header.has_boundary = d_has_boundary;
+    if (d_quadrature->frame_is_real())
+        header.flags |= REAL;
     d_sums->finish(1 / (d_window_energy * rate_hz),
                    frame_samples(d_wanted) / rate_hz,
                    density,
                    slices,
                    header);
-    if (d_dead && !(header.flags & NOT_FINITE))
-        header.flags = (header.flags & ~REAL) | DEAD;
+    if (header.flags & NOT_FINITE)
+        header.flags = NOT_FINITE;
+    else if (d_dead || header.flags & DEAD)
+        header.flags = DEAD;
     if (!header.flags)
         d_rails->report(2.0 * frame_samples(d_wanted), header);
 }

@@ -25,3 +25,4 @@ void bind_dsp(py::module& module);
 void bind_blocks(py::module& module);
 void bind_records(py::module& module);
 void bind_sources(py::module& module);
+void bind_stream(py::module& module);

@@ -3,15 +3,17 @@
 import re
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
 import pmt
 import pytest
-from gnuradio import gr, specsense
+from gnuradio import blocks, gr, specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
+from live_support import chain, run_until
 
-from support import ROOT, column, flat_signal, noise, records_of, rx_time, source_of, tag, tone
+from support import ROOT, column, flat_signal, noise, records_of, rx_time, sense, source_of, tag, tone
 
 RATE, FRAME, BANDWIDTH = 1e6, 221, 0.135
 NOISE_DB = 10 * np.log10(BANDWIDTH)  # Of support.noise, within the band
@@ -124,6 +126,69 @@ def test_a_frame_that_spans_lost_samples_is_unknown(seconds):
     records = detect(noise(5 * FRAME), tags)
     assert [record.get("unknown_reason") for record in records] == [None, None, "cut_short", None, None]
     assert records[2]["time"] == ((seconds, pytest.approx(2 * FRAME / RATE)) if seconds > 1e9 else None)
+
+
+def test_a_record_has_the_sensors_keys():
+    assert detect(noise(FRAME))[0].keys() == sense(noise(8192))[0].keys()
+
+
+def test_gaps_are_counted_and_timed_as_the_sensor_does():
+    tags = [
+        tag(0, "rx_time", rx_time(1_700_000_000)),
+        tag(0, "rx_freq", 1e8),
+        tag(20 * FRAME + 3, "rx_freq", 1e8),
+    ]
+    tags.append(tag(40 * FRAME, "rx_time", rx_time(1_700_000_002, 40 * FRAME / RATE)))
+    records = detect(noise(100 * FRAME), tags)
+    assert column(records, "gaps").tolist() == [0] * 20 + [1] * 20 + [2] * 60
+    assert np.flatnonzero(column(records) == UNKNOWN).tolist() == [20]
+    expected = sense(noise(100 * FRAME), tags, RATE)[2]
+    assert (records[40]["time"], records[40]["elapsed_s"]) == (expected["time"], expected["elapsed_s"])
+
+
+def test_clipping_is_reported():
+    values = np.clip(noise(2 * FRAME).view("f4") * np.repeat(np.float32([0.2, 1]), 2 * FRAME), -1, 1)
+    found = column(detect(values.view("c8")), "clipped_fraction")
+    assert found == pytest.approx([0, np.mean(abs(values[2 * FRAME :]) == 1)])
+
+
+def test_a_frame_with_two_gains_is_unknown_and_teaches_no_noise_level():
+    iq = noise(300 * FRAME)
+    iq[:100] *= 1000
+    records = detect(iq, [tag(100, "rx_gain", 20)], quiet_time=200 * FRAME / RATE)
+    assert [record.get("unknown_reason") for record in records[:202]] == [
+        "cut_short",
+        *["learning"] * 200,
+        None,
+    ]
+    assert np.nanmax(column(records, "snr_db")) > -5
+
+
+def test_live_the_host_dates_the_frames():
+    started = time.time()
+    record = detect(noise(FRAME), [tag(0, "rx_time", rx_time(3))], live=True)[0]
+    assert record["clock"] == "host" and started - 1 < sum(record["time"]) <= time.time()
+
+
+def test_live_a_stuck_receiver_is_passed_over_and_counted():
+    detector, release = specsense.narrowband_detector(RATE, noise_db=NOISE_DB, live=True), threading.Event()
+    stuck = specsense.record_sink(lambda record: release.wait(60))
+    top = chain(blocks.vector_source_c(noise(4 * FRAME).tolist(), True), detector)
+    top.msg_connect(detector, "occupancy", stuck, "in")
+
+    def has_dropped(records):
+        if records[-1]["dropped_frames"] >= 100:
+            release.set()
+        return release.is_set()
+
+    run_until(top, detector, has_dropped)
+
+
+def test_a_failure_ends_the_run_and_is_kept(monkeypatch):
+    monkeypatch.setattr("gnuradio.specsense.sensing.narrowband.network_input", lambda *_: 1 / 0)
+    detector = specsense.narrowband_detector(RATE, noise_db=NOISE_DB)
+    assert records_of(source_of(noise(FRAME)), detector) == []
+    assert isinstance(detector.error, ZeroDivisionError)
 
 
 def test_behind_a_frequency_shift_the_radios_tags_can_be_ignored():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from gnuradio import blocks, gr, specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
-from gnuradio.specsense.runtime.backlog import Backlog
 from gnuradio.specsense.sensing.sweep.hops import center_for, plan_hops, sweep_channels
 from gnuradio.specsense.sensing.sweep.sensor import sweep_sensor
 from gnuradio.specsense.sources.radios.radio import radio_source
+from gnuradio.specsense.specsense_python import LagMeter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from live_support import FAST_SIM, FM_STATIONS_MHZ, SIM, busy_mhz, chain, run_until
@@ -112,7 +112,7 @@ def test_a_source_with_no_command_port_is_tuned_by_a_function():
 def test_a_sweep_that_can_retune_nothing_ends_the_run():
     radio, sensor = radio_source(FAST_SIM, RATE), sweep_sensor(RATE, 88e6, 108e6)
     chain(radio, sensor).run()
-    assert "connect the sweep's command port" in sensor.error
+    assert "connect the sweep's command port" in str(sensor.error)
 
 
 def test_a_range_within_one_hop_is_watched_without_a_break():
@@ -160,7 +160,7 @@ def test_hops_that_hold_no_channel_are_skipped():
     ("keeping_up", "wander_s", "left_s"), [(True, 0, 0), (False, 0, 0.5), (True, 0.02, 0.52)]
 )
 def test_a_delay_is_forgotten_only_if_it_is_steady_and_the_reader_keeps_up(keeping_up, wander_s, left_s):
-    backlog = Backlog()
+    backlog = LagMeter()
     backlog.measure_s(0, 100, True)
     delays_s = [backlog.measure_s(t, 100.5 + t + t % 2 * wander_s, keeping_up) for t in range(2, 10)]
     assert (delays_s[0], delays_s[-1]) == pytest.approx((0.5, left_s))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/fft/fft.h>
+#include <gnuradio/gr_complex.h>
 #include <gnuradio/specsense/api.h>
 #include <gnuradio/specsense/frame_header.h>
 #include <gnuradio/specsense/slices.h>
@@ -25,7 +25,9 @@ SPECSENSE_API int check_fft_size(int size);
 SPECSENSE_API sample_format parse_sample_format(const std::string& name);
 SPECSENSE_API size_t bytes_per_sample(sample_format format);
 
+class fft_plan;
 class frame_sums;
+class quadrature_watch;
 class rail_watch;
 
 /*!
@@ -71,7 +73,7 @@ private:
     const int d_hop;
     const sample_format d_format;
     const size_t d_sample_bytes;
-    fft::fft_complex_fwd d_fft;
+    std::unique_ptr<fft_plan> d_fft;
     volk::vector<float> d_taps; //!< Each twice over, for I and Q
     double d_window_energy = 0;
     std::vector<double> d_overlap_correlation;
@@ -86,6 +88,7 @@ private:
     bool d_has_boundary = false;
     std::unique_ptr<frame_sums> d_sums;
     std::unique_ptr<rail_watch> d_rails;
+    std::unique_ptr<quadrature_watch> d_quadrature;
 };
 
 } // namespace gr::specsense

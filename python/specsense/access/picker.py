@@ -10,9 +10,9 @@ import pmt
 from .. import FREE, UNKNOWN
 from ..analysis.duty import RunningDuty, duration_s, end_s
 from ..core.plans import ranges_hz
-from ..runtime.backlog import Backlog
 from ..runtime.sinks import Record, record_sink
 from ..sensing.sweep.controller import freq_command
+from ..specsense_python import LagMeter
 
 _IN, _COMMAND, _GRANT = (pmt.intern(name) for name in ("in", "command", "grant"))
 
@@ -109,7 +109,7 @@ class channel_picker(record_sink):
         rules = PickerRules(0, talk_frames, blank_own, blank_tail, blank_neighbours, allowed_hz)
         self.choice = ChannelChoice(rules, duty_window)
         self.set_min_idle(min_idle)
-        self._backlog = Backlog()
+        self._backlog = LagMeter()
         self.message_port_register_out(_COMMAND)
         self.message_port_register_out(_GRANT)
 

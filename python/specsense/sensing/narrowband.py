@@ -10,46 +10,33 @@ import pmt
 from gnuradio import gr
 
 from .. import BUSY, FREE, UNKNOWN
-from ..specsense_python import pdu_from_record, publish_paced
-from .inference import WORK_DONE
+from ..runtime.errors import ReportsErrors, ends_run_on_error
+from ..specsense_python import (
+    HostTime,
+    StreamFollower,
+    StreamFrame,
+    clipped_fractions,
+    pdu_from_record,
+    publish_paced,
+)
 from .model import DEFAULT_PROVIDER, model_path, open_model_file, read_calibration
+from .narrowband_input import ChannelFilter, NoiseLevel, network_input
 
 KIND = "iq"
 BATCH_FRAMES = 256
 FEWEST_QUIET_FRAMES = 200  # They give the noise level to 2%, and the false-alarm rate to about 30%.
-LOUDEST_POWER = 10.0  # Over the noise. Louder frames are turned down to this, which every model has seen.
 LEAST_SNR = 1e-3  # Under this there is no excess over the noise to measure.
-EARLIEST_UTC_S = 1e9  # A radio's clock below this counts from its start, not from 1970.
 LARGEST_SAMPLE = 1e30  # Beyond this, the filter's sums could overflow.
 
 
-class ChannelFilter:
-    """Cuts a network's window from each frame, filtered with that frame's samples alone."""
-
-    def __init__(self, taps: list[float], window_samples: int) -> None:
-        self.frame_samples = window_samples + len(taps) - 1
-        rows = [np.convolve(impulse, taps) for impulse in np.eye(window_samples)]
-        self._matrix = np.array(rows, np.complex64).T
-
-    def __call__(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Complex windows, and their mean powers."""
-        windows = frames @ self._matrix
-        return windows, np.mean(np.square(np.abs(windows), dtype=float), axis=1)
-
-
-def network_input(windows: np.ndarray, power: np.ndarray, noise_power: float) -> np.ndarray:
-    """[frames, samples, I/Q], in units of the noise, so that the receiver's gain drops out."""
-    scaled = windows / np.sqrt(np.maximum(noise_power, power / LOUDEST_POWER))[:, None]
-    return np.stack([scaled.real, scaled.imag], axis=-1).astype(np.float32)
-
-
-class narrowband_detector(gr.sync_block):
+class narrowband_detector(ReportsErrors, gr.sync_block):
     """IQ in; one `occupancy` message a frame out, for the one band at the centre of the span.
 
     The shipped model's band is 0.135 of the sample rate: that of QPSK at ten samples a symbol.
     It must know the noise level. Give either `noise_db`, the noise power within the band in dBFS,
     or `quiet_time`, the seconds at the start of the stream in which the band is known to be free.
     Behind a frequency shift, the radio's `rx_freq` tags are wrong: turn `follow_tags` off.
+    With `live`, the host dates the frames if the radio does not, and no receiver of messages is waited for.
     """
 
     def __init__(
@@ -62,6 +49,7 @@ class narrowband_detector(gr.sync_block):
         model: str | os.PathLike[str] | None = None,
         provider: str = DEFAULT_PROVIDER,
         follow_tags: bool = True,
+        live: bool = False,
     ) -> None:
         if not 0 < samp_rate <= 1e12:
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
@@ -77,11 +65,10 @@ class narrowband_detector(gr.sync_block):
             raise ValueError(f"{model_path(model)} has damaged metadata ({error}): export it again") from None
         super().__init__("specsense_narrowband_detector", in_sig=[np.complex64], out_sig=None)
         self.frame_samples = self._filter.frame_samples
-        self.error: str | None = None
-        self._rate_hz, self._follow_tags = float(samp_rate), follow_tags
-        self._time_tag: tuple[int, int, float] | None = None  # Its sample, seconds and fraction
-        self._gain_db: float | None = None
-        self._noise = _NoiseLevel()
+        self.dropped_frames = 0
+        self._rate_hz, self._live = float(samp_rate), live
+        self._stream = StreamFollower(samp_rate, center_freq, self.frame_samples, follow_tags)
+        self._noise = NoiseLevel()
         self.set_center_freq(center_freq)
         self.set_pfa(pfa)
         if noise_db is not None:
@@ -97,7 +84,7 @@ class narrowband_detector(gr.sync_block):
     def set_center_freq(self, center_freq: float) -> None:
         if not math.isfinite(center_freq):
             raise ValueError(f"center_freq is {center_freq}: give a number of Hz")
-        self._center_hz = float(center_freq)
+        self._stream.request_center(center_freq)
 
     def set_pfa(self, pfa: float) -> None:
         if not 0 < pfa <= 0.5:
@@ -107,7 +94,7 @@ class narrowband_detector(gr.sync_block):
     def set_noise_db(self, noise_db: float) -> None:
         if not abs(noise_db) <= 300:
             raise ValueError(f"noise_db is {noise_db}: give the noise power within the band, in dBFS")
-        self._noise = _NoiseLevel(power=10 ** (noise_db / 10))
+        self._noise = NoiseLevel(power=10 ** (noise_db / 10))
 
     def learn_noise(self, quiet_time: float) -> None:
         """Take the next `quiet_time` seconds as noise, as after a change of gain. They are unknown."""
@@ -116,119 +103,78 @@ class narrowband_detector(gr.sync_block):
             raise ValueError(
                 f"quiet_time is {quiet_time}: to show the noise level, give {1.005 * least_s:.3g} s or more"
             )
-        self._noise = _NoiseLevel(frames_wanted=round(quiet_time * self._rate_hz) // self.frame_samples)
+        self._noise = NoiseLevel(frames_wanted=round(quiet_time * self._rate_hz) // self.frame_samples)
 
+    @ends_run_on_error
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        count = min(len(inputs[0]) // self.frame_samples, BATCH_FRAMES)
-        try:
-            for record in self._records(inputs[0][: count * self.frame_samples].reshape(count, -1)):
-                publish_paced(self.to_basic_block(), self._port, pdu_from_record(record))
-        except Exception as error:  # Raised, it would end this thread alone and hang the rest
-            self.error = f"the narrowband detector failed: {error}"
-            self.logger.error(self.error)
-            return WORK_DONE
-        return count * self.frame_samples
+        position, waiting = self.nitems_read(0), len(inputs[0])
+        now = HostTime.now() if self._live else None
+        self._stream.arrive(position, position + waiting, self.get_tags_in_window(0, 0, waiting), now)
+        count = min(waiting // self.frame_samples, BATCH_FRAMES) * self.frame_samples
+        for record in self._records(position, inputs[0][:count].reshape(-1, self.frame_samples)):
+            delivered = publish_paced(self.to_basic_block(), self._port, pdu_from_record(record), self._live)
+            if self._live and not delivered:
+                self.dropped_frames += 1
+        return count
 
-    def _records(self, frames: np.ndarray) -> Iterator[dict[str, Any]]:
-        noise = self._noise  # A setter may replace it meanwhile
+    def _records(self, position: int, samples: np.ndarray) -> Iterator[dict[str, Any]]:
+        starts = range(position, position + samples.size, self.frame_samples)
+        frames = [self._stream.take_frame(start, self.frame_samples) for start in starts]
         reasons = np.full(len(frames), "", object)
-        reasons[np.all(frames == frames[:, :1], axis=1)] = "dead_input"
-        reasons[~(np.abs(frames.view(np.float32)) < LARGEST_SAMPLE).all(axis=1)] = "not_finite"
-        windows, power = self._filter(np.where((reasons == "")[:, None], frames, 0))
+        reasons[np.all(samples == samples[:, :1], axis=1)] = "dead_input"
+        reasons[~(np.abs(samples.view(np.float32)) < LARGEST_SAMPLE).all(axis=1)] = "not_finite"
+        for index, frame in enumerate(frames):
+            if frame.unknown_reason:
+                reasons[index] = frame.unknown_reason
+        samples = np.where((reasons == "")[:, None], samples, 0)
+
+        noise = self._noise  # A setter may replace it meanwhile
+        windows, power = self._filter(samples)
         reasons[noise.learn(power, reasons == "")] = "learning"
-        scores = self._session.run(["score"], {"iq": network_input(windows, power, noise.power)})[0]
+        states, measures = self._judge(windows, power, noise.power)
+        states[reasons != ""], measures[reasons != ""] = UNKNOWN, np.nan
+        for each in zip(
+            frames, reasons, states.tolist(), measures, clipped_fractions(samples).tolist(), strict=True
+        ):
+            yield self._record(*each)
+
+    def _judge(
+        self, windows: np.ndarray, power: np.ndarray, noise_power: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each frame, its state, and a row of its probability, power in dB and SNR in dB."""
+        scores = self._session.run(["score"], {"iq": network_input(windows, power, noise_power)})[0]
         if not np.isfinite(scores).all():
-            raise ValueError("its model gave a score that is not finite")
-        snr = power / noise.power - 1
+            raise RuntimeError("the narrowband detector's model gave a score that is not finite")
+        snr = power / noise_power - 1
         snr[snr < LEAST_SNR] = np.nan
         levels_db = 10 * np.log10(np.maximum([power, snr], 1e-300))
         measures = np.array([self._scale.probability(scores), *levels_db], np.float32).T
-
-        first_sample = self.nitems_read(0)
-        tags = sorted(self.get_tags_in_window(0, 0, frames.size), key=lambda tag: -tag.offset)
-        for index, reason in enumerate(reasons):
-            start = first_sample + index * self.frame_samples
-            while tags and tags[-1].offset <= start:
-                self._follow(tags.pop())
-            time = self._time_at(start)
-            while tags and tags[-1].offset < start + self.frame_samples:
-                if self._follow(tags.pop()):
-                    reason = "cut_short"
-            state = UNKNOWN if reason else BUSY if scores[index] > self._threshold else FREE
-            measured = np.full(3, np.nan, np.float32) if reason else measures[index]
-            record = self._record(start, time, state, measured)
-            yield record | {"unknown_reason": reason, "reason": [reason]} if reason else record
-
-    def _follow(self, tag: Any) -> bool:
-        """Take a source's frequency, gain or time from a tag. True if it marks a retune or lost samples."""
-        key = pmt.write_string(tag.key)
-        if key == "rx_freq" and self._follow_tags and (center_hz := _number(tag.value)) is not None:
-            retuned, self._center_hz = center_hz != self._center_hz, float(center_hz)
-            return retuned
-        if key == "rx_gain" and (gain_db := _number(tag.value)) is not None:
-            self._gain_db = float(gain_db)
-        if key == "rx_time" and pmt.is_tuple(tag.value) and pmt.length(tag.value) == 2:
-            seconds, fraction = (_number(pmt.tuple_ref(tag.value, index)) for index in range(2))
-            if seconds is not None and fraction is not None:
-                return self._stamp(tag.offset, int(seconds), fraction)
-        return False
-
-    def _stamp(self, sample: int, seconds: int, fraction: float) -> bool:
-        """Set the clock. True if it jumped."""
-        before, self._time_tag = self._time_tag, (sample, seconds, fraction)
-        if before is None:
-            return False
-        jump_s = (seconds - before[1]) + (fraction - before[2]) - (sample - before[0]) / self._rate_hz
-        return abs(jump_s) > 1.5 * max(1 / self._rate_hz, 1e-6)  # As the sensor: less is rounding.
-
-    def _time_at(self, start: int) -> tuple[int, float] | None:
-        if self._time_tag is None or self._time_tag[1] <= EARLIEST_UTC_S:
-            return None
-        sample, seconds, fraction = self._time_tag
-        whole, fraction = divmod(fraction + (start - sample) / self._rate_hz, 1)
-        return seconds + int(whole), fraction
+        return np.where(scores > self._threshold, BUSY, FREE), measures
 
     def _record(
-        self, start: int, time: tuple[int, float] | None, state: int, measures: np.ndarray
+        self, frame: StreamFrame, reason: str, state: int, measures: np.ndarray, clipped_fraction: float
     ) -> dict[str, Any]:
-        return {
-            "sample_start": start,
+        record = {
+            "sample_start": frame.sample_start,
             "sample_count": self.frame_samples,
-            "time": time,
-            "clock": "stream" if time else None,
-            "elapsed_s": start / self._rate_hz,
-            "center_hz": self._center_hz,
-            "rate_hz": self._rate_hz,
-            "low_hz": np.array([self._center_hz - self.bandwidth_hz / 2]),
-            "high_hz": np.array([self._center_hz + self.bandwidth_hz / 2]),
+            "time": frame.time,
+            "clock": frame.clock,
+            "elapsed_s": frame.elapsed_s,
+            "center_hz": frame.center_hz,
+            "rate_hz": frame.rate_hz,
+            "low_hz": np.array([frame.center_hz - self.bandwidth_hz / 2]),
+            "high_hz": np.array([frame.center_hz + self.bandwidth_hz / 2]),
             "state": np.array([state], np.uint8),
             "airtime": np.array([np.nan if state == UNKNOWN else state == BUSY], np.float32),
             "probability": measures[0:1],
             "power_db": measures[1:2],
             "snr_db": measures[2:3],
-            "gain_db": self._gain_db,
+            "gain_db": frame.gain_db,
             "floor_source": "baseline",
+            "clipped_fraction": clipped_fraction,
+            "gaps": frame.gaps,
+            "dropped_frames": self.dropped_frames,
         }
-
-
-def _number(value: Any) -> float | None:
-    """A tag's value, if it is a finite real number."""
-    number = pmt.to_python(value) if pmt.is_number(value) else None
-    return number if isinstance(number, int | float) and math.isfinite(number) else None
-
-
-class _NoiseLevel:
-    """The noise power within the band: as given, or the mean of some frames yet to come."""
-
-    def __init__(self, power: float = 1.0, frames_wanted: int = 0) -> None:
-        self.power = power
-        self._frames_wanted, self._frames, self._sum = frames_wanted, 0, 0.0
-
-    def learn(self, power: np.ndarray, observed: np.ndarray) -> np.ndarray:
-        """Take as many of the observed frames as are still wanted, and give their indices."""
-        taken = np.flatnonzero(observed)[: self._frames_wanted - self._frames]
-        if len(taken):
-            self._frames += len(taken)
-            self._sum += power[taken].sum()
-            self.power = self._sum / self._frames
-        return taken
+        if reason:
+            record |= {"unknown_reason": reason, "reason": [reason]}
+        return record

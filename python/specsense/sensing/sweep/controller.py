@@ -9,8 +9,8 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from ...runtime.backlog import Backlog
-from ..inference import WORK_DONE
+from ...runtime.errors import ReportsErrors, ends_run_on_error
+from ...specsense_python import LagMeter
 from .hops import HopPlan
 
 # Declared as a decimation, this makes GNU Radio put a buffer of twice as many samples before us.
@@ -28,7 +28,7 @@ def freq_command(center_hz: float) -> Any:
     return pmt.dict_add(pmt.make_dict(), pmt.intern("freq"), pmt.from_double(center_hz))
 
 
-class sweep_controller(gr.basic_block):
+class sweep_controller(ReportsErrors, gr.basic_block):
     """Passes every sample on, tagged for `psd`, and sends `freq` commands to the source.
 
     It needs no tag from the source. One that names another frequency shows that the retune
@@ -44,11 +44,10 @@ class sweep_controller(gr.basic_block):
         tune: Callable[[float], object] | None = None,
     ) -> None:
         super().__init__("specsense_sweep_controller", in_sig=[np.complex64], out_sig=[np.complex64])
-        self.error: str | None = None
         self.failed_retunes = 0
         self._hops, self._rate_hz, self._tune = hops, samp_rate, tune
         self._dwell_samples, self._settling_s = dwell_samples, settling
-        self._backlog = Backlog()
+        self._lag = LagMeter()
         self._visit = -1
         self._settling = False
         self._phase_end: float = 0  # The sample at which settling or the dwell ends
@@ -60,22 +59,18 @@ class sweep_controller(gr.basic_block):
 
     def start(self) -> bool:
         # No sample is older than this, whereas the first to arrive may be late already.
-        self._backlog.measure_s(0, time.monotonic(), keeping_up=False)
+        self._lag.measure_s(0, time.monotonic(), keeping_up=False)
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1]
 
+    @ends_run_on_error
     def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         position, waiting, room = self.nitems_read(0), len(inputs[0]), len(outputs[0])
         self._watch_arrivals(position + waiting, keeping_up=waiting <= min(room, BUFFER_HINT_SAMPLES))
-        try:
-            if position >= self._phase_end:
-                self._next_phase(position)
-        except Exception as error:  # Raised, it would end this thread alone and hang the rest
-            self.error = f"the sweep cannot retune the radio: {error}"
-            self.logger.error(self.error)
-            return WORK_DONE
+        if position >= self._phase_end:
+            self._next_phase(position)
         count = int(min(waiting, room, self._phase_end - position))
         for tag in self.get_tags_in_window(0, 0, count):
             if not pmt.eq(tag.key, _RX_FREQ):
@@ -92,9 +87,10 @@ class sweep_controller(gr.basic_block):
         return self._hops.centers_hz[self._visit % len(self._hops.centers_hz)]
 
     def _watch_arrivals(self, newest: int, keeping_up: bool) -> None:
-        backlog_s = self._backlog.measure_s(newest / self._rate_hz, time.monotonic(), keeping_up)
+        backlog_s = self._lag.measure_s(newest / self._rate_hz, time.monotonic(), keeping_up)
         if self._phase_end == math.inf:
-            self._arrivals += newest > self._newest or not self._arrivals
+            if newest > self._newest or not self._arrivals:
+                self._arrivals += 1
             if self._arrivals >= ARRIVALS_UNTIL_TUNED:
                 # What waits in the driver now was captured before the retune, or may have been.
                 self._phase_end = newest + round((backlog_s + self._settling_s) * self._rate_hz)
@@ -105,7 +101,8 @@ class sweep_controller(gr.basic_block):
             self._tag(position, "specsense_settling", False)
             self._settling, self._phase_end = False, position + self._dwell_samples
             return
-        self.failed_retunes += self._mistuned
+        if self._mistuned:
+            self.failed_retunes += 1
         self._visit += 1
         sweep, hop = divmod(self._visit, len(self._hops.centers_hz))
         self._tag(position, "specsense_hop", {"hop": hop, "sweep": sweep, "width_hz": self._hops.width_hz})
@@ -116,6 +113,12 @@ class sweep_controller(gr.basic_block):
         self._tag(position, "specsense_settling", True)
         self._settling, self._mistuned, self._phase_end = True, False, math.inf
         self._commanded_at, self._arrivals = self._newest, 0
+        try:
+            self._retune()
+        except Exception as error:
+            raise RuntimeError(f"the sweep cannot retune the radio: {error}") from error
+
+    def _retune(self) -> None:
         if self._tune:
             self._tune(self._center_hz)
         elif pmt.is_null(self.message_subscribers(_COMMAND)):

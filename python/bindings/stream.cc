@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Stream time, for the blocks that are written in Python.
+#include "bindings.h"
+#include <gnuradio/specsense/clipping.h>
+#include <gnuradio/specsense/stream_follower.h>
+
+using namespace gr::specsense;
+
+namespace
+{
+
+//! The part of a header that a stream_follower fills in.
+struct stream_frame {
+    frame_header header;
+};
+
+template <auto field>
+auto get(const stream_frame& frame)
+{
+    return frame.header.*field;
+}
+
+std::optional<std::pair<uint64_t, double>> time_of(const stream_frame& frame)
+{
+    if (frame.header.clock == time_source::none)
+        return std::nullopt;
+    return std::pair(frame.header.utc_seconds, frame.header.utc_fraction_s);
+}
+
+std::optional<std::string> clock_of(const stream_frame& frame)
+{
+    if (frame.header.clock == time_source::none)
+        return std::nullopt;
+    return frame.header.clock == time_source::stream ? "stream" : "host";
+}
+
+std::optional<double> gain_of(const stream_frame& frame)
+{
+    if (std::isnan(frame.header.gain_db))
+        return std::nullopt;
+    // The header holds a float, in which 29.7 would read 29.70000076.
+    return std::round(frame.header.gain_db * 1e4) / 1e4;
+}
+
+std::optional<std::string> reason_of(const stream_frame& frame)
+{
+    if (!frame.header.flags)
+        return std::nullopt;
+    return frame.header.flags & SETTLING ? "settling" : "cut_short";
+}
+
+stream_frame take_frame(stream_follower& stream, uint64_t start, uint64_t count)
+{
+    stream.advance(start);
+    frame_header header = stream.start_frame(start);
+    if (stream.advance(start + count - 1))
+        header.flags |= CUT_SHORT;
+    header.center_hz = stream.tuning().center_hz;
+    header.gain_db = stream.tuning().gain_db;
+    header.gap_count = stream.tuning().gap_count;
+    return {header};
+}
+
+py::array_t<float> clipped_fractions(
+    py::array_t<std::complex<float>, py::array::c_style | py::array::forcecast> frames)
+{
+    if (frames.ndim() != 2 || !frames.shape(1))
+        throw py::value_error("frames must be shaped [frames, samples]");
+    py::array_t<float> fractions(frames.shape(0));
+    for (py::ssize_t f = 0; f < frames.shape(0); f++)
+        fractions.mutable_at(f) = clipped_fraction(frames.data(f), frames.shape(1));
+    return fractions;
+}
+
+void bind_follower(py::module& module)
+{
+    py::class_<stream_frame>(
+        module, "StreamFrame", "A frame's time and tuning, under a record's names.")
+        .def_property_readonly("sample_start", get<&frame_header::sample_start>)
+        .def_property_readonly("elapsed_s", get<&frame_header::elapsed_s>)
+        .def_property_readonly("center_hz", get<&frame_header::center_hz>)
+        .def_property_readonly("rate_hz", get<&frame_header::rate_hz>)
+        .def_property_readonly("gaps", get<&frame_header::gap_count>)
+        .def_property_readonly("time", time_of, "UTC as (seconds, fraction), or None.")
+        .def_property_readonly("clock", clock_of, "'stream', 'host' or None.")
+        .def_property_readonly("gain_db", gain_of, "None if nobody has told it.")
+        .def_property_readonly(
+            "unknown_reason", reason_of, "'settling', 'cut_short' or None.");
+
+    py::class_<stream_follower>(
+        module,
+        "StreamFollower",
+        "Follows tags, time and gaps as psd does, for frames of a fixed length and rate.")
+        .def(
+            py::init([](double rate_hz, double center_hz, int samples, bool follow_tags) {
+                return std::make_unique<stream_follower>(
+                    stream_settings{rate_hz, center_hz, samples, 0, follow_tags, false});
+            }),
+            "rate_hz"_a,
+            "center_hz"_a,
+            "frame_samples"_a,
+            "follow_tags"_a = true)
+        .def(
+            "request_center",
+            [](stream_follower& stream, double hz) {
+                stream.request({hz, {}, {}});
+            },
+            "center_hz"_a,
+            "Retunes at the next arrival. Any thread may call it.")
+        .def("arrive",
+             &stream_follower::arrive,
+             "position"_a,
+             "newest"_a,
+             "tags"_a,
+             "now"_a = py::none(),
+             "Takes the range of samples that wait, their tags, and a HostTime if live.")
+        .def("take_frame",
+             &take_frame,
+             "sample_start"_a,
+             "sample_count"_a,
+             "The next StreamFrame: the time of its start, and the tuning at its end.");
+}
+
+} // namespace
+
+void bind_stream(py::module& module)
+{
+    py::class_<lag_meter>(
+        module, "LagMeter", "Measures how far the reader of a stream lags the air.")
+        .def(py::init())
+        .def("measure_s",
+             &lag_meter::measure_s,
+             "stream_s"_a,
+             "host_s"_a,
+             "keeping_up"_a,
+             "The backlog, from the stream's time of its newest sample and the host's "
+             "steady time. `keeping_up` is False while the reader has input waiting.");
+
+    py::class_<host_time>(module, "HostTime", "The host's two clocks at one moment.")
+        .def(py::init<precise_seconds, double>(), "utc_s"_a, "steady_s"_a)
+        .def_static("now", &host_time::now, "Reads both clocks.");
+
+    bind_follower(module);
+    module.def("clipped_fractions",
+               &clipped_fractions,
+               "frames"_a,
+               "For each row of samples, the share of its I and Q values that clipped.");
+}
