@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "quadrature_watch.h"
+#include "support.h"
 
 #include <algorithm>
 #include <cmath>
@@ -43,7 +44,7 @@ constexpr quantiser QUANTISERS[] = {{1, ROUNDING, TRIANGULAR_DITHER, false},
                                     {1 << 23, TRIANGULAR_DITHER, ONE_CODE_DITHER, true}};
 
 //! The coarsest whose codes the values differ by, or null.
-const quantiser* quantiser_of(const std::vector<float>& values)
+VECTORISED const quantiser* quantiser_of(const std::vector<float>& values)
 {
     for (const auto& each : QUANTISERS) {
         bool fits = true, moves = false;
@@ -70,20 +71,22 @@ struct scatter {
     }
 };
 
-scatter scatter_of(const std::vector<float>& values)
+VECTORISED scatter scatter_of(const std::vector<float>& kept)
 {
+    const float* values = kept.data();
+    const int count = kept.size() / 2;
     double i = 0, q = 0, ii = 0, qq = 0, iq = 0;
-    for (size_t n = 0; n < values.size(); n += 2) {
+#pragma omp simd reduction(+ : i, q, ii, qq, iq)
+    for (int n = 0; n < count; n++) {
         // From the first sample, so that a large offset costs no precision.
-        const double x = double(values[n]) - values[0];
-        const double y = double(values[n + 1]) - values[1];
+        const double x = double(values[2 * n]) - values[0];
+        const double y = double(values[2 * n + 1]) - values[1];
         i += x;
         q += y;
         ii += x * x;
         qq += y * y;
         iq += x * y;
     }
-    const double count = values.size() / 2;
     i /= count;
     q /= count;
     ii = ii / count - i * i;
@@ -107,6 +110,25 @@ bool is_plainly_iq(const std::vector<float>& run)
     const quantiser* word = quantiser_of(run);
     return !word || spread.across * word->codes * word->codes >
                         PLAIN_DITHER_RATIO * word->on_mono_line;
+}
+
+bool lies_on_a_line(const std::vector<float>& values, bool was_real)
+{
+    const scatter spread = scatter_of(values);
+    if (spread.is_a_line(LEAST_ACROSS_SHARE))
+        return true;
+    // No word length could make a signal of this, so save the search for one.
+    if (!was_real && !spread.is_a_line(ONE_CODE_DITHER / LEAST_SIGNAL))
+        return false;
+    const quantiser* word = quantiser_of(values);
+    if (!word)
+        return false;
+    const double unit = 1 / (word->codes * word->codes);
+    const bool only_dither = spread.across <= word->on_any_line * unit ||
+                             spread.across_mono_line <= word->on_mono_line * unit;
+    // In a pause of the audio, both channels hold dither alone.
+    const bool pause = was_real && word->quieter_than_receivers;
+    return only_dither && (spread.along >= LEAST_SIGNAL * unit || pause);
 }
 
 } // namespace
@@ -138,21 +160,7 @@ void quadrature_watch::add(const float* values, int samples)
 
 bool quadrature_watch::frame_is_real()
 {
-    const bool was_real = d_was_real;
-    d_was_real = false;
-    if (d_is_iq)
-        return false;
-    const scatter spread = scatter_of(d_kept);
-    if (spread.is_a_line(LEAST_ACROSS_SHARE)) {
-        d_was_real = true;
-    } else if (const quantiser* word = quantiser_of(d_kept)) {
-        const double unit = 1 / (word->codes * word->codes);
-        const bool only_dither = spread.across <= word->on_any_line * unit ||
-                                 spread.across_mono_line <= word->on_mono_line * unit;
-        // In a pause of the audio, both channels hold dither alone.
-        const bool pause = was_real && word->quieter_than_receivers;
-        d_was_real = only_dither && (spread.along >= LEAST_SIGNAL * unit || pause);
-    }
+    d_was_real = !d_is_iq && lies_on_a_line(d_kept, d_was_real);
     return d_was_real;
 }
 

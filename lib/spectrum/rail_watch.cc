@@ -27,8 +27,8 @@ constexpr double SINUSOID_RATIO = 5, NOISE_RATIO = 3;
 constexpr double ENVELOPE_TOLERANCE = 0.0125;
 // A phasor that turns has half of its power in I, and half in Q.
 constexpr double LEAST_AXIS_SHARE = 0.4;
-// Most frames have no pile, and a look at this many values on a rail settles what one is.
-constexpr uint64_t ENOUGH_PILE = 1000;
+// With a pile this large, the ratio is known to a third or so.
+constexpr uint64_t PLAIN_PILE = 64;
 
 VECTORISED int count_equal(const float* values, int count, float wanted)
 {
@@ -78,10 +78,19 @@ VECTORISED power_census measure_power(const float* values, int samples)
     return {peak, i_energy, q_energy};
 }
 
+bool is_full_scale(double level) { return std::abs(level - 1) < FULL_SCALE_TOLERANCE; }
+
 //! An extreme that one value alone has reached is no pile.
 double piled(uint64_t count) { return count > 1 ? count : 0; }
 
 } // namespace
+
+bool rail_watch::rail::plainly_clips() const
+{
+    return examined_pile >= PLAIN_PILE &&
+           examined_pile > 2 * SINUSOID_RATIO * next_pile && near > next_pile &&
+           std::sqrt(peak_power) > (1 + 2 * ENVELOPE_TOLERANCE) * level;
+}
 
 void rail_watch::rail::add(const float* values, int count, float sign, float extreme)
 {
@@ -91,7 +100,7 @@ void rail_watch::rail::add(const float* values, int count, float sign, float ext
         *this = {extreme};
     const int found = count_equal(values, count, sign * level);
     pile += found;
-    if (pile < 2 || !found || examined_pile >= ENOUGH_PILE)
+    if (pile < 2 || !found || plainly_clips())
         return;
 
     const auto inside = look_inside(values, count, sign, level);
@@ -103,6 +112,8 @@ void rail_watch::rail::add(const float* values, int count, float sign, float ext
     near += inside.near;
     examined += count;
     examined_pile += found;
+    if (!near && !is_full_scale(level))
+        return; // Coarse codes, which are no clipping whatever their power
     const auto power = measure_power(values, count / 2);
     peak_power = std::max(peak_power, power.peak);
     i_energy += power.i_energy;
@@ -135,7 +146,7 @@ bool rail_watch::is_clipping(double values) const
     const bool crowded = std::max(near, next_pile) > CROWDED_SHARE * examined;
     const bool like_a_sinusoid = crowded && pile <= SINUSOID_RATIO * next_pile;
     // At full scale any pile is clipping, but for that of a sinusoid which just fits.
-    if (std::abs(level - 1) < FULL_SCALE_TOLERANCE)
+    if (is_full_scale(level))
         return !like_a_sinusoid || envelope > 1 + ENVELOPE_TOLERANCE;
 
     // A keyed carrier with little noise has a code or two there. One that clips has more.

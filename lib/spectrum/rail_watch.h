@@ -34,6 +34,8 @@ private:
         double i_energy = 0, q_energy = 0;
 
         void add(const float* values, int count, float sign, float extreme);
+        //! Whether more values need only be counted.
+        bool plainly_clips() const;
     };
 
     bool is_clipping(double values) const;

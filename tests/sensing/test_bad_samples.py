@@ -94,6 +94,12 @@ def test_clipping_is_measured_at_full_scale_and_under_it(signal, bits, scale):
     assert clipped(scale * iq) == pytest.approx(on_rails, abs=3e-4)
 
 
+@pytest.mark.parametrize("scale", [1, 0.3])
+def test_a_carrier_that_grows_into_the_rails_clips(scale):
+    codes = 126 + np.geomspace(0.1, 40, FRAME)
+    assert clipped(scale * converted(codes * unit_fm()[:FRAME], 8))[0] > 0.1
+
+
 @pytest.mark.parametrize("frequency", [0.1, 0.125])
 def test_a_tone_with_few_phases_and_no_noise_can_still_clip(frequency):
     assert (clipped(np.clip(tone(COUNT, frequency, 1.5).view("f4"), -1, 1).view("c8")) > 0.2).all()

@@ -118,7 +118,7 @@ def test_a_loss_that_nothing_reports_is_found_within_seconds(lost_s, ppm):
 
 def test_losses_that_never_stop_do_not_leave_the_time_behind():
     dated = follow(300, losses=[(start, 0.055) for start in range(10, 280)])
-    assert -0.6 < dated.error_s.min() and dated.error_s.max() < 0.01
+    assert dated.error_s.min() > -0.6 and dated.error_s.max() < 0.01
     assert dated.lost_s == pytest.approx(270 * 0.055, abs=0.03)
 
 
