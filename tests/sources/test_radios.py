@@ -125,12 +125,15 @@ def test_the_command_is_a_dict_with_one_double():
 
 def test_the_simulated_driver_loads_from_beside_the_package(tmp_path):
     folders = map(Path, os.environ["SOAPY_SDR_PLUGIN_PATH"].split(os.pathsep))
-    shutil.copy(next(module for folder in folders for module in folder.glob("*specsense_sim.so")), tmp_path)
-    shutil.copy(soapy_library.__file__, tmp_path)
+    driver_folder, module_folder = tmp_path / "live", tmp_path / "sources/radios"
+    for folder in (driver_folder, module_folder):
+        folder.mkdir(parents=True)
+    shutil.copy(next(each for folder in folders for each in folder.glob("*specsense_sim.so")), driver_folder)
+    shutil.copy(soapy_library.__file__, module_folder)
     program = (
         f"import soapy_library as library; assert not library.find_devices('{SIM}');"
         "assert library.load_simulated_driver(); from gnuradio import soapy;"
         f"soapy.source('{SIM}', 'fc32', 1, '', '', [''], [''])"
     )
     environment = os.environ | {"SOAPY_SDR_PLUGIN_PATH": ""}
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    subprocess.run([sys.executable, "-c", program], cwd=module_folder, env=environment, check=True)

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from ..runtime.errors import WORK_DONE, ReportsErrors, ends_run_on_error  # noqa
+from ..runtime.errors import ReportsErrors, ends_run_on_error
 from ..runtime.internals import float_block
 from ..specsense_python import CONTEXT_SIZE
 from .model import DEFAULT_PROVIDER, Model, load_model
