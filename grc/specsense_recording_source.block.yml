@@ -52,6 +52,14 @@ parameters:
   dtype: string
   default: ''
   hide: part
+- id: swap_iq
+  label: Swap I and Q
+  category: Advanced
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'none' if swap_iq else 'part' }
 
 outputs:
 - domain: stream
@@ -75,10 +83,11 @@ templates:
         channel=${channel},
         header_bytes=${header_bytes},
         ppm=${ppm},
-        start_time=${start_time})
+        start_time=${start_time},
+        swap_iq=${swap_iq})
 
 documentation: |-
-  Plays a SigMF pair or archive, a two-channel WAV or RF64 file, or a raw IQ file, as complex samples with full scale at 1.
+  Plays a recording as complex samples with full scale at 1. It reads SigMF, two-channel WAV and RF64, the files of SDRangel, a PortaPack and the File Meta Sink, and raw IQ. Any of them may be compressed as .gz, .xz, .bz2 or .zst.
 
   The first sample of each capture has rx_rate, rx_freq and rx_time tags, as far as they are known, so a Sensor follows the recording's tuning and time. It plays as fast as it can: add a Throttle to watch it.
 
@@ -87,5 +96,6 @@ documentation: |-
   Header: bytes to skip at the start of a raw file.
   Tuning Error: positive if the receiver's oscillator runs fast.
   Start Time: of the first sample, as in 2025-03-01T14:30:00Z.
+  Swap I and Q: turns the spectrum round, for a file that has Q before I.
 
 file_format: 1

@@ -13,11 +13,13 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     add("--channel", type=int, metavar="N", help="which of a SigMF file's channels, from 0")
     add("--ppm", type=float, default=0.0, help="the receiver's tuning error; positive if it runs fast")
     add("--start-time", metavar="UTC", help="of the first sample, as in 2025-03-01T14:30:00Z")
+    add("--swap-iq", action="store_true", help="the file has Q before I: turn the spectrum round")
 
 
 def recording_from(args: argparse.Namespace) -> Recording:
     """Opens the recording, and says on standard error what was inferred or is amiss."""
-    options = {name: getattr(args, name) for name in ("header_bytes", "channel", "ppm", "start_time")}
+    names = ("header_bytes", "channel", "ppm", "start_time", "swap_iq")
+    options = {name: getattr(args, name) for name in names}
     recording = open_recording(args.file, args.format, args.rate, args.freq, **options)
     for note in recording.notes:
         print(note, file=sys.stderr)

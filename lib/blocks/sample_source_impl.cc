@@ -4,6 +4,8 @@
 
 #include <boost/thread/thread.hpp>
 
+#include <atomic>
+
 namespace gr::specsense
 {
 namespace
@@ -27,7 +29,8 @@ public:
         int64_t count;
         try {
             count = read(capacity, static_cast<char*>(out[0]));
-        } catch (const std::runtime_error& failure) {
+        } catch (const read_error& failure) {
+            d_input_is_bad = failure.bad_input;
             return fail(*d_logger, failure);
         }
         if (count < 0)
@@ -40,6 +43,8 @@ public:
         }
         return count;
     }
+
+    bool input_is_bad() const override { return d_input_is_bad; }
 
 private:
     //! Never 0: GNU Radio would then rest this block for 250 ms, and a pipe would
@@ -60,6 +65,7 @@ private:
     const bool d_repeat;
     uint64_t d_position = 0;
     size_t d_next_tag = 0;
+    std::atomic<bool> d_input_is_bad = false;
 };
 
 } // namespace
@@ -68,10 +74,11 @@ sample_source::sptr sample_source::make(const std::string& path,
                                         const sample_layout& layout,
                                         bool decode,
                                         const std::vector<tag_t>& tags,
-                                        bool repeat)
+                                        bool repeat,
+                                        const read_hooks& hooks)
 {
     return gnuradio::make_block_sptr<sample_source_impl>(
-        std::make_unique<sample_file>(path, layout, decode), tags, repeat);
+        std::make_unique<sample_file>(path, layout, decode, hooks), tags, repeat);
 }
 
 } // namespace gr::specsense

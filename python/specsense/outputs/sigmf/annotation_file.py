@@ -4,8 +4,9 @@ import filecmp
 import heapq
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,20 @@ from ...core.files import written_whole
 from ...core.times import format_time, format_time_ns
 from ...core.units import format_hz
 from ...runtime.sinks import Record
-from ...sources.files.recording import EARLIEST_NS, Recording
-from ...sources.files.sigmf_files import MAX_METADATA_BYTES, load_metadata
+from ...sources.files import sigmf_metadata
+from ...sources.files.annotations import start_of, turned_round
+from ...sources.files.captures import EARLIEST_NS
+from ...sources.files.recording import Recording
+from ...sources.files.sigmf_layout import BITS_KEY, CAPTURE_RATE_KEY
 
 GENERATOR = "gr-specsense"
 EXTENSION = {"name": "specsense", "version": "1.0.0", "optional": True}
+SDRANGEL_EXTENSION = {"name": "sdrangel", "version": "1.0.0", "optional": True}
 MAX_LABEL_LENGTH = 20
-COPY_SAMPLES = 1 << 20
 # These tell of the original's bytes, and do not hold for a copy of its samples.
 _LAYOUT_KEYS = ("sha512", "dataset", "trailing_bytes", "metadata_only", "header_bytes", "num_channels")
+# These are written afresh or not at all, since an option may have overridden them.
+_RESTATED_KEYS = ("core:datetime", "sdrangel:tsms", CAPTURE_RATE_KEY)
 
 Metadata = dict[str, Any]
 
@@ -77,7 +83,7 @@ class AnnotationFile:
         self.path, self._data_path = names["meta_fn"], names["data_fn"]
         self.paths = (self.path, self._data_path)
         self._recording = recording
-        self._stored = recording if recording and recording.sample_count is not None else None
+        self._stored = recording if recording and not recording.is_pipe else None
         self.in_place = any(_same_file(self.path, each) for each in (recording.files if recording else ()))
         self._captures: list[Metadata] = []
         self._rate_hz = 0.0
@@ -88,40 +94,45 @@ class AnnotationFile:
         elif self._data_path.exists():
             if not self._holds_the_samples():
                 raise ValueError(f"{self._data_path} is another recording: give --sigmf another name")
-            self._rerun = self.path.is_file() and 0 < self.path.stat().st_size <= MAX_METADATA_BYTES
+            self._rerun = self.path.is_file() and self.path.stat().st_size > 0
             if self._rerun and overwrite:
                 self._existing()  # Broken metadata is refused before the work
 
     def _check_own(self, recording: Recording, overwrite: bool) -> None:
+        if recording.swap_iq:
+            raise ValueError(f"{self.path} describes the samples unswapped: give --sigmf another name")
         own = [capture.center_hz or 0 for capture in recording.contents.captures]
         if own != [each.center_hz or 0 for each in recording.captures] or (
             recording.rate_hz != recording.contents.rate_hz
         ):
             raise ValueError(f"{self.path} states another tuning than was used: give --sigmf another name")
-        if any(map(_is_ours, recording.annotations)) and not overwrite:
+        if not overwrite and any(map(_is_ours, recording.annotations)):
             raise ValueError(
                 f"{self.path} has annotations from an earlier scan: --overwrite replaces just those"
             )
 
     def _data_is_there(self) -> bool:
         recording = self._stored
-        return bool(recording and _is_plain(recording) and _same_file(self._data_path, recording.files[0]))
+        return bool(
+            recording and _can_be_linked(recording) and _same_file(self._data_path, recording.files[0])
+        )
 
     def _holds_the_samples(self) -> bool:
         """Whether it is the link or the copy that an earlier run made of these very samples."""
         recording = self._stored
         if not recording or _same_file(self._data_path, recording.files[0]):
             return self._data_is_there()
-        if not self.path.is_file() or "specsense:source" not in self._existing()["global"]:
+        if not self.path.is_file() or "specsense:source" not in self._existing().description["global"]:
             return False
-        if _is_plain(recording):
+        if _can_be_linked(recording):
             return filecmp.cmp(self._data_path, recording.files[0], shallow=False)
         with self._data_path.open("rb") as file:
-            return all(file.read(len(part)) == part for part in _copy_of(recording)) and not file.read(1)
+            same = all(file.read(len(piece)) == piece.tobytes() for piece in recording.pieces())
+            return same and not file.read(1)
 
-    def _existing(self) -> Metadata:
+    def _existing(self) -> sigmf_metadata.Metadata:
         with self.path.open("rb") as file:
-            return load_metadata(file, self.path)
+            return sigmf_metadata.load_metadata(file, self.path, self.path.stat().st_size)
 
     def __call__(self, record: Record) -> None:
         """Notes each retune and gap of a stream, which has no captures of its own."""
@@ -133,99 +144,111 @@ class AnnotationFile:
                 capture | ({"core:datetime": format_time(*record["time"])} if record["time"] else {})
             )
 
-    def _metadata(self) -> Metadata:
+    def _description(self) -> Metadata:
+        """All the metadata but the annotations."""
         recording = self._recording
-        found = (recording and recording.contents.metadata) or {
-            "global": {},
-            "captures": [],
-            "annotations": [],
-        }
-        if self.in_place:
-            return found | {"global": {"core:version": sigmf.__specification__} | found["global"]}
-        info = _without_layout(found["global"]) | {"core:version": sigmf.__specification__}
-        stored = self._stored
-        info |= {"specsense:source": stored.files[-1].name} if stored else {"core:metadata_only": True}
+        version = {"core:version": sigmf.__specification__}
         if not recording:
-            info |= {"core:datatype": "cf32_le", "core:sample_rate": self._rate_hz}
-            return {"global": info, "captures": self._captures, "annotations": []}
-        first_index = recording.contents.first_index
-        info |= {"core:datatype": _written_datatype(recording), "core:sample_rate": recording.rate_hz}
-        info["core:offset"] = first_index
-        own = {each.get("core:sample_start"): _without_layout(each) for each in found["captures"]}
-        captures = []
-        for sample_start, center_hz, time_ns in recording.captures:
-            capture = own.get(first_index + sample_start, {}) | {
-                "core:sample_start": first_index + sample_start
-            }
-            if center_hz is not None:
-                capture["core:frequency"] = center_hz
-            capture.pop("core:datetime", None)
-            if time_ns and time_ns >= EARLIEST_NS:
-                capture["core:datetime"] = format_time_ns(time_ns)
-            captures.append(capture)
-        return found | {"global": info, "captures": captures}
+            info = {"core:datatype": "cf32_le", "core:sample_rate": self._rate_hz, "core:metadata_only": True}
+            return {"global": version | info, "captures": self._captures}
+        found = recording.contents.metadata or {"global": {}, "captures": []}
+        if self.in_place:
+            return found | {"global": version | found["global"]}
+        info = _without_layout(found["global"]) | version | _sample_coding(recording)
+        if not _can_be_linked(recording):
+            info.pop(BITS_KEY, None)
+        if recording.is_pipe:
+            info["core:metadata_only"] = True
+        else:
+            # Other programs read this file too, and may take only Unicode.
+            info["specsense:source"] = os.fsencode(recording.files[-1].name).decode(errors="replace")
+        return found | {"global": info, "captures": _captures(recording, found["captures"])}
+
+    def _kept_annotations(self) -> list[tuple[float, bytes]]:
+        """The first sample and the JSON of each that others have made, in order."""
+
+        def theirs(annotations: Iterable[Metadata]) -> list[tuple[float, bytes]]:
+            return [
+                (start_of(each), sigmf_metadata.encode(each)) for each in annotations if not _is_ours(each)
+            ]
+
+        recording, kept = self._recording, []
+        if recording and not self.in_place:
+            own = recording.contents
+            kept = theirs(turned_round(own) if recording.swap_iq else own.annotations)
+        if self.in_place or self._rerun:  # Read now, since more may have been drawn while the scan ran
+            carried = set(kept)
+            kept += [each for each in theirs(self._existing().annotations) if each not in carried]
+        return sorted(kept, key=itemgetter(0))
 
     def _place_data(self, recording: Recording, stack: ExitStack) -> None:
         assert recording.path
         self._data_path.unlink(missing_ok=True)  # A link whose recording has gone
-        if _is_plain(recording):
+        if _can_be_linked(recording):
             try:
                 os.link(recording.path.resolve(), self._data_path)
             except OSError:  # Another file system, or another user's file
                 self._data_path.symlink_to(recording.path.resolve())
             return
         with stack.enter_context(written_whole(self._data_path)).open("wb") as file:
-            file.writelines(_copy_of(recording))
+            file.writelines(piece.data for piece in recording.pieces())
 
     def save(self, events: Iterable[Event]) -> None:
         """The events are in order of their first samples."""
-        metadata = self._metadata()
+        description = self._description()
+        _declare_extensions(description)
         first_index = self._recording.contents.first_index if self._recording else 0
-        if self.in_place or self._rerun:  # Read now, since more may have been drawn while the scan ran
-            drawn = self._existing()["annotations"]
-            carried = [] if self.in_place else metadata["annotations"]
-            known = set(map(orjson.dumps, carried))
-            metadata["annotations"] = carried + [each for each in drawn if orjson.dumps(each) not in known]
-        declared = metadata["global"].get("core:extensions")
-        others = [each for each in declared if each != EXTENSION] if isinstance(declared, list) else []
-        metadata["global"]["core:extensions"] = [*others, EXTENSION]
-
-        def start(annotation: Metadata) -> float:
-            value = annotation.get("core:sample_start")
-            return value if isinstance(value, int | float) else 0
-
-        kept = sorted((each for each in metadata.pop("annotations") if not _is_ours(each)), key=start)
-        annotations = heapq.merge(kept, (_annotation(event, first_index) for event in events), key=start)
+        made = (_annotation(event, first_index) for event in events)
+        encoded = ((start_of(each), orjson.dumps(each)) for each in made)
+        annotations = heapq.merge(self._kept_annotations(), encoded, key=itemgetter(0))
         with ExitStack() as stack:
             draft = stack.enter_context(written_whole(self.path))
             with draft.open("wb") as file:
-                file.write(orjson.dumps(metadata, option=orjson.OPT_INDENT_2).removesuffix(b"\n}"))
-                file.write(b',\n  "annotations": [')
-                for index, annotation in enumerate(annotations):
-                    file.write(b"," * bool(index) + b"\n    " + orjson.dumps(annotation))
-                file.write(b"\n  ]\n}\n")
-            if self.in_place and draft.stat().st_size > MAX_METADATA_BYTES:
-                raise ValueError(
-                    f"{self.path} has no room for so many events: use --min-duration or another name"
-                )
+                sigmf_metadata.write_metadata(file, description, map(itemgetter(1), annotations))
+            if self._stored and draft.stat().st_size > sigmf_metadata.MAX_METADATA_BYTES:
+                raise ValueError(f"{self.path} could not be read with so many events: use --min-duration")
             if self._stored and not self.in_place and not self._data_path.exists():
                 self._place_data(self._stored, stack)
 
 
-def _is_plain(recording: Recording) -> bool:
-    """Whether the file holds the samples that were sensed, and nothing else."""
-    contents = recording.contents
-    if not recording.path or contents.unpacked or contents.channels > 1 or any(contents.offsets[:1]):
-        return False
-    spare_bytes = recording.path.stat().st_size - sum(contents.counts) * contents.datatype.sample_bytes
-    return not spare_bytes and contents.datatype.value_bytes != 3
+def _can_be_linked(recording: Recording) -> bool:
+    """SigMF has no datatype of 24 bits."""
+    return recording.is_plain and recording.contents.datatype.value_bytes != 3
 
 
-def _copy_of(recording: Recording) -> Iterator[bytes]:
-    for start in range(0, recording.sample_count or 0, COPY_SAMPLES):
-        yield recording.read_bytes(start, COPY_SAMPLES).tobytes()
-
-
-def _written_datatype(recording: Recording) -> str:
+def _sample_coding(recording: Recording) -> Metadata:
     datatype = recording.contents.datatype
-    return datatype.sigmf_name if _is_plain(recording) or datatype.name == recording.format else "cf32_le"
+    as_stored = _can_be_linked(recording) or datatype.name == recording.format
+    return {
+        "core:datatype": datatype.sigmf_name if as_stored else "cf32_le",
+        "core:sample_rate": recording.rate_hz,
+        "core:offset": recording.contents.first_index,
+    }
+
+
+def _captures(recording: Recording, found: list[Metadata]) -> list[Metadata]:
+    """Those that were sensed, with whatever else the recording's own say of them."""
+    own = {each.get("core:sample_start"): _without_layout(each) for each in found}
+    rate_changes = any(each.rate_hz != recording.rate_hz for each in recording.captures)
+    captures = []
+    for sensed in recording.captures:
+        start = recording.contents.first_index + sensed.sample_start
+        capture = {key: value for key, value in own.get(start, {}).items() if key not in _RESTATED_KEYS}
+        capture["core:sample_start"] = start
+        if sensed.center_hz is not None:
+            capture["core:frequency"] = sensed.center_hz
+        if sensed.time_ns and sensed.time_ns >= EARLIEST_NS:
+            capture["core:datetime"] = format_time_ns(sensed.time_ns)
+        if rate_changes:
+            capture[CAPTURE_RATE_KEY] = sensed.rate_hz
+        captures.append(capture)
+    return captures
+
+
+def _declare_extensions(description: Metadata) -> None:
+    declared = description["global"].get("core:extensions")
+    others = [each for each in declared if each != EXTENSION] if isinstance(declared, list) else []
+    has_sdrangel = any(isinstance(each, dict) and each.get("name") == "sdrangel" for each in others)
+    if not has_sdrangel and any(CAPTURE_RATE_KEY in each for each in description["captures"]):
+        others.append(SDRANGEL_EXTENSION)
+    description["global"]["core:extensions"] = [*others, EXTENSION]

@@ -7,6 +7,8 @@ _NAME = re.compile(r"([cr])(f32|f64|[iu](?:8|16|24|32))(?:_(le|be))?")
 _ALIASES = {"cs8": "ci8", "sc8": "ci8", "cs16": "ci16", "sc16": "ci16", "cs32": "ci32", "fc32": "cf32"}
 # URH's extensions count the bits of I and Q together.
 _EXTENSIONS = _ALIASES | {
+    "c8": "ci8",
+    "c16": "ci16",
     "cfile": "cf32",
     "complex": "cf32",
     "complex16s": "ci8",
@@ -27,11 +29,14 @@ class Datatype(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"c{self.kind}{8 * self.value_bytes}{'_be' * self.big_endian}"
+        order = "_be" if self.big_endian else ""
+        return f"c{self.kind}{8 * self.value_bytes}{order}"
 
     @property
     def sigmf_name(self) -> str:
-        return self.name + "_le" * (self.value_bytes > 1 and not self.big_endian)
+        if self.value_bytes > 1 and not self.big_endian:
+            return f"{self.name}_le"
+        return self.name
 
 
 def parse_datatype(name: str) -> Datatype:
@@ -49,4 +54,6 @@ def parse_datatype(name: str) -> Datatype:
 
 def format_of_extension(suffix: str) -> str | None:
     extension = suffix.removeprefix(".").lower()
-    return extension if _NAME.fullmatch(extension) else _EXTENSIONS.get(extension)
+    if _NAME.fullmatch(extension):
+        return extension
+    return _EXTENSIONS.get(extension)
