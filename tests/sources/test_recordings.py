@@ -1,10 +1,7 @@
 """One signal, saved in every form, gives the same samples and the same decisions."""
 
-import io
-import json
+import gzip
 import struct
-import tarfile
-import zipfile
 
 import numpy as np
 import pmt
@@ -14,76 +11,32 @@ from gnuradio.specsense.core.times import parse_time_ns
 from gnuradio.specsense.sources.files.recording import open_recording
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sources.recording_support import (
+    CENTER,
+    COUNT,
+    IQ,
+    START,
+    START_S,
+    VALUES,
+    archive,
+    chunk,
+    coded,
+    meta_sink,
+    metadata,
+    pair,
+    played,
+    portapack,
+    saved,
+    sdriq,
+    sensed,
+    wav,
+)
 
-from support import FRAME, RATE, band_signal, column, noise, records_of
+from support import FRAME, RATE, column, tag
 
-CENTER = 433_920_000
-COUNT = 12 * FRAME
-START = "2025-03-01T14:30:00Z"
-START_S = 1_740_839_400
-IQ = 0.05 * (noise(COUNT) + band_signal(COUNT, 11, 20) * (np.arange(COUNT) >= 6 * FRAME))
-VALUES = IQ.astype(np.complex64).view(np.float32).astype(float)
 WIDE_TYPES = [
     f"c{kind}_{order}" for kind in ("f32", "f64", "i16", "i32", "u16", "u32") for order in ("le", "be")
 ]
-
-
-def coded(datatype, values=VALUES):
-    kind, bits = datatype[1], int(datatype[2:].split("_")[0])
-    half = 2 ** (bits - 1)
-    if kind != "f":
-        values = np.round(values * half + (half - 0.5) * (kind == "u"))
-    if bits == 24:
-        return values.astype("<i4").view("u1").reshape(-1, 4)[:, :3].tobytes()
-    return values.astype(f"{'>' if datatype.endswith('be') else '<'}{kind}{bits // 8}").tobytes()
-
-
-def saved(path, data):
-    path.write_bytes(data)
-    return path
-
-
-def metadata(datatype="cf32_le", captures=None, **info):
-    info = {"datatype": datatype, "version": "1.2.0", "sample_rate": RATE} | info
-    captures = captures or [{"sample_start": 0, "frequency": CENTER}]
-    info, *captures = ({f"core:{key}": value for key, value in each.items()} for each in (info, *captures))
-    return json.dumps({"global": info, "captures": captures, "annotations": []}).encode()
-
-
-def pair(folder, datatype="cf32_le", data=None, **fields):
-    saved(folder / "a.1.sigmf-data", coded(datatype) if data is None else data)
-    return saved(folder / "a.1.sigmf-meta", metadata(datatype, **fields))
-
-
-def archive(folder, suffix):
-    members = {"a/a.sigmf-data": coded("ci16_le"), "a/a.sigmf-meta": metadata("ci16_le")}
-    path = folder / f"a.sigmf{suffix}"
-    if suffix == ".zip":
-        with zipfile.ZipFile(path, "w") as file:
-            for name, data in members.items():
-                file.writestr(name, data)
-        return path
-    with tarfile.open(path, f"w:{suffix[1:]}") as file:
-        for name, data in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            file.addfile(member, io.BytesIO(data))
-    return path
-
-
-def chunk(name, data, size=None):
-    return name + struct.pack("<I", len(data) if size is None else size) + data + b"\0" * (len(data) % 2)
-
-
-def wav(datatype="ci16", body=None, before=b"", magic=b"RIFF", extensible=False, channels=2):
-    bits, code = int(datatype[2:]), 3 if "f" in datatype else 1
-    block = channels * bits // 8
-    header = struct.pack("<HHIIHH", 0xFFFE if extensible else code, channels, int(RATE), 0, block, bits)
-    header += struct.pack("<HHIH14x", 22, bits, 3, code) * extensible
-    body = chunk(b"data", coded(datatype)) if body is None else body
-    return chunk(magic, b"WAVE" + before + chunk(b"fmt ", header) + body)
-
-
 SDRSHARP = f"SDRSharp_20250301_143000Z_{CENTER}Hz_IQ.wav"
 AUXI = chunk(b"auxi", struct.pack("<8H16xI", 2025, 3, 6, 1, 14, 30, 0, 0, CENTER) + bytes(33))
 I16 = coded("ci16")
@@ -101,6 +54,12 @@ NAMED_FILES = {
     "long.rf64": wav(body=chunk(b"data", I16, 0xFFFFFFFF) + AUXI, before=DS64, magic=b"RF64"),
     f"gqrx_20250301_143000_{CENTER}_1024000_fc.raw": coded("cf32"),
     "HackRF-20250301_143000-433_92MHz-1_024MSps-2MHz.complex16s": coded("ci8"),
+    "16.sdriq": sdriq(16),
+    "24.sdriq": sdriq(24),
+    "sdriq_by_its_crc.bin": sdriq(16),
+    "19-Jan-2020 175024.012 433.920MHz.wav": wav(),
+    f"gamutrf_recording_ettus__gain40_{START_S}_{CENTER}Hz_1024000sps.s16.gz": gzip.compress(I16, 1),
+    f"samples_{START_S}.000_{CENTER}Hz_1024000sps.raw": coded("cf32"),
     "g002_1024k_433.92M.cu8": coded("cu8"),
     **{
         f"g001_433.92M_1024k.{extension}": coded(datatype)
@@ -112,10 +71,18 @@ NAMED_FILES = {
 }
 TWO_CHANNELS = np.stack([np.zeros((COUNT, 2)), VALUES.reshape(-1, 2)], axis=1).ravel()
 HEADERS = [{"sample_start": start, "frequency": CENTER, "header_bytes": 7} for start in (0, 1000)]
+TUNED = [tag(0, "rx_freq", float(CENTER))]
 FORMS = {
     **{name: lambda folder, name=name: (saved(folder / name, NAMED_FILES[name]), {}) for name in NAMED_FILES},
     **{each: lambda folder, each=each: (pair(folder, each), {}) for each in ("cu8", "ci8", *WIDE_TYPES)},
-    **{f"sigmf{each}": lambda folder, each=each: (archive(folder, each), {}) for each in ("", ".gz", ".zip")},
+    **{
+        f"sigmf{each}": lambda folder, each=each: (archive(folder, each), {})
+        for each in ("", ".gz", ".xz", ".zip")
+    },
+    "C16": lambda folder: (portapack(folder), {}),
+    "c8": lambda folder: (portapack(folder, ".c8", ".txt"), {}),
+    "inline headers": lambda folder: (meta_sink(folder / "a", TUNED), {}),
+    "detached headers": lambda folder: (meta_sink(folder / "a.dat", TUNED, detached=True), {}),
     "data file": lambda folder: (pair(folder).with_suffix(".sigmf-data"), {}),
     "bare name": lambda folder: (pair(folder).with_suffix(""), {}),
     "second channel": lambda folder: (
@@ -139,13 +106,6 @@ FORMS = {
 }
 
 
-def sensed(recording):
-    sensor = specsense.sensor(
-        recording.rate_hz, recording.center_hz, integration=FRAME / RATE, pfa=1e-6, format=recording.format
-    )
-    return records_of(recording.source(), sensor)
-
-
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_samples_and_decisions(form, tmp_path):
     path, options = FORMS[form](tmp_path)
@@ -160,8 +120,26 @@ def test_every_form_gives_the_same_samples_and_decisions(form, tmp_path):
     assert {record["low_hz"][11] for record in records} == {CENTER + 3 * RATE / 16}
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_can_have_i_and_q_swapped(form, tmp_path):
+    path, options = FORMS[form](tmp_path)
+    expected = 1j * open_recording(path, **options).read().conj()
+    recording = open_recording(path, **options, swap_iq=True)
+    np.testing.assert_array_equal(recording.read(), expected)
+    assert not any("Warning" in note for note in recording.notes)
+    items = np.concatenate(list(recording.pieces())).tobytes()
+    as_items = open_recording(saved(tmp_path / "items", items), recording.format, RATE)
+    np.testing.assert_array_equal(as_items.read(), expected)
+
+
+def test_the_source_block_swaps_i_and_q(tmp_path):
+    source = specsense.recording_source(pair(tmp_path), swap_iq=True)
+    np.testing.assert_array_equal(played(source), (1j * IQ.conj()).astype(np.complex64))
+
+
 @pytest.mark.parametrize(
-    "name", [name for name in NAMED_FILES if name.startswith(("SDRu", "aux", "gq", "2025"))]
+    "name",
+    [name for name in NAMED_FILES if name.startswith(("SDRu", "aux", "gq", "2025", "16", "gam", "sam"))],
 )
 def test_the_time_comes_from_the_name_or_the_header(name, tmp_path):
     recording = open_recording(saved(tmp_path / name, NAMED_FILES[name]))
@@ -236,7 +214,12 @@ BAD_FILES = [
     ("a.wav", wav(channels=1), "real-valued"),
     ("a.wav", wav()[:30], "broken WAV header"),
     ("a.wav", I16, "no WAV header"),
+    ("a.sdriq", b"\1" + sdriq()[1:], "fails its CRC"),
+    ("a.sdriq", sdriq(bits=20), "20 bits"),
+    ("a.C16", I16, "give --rate"),
+    ("a.sigmf-meta", metadata().replace(b'"annotations": []', b'"annotations": [1]'), "list of objects"),
     ("a.sigmf", I16, "not a SigMF archive"),
+    ("b.sigmf-meta", metadata(), "put b.sigmf-data beside it"),
     ("b.sigmf-data", I16, "no .sigmf-meta"),
     ("a.sigmf-meta", metadata()[:-9], "not valid JSON"),
     ("a.sigmf-meta", b"[]", "not SigMF"),

@@ -24,6 +24,12 @@ class Given(NamedTuple):
         """Whether the samples can be found even if the file's own header is broken."""
         return bool(self.datatype and self.header_bytes)
 
+    def datatype_or(self, stated: Datatype, notes: Notes) -> Datatype:
+        """`stated` is what the file says."""
+        if self.datatype and self.datatype != stated:
+            notes.add(f"Warning: the file says that it holds {stated.name}, but --format overrides that.")
+        return self.datatype or stated
+
 
 class Capture(NamedTuple):
     """From this sample on, the tuning or the time is another."""

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from .checks.not_samples import refuse_unless_samples
 from .compression import COMPRESSED_SUFFIXES
 from .contents import Contents, Given, samples_to_the_end
 from .datatypes import Datatype, format_of_extension, parse_datatype
 from .formats import Format, all_formats
 from .names import facts_in_name
-from .not_samples import refuse_unless_samples
 from .notes import Notes
 from .stored import StoredFile, first_file
 

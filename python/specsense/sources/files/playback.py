@@ -10,11 +10,11 @@ from gnuradio import gr
 
 from ...core.times import NS
 from ...specsense_python import ReadHooks, SampleFile, SampleLayout, sample_source
+from .checks.not_samples import refuse_unless_samples
+from .checks.wrong_format import BLOCK_BYTES, wrong_format_note
 from .contents import Capture, Contents
-from .not_samples import refuse_unless_samples
 from .notes import Notes
 from .stored import HEAD_BYTES, PROBED_BYTES
-from .wrong_format import BLOCK_BYTES, wrong_format_note
 
 CHECKED_BLOCKS = 4  # Spread over a file, since it may start with silence or with a clipped burst
 

@@ -18,7 +18,7 @@ from .annotations import Annotation, counted_from, turned_round
 from .captures import EARLIEST_NS, LATEST_NS, dated, tuned, with_rates
 from .contents import Capture, Contents, Given
 from .datatypes import parse_datatype
-from .names import NameFacts, facts_in_name
+from .names import facts_in_name
 from .notes import Notes
 from .opening import read_contents
 from .playback import Playback
@@ -134,11 +134,16 @@ class Recording:
 
 
 def _left_to_the_name(
-    contents: Contents, path: Path | None, typed: NameFacts, notes: Notes
+    contents: Contents,
+    name: str,
+    rate_hz: float | None,
+    center_hz: float | None,
+    start_ns: int | None,
+    notes: Notes,
 ) -> tuple[float | None, float | None, int | None]:
     """The rate, centre and start that were typed, or that only the file's name gives."""
-    named = facts_in_name(path.name if path else "")
-    rate_hz, center_hz, start_ns = typed.rate_hz or contents.rate_hz, typed.center_hz, typed.time_ns
+    named = facts_in_name(name)
+    rate_hz = rate_hz or contents.rate_hz
     inferred = []
     if not rate_hz and named.rate_hz:
         rate_hz = named.rate_hz
@@ -186,9 +191,8 @@ def open_recording(
     playback = Playback(contents.file.path if contents.file else path, contents, notes, channel or 0, swap_iq)
     playback.check_file()
 
-    typed = NameFacts(rate_hz=rate_hz, center_hz=center_hz, time_ns=start_ns)
-    named_path = contents.file.inner_path if contents.file else path
-    rate_hz, center_hz, start_ns = _left_to_the_name(contents, named_path, typed, notes)
+    file_name = (contents.file.inner_path if contents.file else Path(name)).name
+    rate_hz, center_hz, start_ns = _left_to_the_name(contents, file_name, rate_hz, center_hz, start_ns, notes)
     if not rate_hz or not 0 < rate_hz < math.inf:
         raise ValueError(f"the sample rate of {path or 'standard input'} is not known: give --rate")
     captures = dated(with_rates(tuned(contents.captures, center_hz, ppm, notes), rate_hz, notes), start_ns)

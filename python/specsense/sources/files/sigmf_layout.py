@@ -140,17 +140,22 @@ def _stretches(
     return offsets, counts
 
 
-def _datatype(info: dict[str, Any], name: Path) -> Datatype:
-    if not info.get("core:datatype"):
-        raise ValueError(f"{name} has no core:datatype: give --format")
-    return parse_datatype(str(info["core:datatype"]))
+def _datatype(info: dict[str, Any], name: Path, given: Given, notes: Notes) -> Datatype:
+    try:
+        if not info.get("core:datatype"):
+            raise ValueError(f"{name} has no core:datatype: give --format")
+        return given.datatype_or(parse_datatype(str(info["core:datatype"])), notes)
+    except ValueError:
+        if not given.datatype:
+            raise
+        return given.datatype
 
 
 def lay_out(metadata: Metadata, name: Path, dataset: Dataset, given: Given, notes: Notes) -> Contents:
     """`name` is that of the file which holds the metadata."""
     description = metadata.description
     info, found = _checked(description, name, given.rate_hz)
-    datatype = given.datatype or _datatype(description["global"], name)
+    datatype = _datatype(description["global"], name, given, notes)
     rates_hz = _rates_hz(description, found, name)
     contents = Contents(dataset.file, datatype, [], [], rates_hz[0], sidecars=(name,))
     contents.metadata, contents.annotations = metadata

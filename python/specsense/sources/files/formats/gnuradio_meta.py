@@ -1,53 +1,27 @@
-"""What GNU Radio's File Meta Sink writes: segments of samples, each with a header of two PMT dicts.
+"""What GNU Radio's File Meta Sink writes: segments of samples, each with a header.
 
-The headers lie among the samples, or together in a .hdr file. GNU Radio's own `parse_file_metadata`
-ends the process at a bad header, so they are parsed here.
+The headers lie among the samples, or together in a .hdr file.
 """
 
-import math
 from array import array
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pmt
 
 from ....core.times import NS
 from ....core.units import format_hz
 from ..captures import EARLIEST_NS
 from ..contents import MAX_CAPTURES, Capture, Contents, Given
 from ..datatypes import Datatype
+from ..gnuradio_header import Header, is_header, read_header
 from ..notes import Notes
 from ..stored import StoredFile, first_file, plain_or_compressed
 
-HEADER_BYTES = 149  # Of the first dict. The second holds the stream's other tags.
-MAX_EXTRA_BYTES = 1 << 16
-MAX_SEGMENTS = 1_000_000  # At the sink's default size, a day and more at 10 MS/s
-_PAIR_TAG, _DICT_TAG = 0x07, 0x09  # A serialised dict starts with either, by GNU Radio's version
+MAX_SEGMENTS = 250_000  # At the sink's default size, 2 TB of complex floats
 # By the values of gr_file_types. A long is written as an int.
 _DATATYPES = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 3: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
-_PMT_ERRORS = (ValueError, TypeError, RuntimeError, IndexError, OverflowError, MemoryError)
 # As in the sensor's clock, a time that is off by less than this many samples or microseconds is no gap.
 _JITTER = 1.5
-
-
-class _Segment(NamedTuple):
-    header_bytes: int
-    data_bytes: int
-    item_bytes: int
-    type_code: int
-    is_complex: bool
-    rate_hz: float
-    time_ns: int
-    center_hz: float | None = None
-    offset: int = 0  # Of its samples
-
-
-def _is_header(head: bytes) -> bool:
-    start = head[:HEADER_BYTES]
-    return b"\x00\x07rx_rate" in start and b"\x00\x04strt" in start and start[0] in (_PAIR_TAG, _DICT_TAG)
 
 
 def _header_file(file: StoredFile) -> Path | None:
@@ -55,55 +29,17 @@ def _header_file(file: StoredFile) -> Path | None:
 
 
 def recognises(file: StoredFile) -> bool:
-    if _is_header(file.head):
+    if is_header(file.head):
         return True
     sidecar = _header_file(file)
-    return bool(sidecar and _is_header(StoredFile(sidecar, Notes()).head))
+    return bool(sidecar and is_header(StoredFile(sidecar, Notes()).head))
 
 
-def _number(entries: Any, key: str) -> Any:
-    value = pmt.dict_ref(entries, pmt.intern(key), pmt.PMT_NIL)
-    return pmt.to_uint64(value) if pmt.is_uint64(value) else pmt.to_double(value)
-
-
-@lru_cache(maxsize=64)  # Most segments repeat the one before
-def _center_hz(extras: bytes) -> float | None:
-    try:
-        center_hz = float(_number(pmt.deserialize_str(extras), "rx_freq"))
-    except _PMT_ERRORS:
-        return None
-    return center_hz if math.isfinite(center_hz) else None
-
-
-def _read_header(stream: Any) -> _Segment | None:
-    """None if what comes next is not a whole header."""
-    data = stream.read(HEADER_BYTES)
-    if len(data) < HEADER_BYTES or not _is_header(data):
-        return None
-    try:
-        entries = pmt.deserialize_str(data)
-        sizes = [int(_number(entries, key)) for key in ("strt", "bytes", "size", "type")]
-        is_complex = pmt.to_bool(pmt.dict_ref(entries, pmt.intern("cplx"), pmt.PMT_NIL))
-        time = pmt.dict_ref(entries, pmt.intern("rx_time"), pmt.PMT_NIL)
-        seconds, fraction_s = pmt.to_uint64(pmt.tuple_ref(time, 0)), pmt.to_double(pmt.tuple_ref(time, 1))
-        time_ns, rate_hz = seconds * NS + round(fraction_s * NS), _number(entries, "rx_rate")
-    except _PMT_ERRORS:
-        return None
-    header_bytes, data_bytes, item_bytes, type_code = sizes
-    extra_bytes = header_bytes - HEADER_BYTES
-    if not (
-        0 <= extra_bytes <= MAX_EXTRA_BYTES and data_bytes >= 0 and item_bytes > 0 and 0 < rate_hz <= 1e12
-    ):
-        return None
-    center_hz = _center_hz(stream.read(extra_bytes))
-    return _Segment(header_bytes, data_bytes, item_bytes, type_code, is_complex, rate_hz, time_ns, center_hz)
-
-
-def _segments(headers: StoredFile, data: StoredFile, notes: Notes) -> Iterator[_Segment]:
+def _segments(headers: StoredFile, data: StoredFile, notes: Notes) -> Iterator[Header]:
     inline, size = headers is data, data.measure_size()
     offset = 0
     with headers.open() as stream:
-        segment = _read_header(stream)
+        segment = read_header(stream)
         while segment:
             if inline:
                 offset += segment.header_bytes
@@ -114,7 +50,7 @@ def _segments(headers: StoredFile, data: StoredFile, notes: Notes) -> Iterator[_
                 return
             if inline:
                 stream.seek(offset + segment.data_bytes)
-            following = _read_header(stream)
+            following = read_header(stream)
             rest = left - segment.data_bytes
             # The sink fills in a segment's size when it ends the segment, which a killed one never does.
             if rest and not following and not segment.data_bytes:
@@ -127,20 +63,22 @@ def _segments(headers: StoredFile, data: StoredFile, notes: Notes) -> Iterator[_
             segment = following
 
 
-def _datatype(segment: _Segment, path: Path) -> Datatype:
+def _datatype(segment: Header, path: Path, given: Given, notes: Notes) -> Datatype:
+    if segment.is_complex and segment.type_code in _DATATYPES:
+        return given.datatype_or(Datatype(*_DATATYPES[segment.type_code]), notes)
+    if given.datatype:
+        return given.datatype
     if not segment.is_complex:
         raise ValueError(f"{path} is marked real-valued: if it holds I and Q in turn, give --format")
-    if segment.type_code not in _DATATYPES:
-        raise ValueError(f"{path} has samples of GNU Radio's type {segment.type_code}: give --format")
-    return Datatype(*_DATATYPES[segment.type_code])
+    raise ValueError(f"{path} has samples of GNU Radio's type {segment.type_code}: give --format")
 
 
-def _stray_ns(before: _Segment, after: _Segment) -> float:
+def _stray_ns(before: Header, after: Header) -> float:
     """How far a segment's time is from that which the sink would count for it."""
     return after.time_ns - before.time_ns - before.data_bytes / before.item_bytes / before.rate_hz * NS
 
 
-def _has_own_time(before: _Segment, after: _Segment) -> bool:
+def _has_own_time(before: Header, after: Header) -> bool:
     """Whether an rx_time tag began the segment.
 
     When any other tag begins one, the sink repeats the time of the one before, and counts on from there.
@@ -149,7 +87,7 @@ def _has_own_time(before: _Segment, after: _Segment) -> bool:
     return after.time_ns != before.time_ns and abs(_stray_ns(before, after)) > jitter_ns
 
 
-def _counted_rate_hz(segments: list[_Segment]) -> float | None:
+def _counted_rate_hz(segments: list[Header]) -> float | None:
     """The true rate, if the sink's `relative_rate` is not 1 and no rx_rate tag came.
 
     It then states the rate before the resampler, but counts time from zero by the rate after it. The
@@ -162,12 +100,12 @@ def _counted_rate_hz(segments: list[_Segment]) -> float | None:
     for before, after in pairwise(segments):
         if before.data_bytes != first.data_bytes or abs(after.time_ns - before.time_ns - step_ns) > 2:
             return None
-    if not _has_own_time(first, others[0]):
+    if step_ns <= 0 or not _has_own_time(first, others[0]):
         return None
     return float(f"{first.data_bytes / first.item_bytes * NS / step_ns:.7g}")  # Times are rounded to 1 ns
 
 
-def _captures(segments: list[_Segment], counts: array) -> list[Capture]:
+def _captures(segments: list[Header], counts: array) -> list[Capture]:
     """One for each retune and each gap, and none where a segment was merely full."""
     first = segments[0]
     captures = [Capture(0, first.center_hz, first.time_ns, first.rate_hz)]
@@ -186,7 +124,7 @@ def _captures(segments: list[_Segment], counts: array) -> list[Capture]:
 
 
 def _headers_and_data(file: StoredFile, notes: Notes) -> tuple[StoredFile, StoredFile]:
-    if not _is_header(file.head):
+    if not is_header(file.head):
         sidecar = _header_file(file)
         assert sidecar
         return StoredFile(sidecar, notes), file
@@ -214,7 +152,7 @@ def read(file: StoredFile, given: Given, notes: Notes) -> Contents:
         notes.add(f"The headers' times show a rate of {format_hz(rate_hz)}, after a resampler.")
         segments = [each._replace(rate_hz=rate_hz) for each in segments]
     segments = [each for each in segments if each.data_bytes]
-    datatype = given.datatype or _datatype(segments[0], file.path)
+    datatype = _datatype(segments[0], file.path, given, notes)
     if any(each.data_bytes % datatype.sample_bytes for each in segments[:-1]):
         raise ValueError(f"{file.path} has segments that split a {datatype.name} sample: check --format")
     offsets = array("Q", (each.offset for each in segments))

@@ -30,7 +30,8 @@ def read(file: StoredFile, given: Given, notes: Notes) -> Contents:
     assert sidecar
     with sidecar.open("rb") as stream:
         text = stream.read(MAX_SIDECAR_BYTES).replace(b"\0", b"")  # An editor may have saved it as UTF-16
-    contents = samples_to_the_end(file, given.datatype or _DATATYPES[file.suffix], given.header_bytes, notes)
+    datatype = given.datatype_or(_DATATYPES[file.suffix], notes)
+    contents = samples_to_the_end(file, datatype, given.header_bytes, notes)
     contents.rate_hz = _setting_hz(text, b"sample_rate")
     contents.captures = [Capture(0, _setting_hz(text, b"center_frequency"))]
     contents.sidecars = (sidecar,)

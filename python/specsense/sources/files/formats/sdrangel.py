@@ -33,7 +33,7 @@ def read(file: StoredFile, given: Given, notes: Notes) -> Contents:
     rate_hz, center_hz, stamp, bits, _ = _HEADER.unpack_from(file.head)
     if bits not in _DATATYPES:
         raise ValueError(f"{file.path} says that its samples have {bits} bits, not 16 or 24: {advice}")
-    contents = samples_to_the_end(file, given.datatype or _DATATYPES[bits], _HEADER.size, notes)
+    contents = samples_to_the_end(file, given.datatype_or(_DATATYPES[bits], notes), _HEADER.size, notes)
     if contents.datatype == _DATATYPES[bits]:
         contents.scale = 2 ** (8 * contents.datatype.value_bytes - bits)
     time_ns = stamp * (NS // 1000 if stamp >= _LEAST_MILLISECONDS else NS)

@@ -32,10 +32,13 @@ def _data_path(meta: StoredFile, metadata: "Metadata") -> Path:
     candidates = [each for name in names for each in plain_or_compressed(name)]
     if not info.get("core:metadata_only") and "specsense:source" not in info:
         candidates += plain_or_compressed(usual.with_suffix(""))  # gamutRF adds to the samples' whole name
-    found = first_file(candidates)
-    if not found and info.get("core:metadata_only"):
+    if found := first_file(candidates):
+        return found
+    if info.get("core:metadata_only"):
         raise ValueError(f"{meta.path} is metadata only: it has no samples to sense")
-    return found or names[-1]
+    raise ValueError(
+        f"{meta.path} is only the text that describes the samples: put {names[0].name} beside it"
+    )
 
 
 def _meta_path(file: StoredFile) -> Path | None:

@@ -99,7 +99,7 @@ def read(file: StoredFile, given: Given, notes: Notes) -> Contents:
             "to read it as raw samples, give --header-bytes, --format and --rate"
         )
     own_datatype, rate_hz = _format(headers[b"fmt "], file.path)
-    datatype = given.datatype or own_datatype
+    datatype = given.datatype_or(own_datatype, notes)
     counts = array("Q", (size // datatype.sample_bytes for size in sizes))
     capture = capture_in_auxi(headers.get(b"auxi", b""), file.inner_path.name, notes)
     return Contents(file, datatype, offsets, counts, rate_hz, [capture])
