@@ -76,7 +76,8 @@ class UnpackedFile(io.RawIOBase):
     """
 
     def __init__(self, path: Path, opener: Opener, damage: tuple[type[Exception], ...], notes: Notes) -> None:
-        self._path, self._opener, self._damage, self._notes = path, opener, damage, notes
+        self._path, self._opener, self._notes = path, opener, notes
+        self._damage: tuple[type[Exception], ...] = (OSError, *damage)
         self._stack = ExitStack()
         self._position = 0
         self._start_again()
@@ -97,7 +98,7 @@ class UnpackedFile(io.RawIOBase):
                 f"{self._path} is truncated or damaged: only its first {self._window_end} bytes "
                 "can be unpacked, and they are read with no checksum to vouch for them."
             )
-        except (OSError, *self._damage) as error:
+        except self._damage as error:
             if isinstance(error, OSError) and error.errno:  # The disk's fault, not the file's
                 raise
             raise ValueError(

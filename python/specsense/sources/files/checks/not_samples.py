@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from itertools import islice
 
 from ..compression import compression_of
 
@@ -51,7 +52,8 @@ def _is_text_in(head: bytes, encoding: str) -> bool:
         text = codecs.getincrementaldecoder(encoding)().decode(head)  # It may end within a character
     except UnicodeDecodeError:
         return False
-    if _CONTROLS.subn("", text)[1] > _MAX_CONTROL_SHARE * len(text):
+    allowed = int(_MAX_CONTROL_SHARE * len(text))
+    if any(islice(_CONTROLS.finditer(text), allowed, None)):
         return False
     characters = set(text)
     if len(characters) < _MIN_KINDS_OF_CHARACTER or text.isspace():

@@ -78,7 +78,10 @@ def _other_is_clipped(used: np.ndarray) -> bool:
 
 def with_right_sign(block: bytes, datatype: Datatype) -> Datatype:
     """The datatype as it is, unless the block clearly has the other sign."""
-    used, other = _values(block, datatype), _values(block, other_sign(datatype))
+    used = _values(block, datatype)
+    if np.mean(np.abs(used) > 0.5) < _MIN_RUN_SHARE:  # As for most files, and then no rule can hold
+        return datatype
+    other = _values(block, other_sign(datatype))
     quiet = _share_of_runs_in_corners(used) > max(_MIN_RUN_SHARE, _share_of_runs_in_corners(other))
     if quiet or _is_silence_at_the_cut(used) or _other_is_round(used, other) or _other_is_clipped(used):
         return other_sign(datatype)

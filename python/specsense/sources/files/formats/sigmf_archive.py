@@ -71,7 +71,8 @@ def _in_tar(file: StoredFile, notes: Notes) -> tuple["Metadata", "Dataset"]:
     from ..sigmf_layout import Dataset
     from ..sigmf_metadata import load_metadata
 
-    members, loaded = {}, []
+    members = {}
+    loaded: list[Metadata] = []
     try:
         with file.open() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
             for each in filter(tarfile.TarInfo.isfile, archive):
