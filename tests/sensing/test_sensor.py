@@ -202,7 +202,7 @@ class BrokenSession:
 def test_a_failing_model_ends_an_endless_run():
     sensor = specsense.sensor(RATE, model=replace(specsense.load_model(), session=BrokenSession()))
     assert records_of(endless_noise(), sensor) == []
-    assert "out of memory" in sensor.error
+    assert "out of memory" in str(sensor.error)
 
 
 def test_a_failing_sink_ends_an_endless_run():
@@ -211,7 +211,7 @@ def test_a_failing_sink_ends_an_endless_run():
     top.connect(endless_noise(), sensor)
     top.msg_connect(sensor, "occupancy", sink, "in")
     top.run()
-    assert isinstance(sink.error, ZeroDivisionError) and "has ended" in sensor.error
+    assert isinstance(sink.error, ZeroDivisionError) and "has ended" in str(sensor.error)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,11 @@ class UserData:
         self._sources: list[tuple[Recording, list[Box] | None]] = [open_annotated(path) for path in annotated]
         self._sources += [(open_recording(path, rate_hz=1.0), None) for path in noise]  # Noise has no scale
         for recording, _ in self._sources:
-            if (recording.sample_count or 0) < FEWEST_SAMPLES:
+            if recording.sample_count is None:
+                raise ValueError(
+                    f"{recording.path} cannot be read out of order: unpack it, or save it to a file"
+                )
+            if recording.sample_count < FEWEST_SAMPLES:
                 raise ValueError(
                     f"{recording.path} is too short to train on: it needs {FEWEST_SAMPLES} samples"
                 )
