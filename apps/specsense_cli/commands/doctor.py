@@ -42,8 +42,8 @@ IMPORTS = {
     "GNU Radio": "from gnuradio import gr, blocks; import numpy; blocks.vector_source_f(numpy.ones(1));"
     "print(gr.version(), 'with NumPy', numpy.__version__)",
     "Blocks": "from gnuradio import specsense; specsense.psd(1e6); print(specsense.__version__)",
-    "Packages": "import bs4, matplotlib, msgspec, orjson, paho.mqtt, rich, scipy, sigmf, tomli, tomli_w, tqdm;"
-    "import onnxruntime;"
+    "Packages": "import bs4, matplotlib, msgspec, orjson, paho.mqtt, rich, scipy, sigmf, tomli, tomli_w;"
+    "import onnxruntime, tqdm;"
     "print('ONNX Runtime', onnxruntime.__version__)",
     "Model": "from gnuradio import specsense; print(specsense.sensor(1e6).model.name)",
 }
