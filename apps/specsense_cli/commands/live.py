@@ -65,7 +65,7 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
             f"from {' to '.join(map(format_hz, args.sweep))} in {counted(len(sensor.hops.centers_hz), 'hop')}"
         )
     yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_db:g} dB."
-    baseline_db = sensor.baseline.gain_db if args.baseline else None
+    baseline_db = sensor.baseline.gain_db if not args.sweep and sensor.baseline else None
     if baseline_db is not None and abs(baseline_db - radio.gain_db) > 1e-3:
         yield f"The baseline is for another gain, so it is not used: give --gain {baseline_db:g}."
     yield summary.resolution_line(pipeline, "sweep" if args.sweep else "frame")

@@ -15,6 +15,7 @@ def summary_of(tally: Tally, with_spectra: bool = True) -> Summary:
     order = tally.order()
     low_hz, high_hz, names = zip(*(tally.bands[band] for band in order), strict=True)
     values = {key: tally[key] for key in _PLAIN_KEYS} | tally.figures()
+    arrays: Keys = {key: values[key][order] for key in arrays_of(Summary).keys() & values.keys()}
     observed = tally.longest_frame_s > 0
     return Summary(
         time=(int(tally.start_s), tally.start_s % 1) if tally.dated else None,
@@ -30,7 +31,7 @@ def summary_of(tally: Tally, with_spectra: bool = True) -> Summary:
         high_hz=np.array(high_hz),
         name=list(names) if any(names) else None,
         spectra=_spectra_of(tally) if with_spectra and tally.spectra else None,
-        **{key: values[key][order] for key in arrays_of(Summary).keys() & values.keys()},
+        **arrays,
     )
 
 

@@ -108,32 +108,27 @@ class output_sink(typed_sink):
         super().__init__(output.write, name=name)
         self.output, self.takes_summaries = output, output.takes_summaries
         self._targets: Targets | None = None
-        self._prepare()
-        self._release()  # A block that is never run must not keep its file from others
-
-    def _prepare(self) -> None:
-        context = Context(notify=self.logger.info)
-        with context.targets:
-            self.output.check(context)
-            self.output.open(context)
-            self._targets = context.targets.pop_all()
-
-    def _release(self) -> None:
-        if self._targets:
-            self._targets.close()
-        self._targets = None
+        # The file is claimed only while the flowgraph runs, so a block that is never run holds up no other.
+        with Targets() as targets:
+            output.check(Context(targets))
 
     def start(self) -> bool:
         try:
-            self._prepare()
+            with Targets() as targets:
+                context = Context(targets, notify=self.logger.info)
+                self.output.check(context)
+                self.output.open(context)
+                self._targets = targets.pop_all()
         except Exception as error:
             self.end_run(error)
         return True
 
     def stop(self) -> bool:
-        try:
-            self.output.close()
-        except Exception as error:  # GNU Radio calls this from a destructor
-            self.fail(error)
-        self._release()
+        targets, self._targets = self._targets, None
+        if targets:
+            try:
+                with targets:
+                    self.output.close()
+            except Exception as error:  # GNU Radio calls this from a destructor
+                self.fail(error)
         return True

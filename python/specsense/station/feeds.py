@@ -163,7 +163,8 @@ class RadioFeed(Feed):
         from ..sensing.sweep.sensor import sweep_sensor
 
         radio = self._radio
-        keywords = vars(settings) | {"live": True, "gain": radio.gain_db, "stall_limit": NO_STALL_LIMIT}
+        keywords = dict(vars(settings))
+        keywords.update(live=True, gain=radio.gain_db, stall_limit=NO_STALL_LIMIT)
         sensing: Any
         if isinstance(settings, SweepSettings):
             low_hz, high_hz = keywords.pop("sweep")

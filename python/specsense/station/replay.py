@@ -15,7 +15,8 @@ from .pipeline import open_outputs
 
 def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailure) -> Surveys:
     """Logs that are refused part of the way through leave the outputs unfinished, so unwritten."""
-    surveys, failures = Surveys(), {}
+    surveys = Surveys()
+    failures: dict[Output, Exception] = {}
 
     def attempt(output: Output, step: Callable[[], object]) -> None:
         try:

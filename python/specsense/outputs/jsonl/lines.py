@@ -23,7 +23,8 @@ def iso_time(time: tuple[int, float] | None) -> str | None:
 
 
 def line_of(record: Frame | Summary) -> bytes:
-    document = keys_of(record) | {"time": iso_time(record.time), "version": LOG_VERSION}
+    document = keys_of(record)
+    document.update(time=iso_time(record.time), version=LOG_VERSION)
     if isinstance(record, Frame):
         document["state"] = [STATE_NAMES[state] for state in record.state.tolist()]
         document["airtime"] = np.maximum(record.airtime, LEAST_AIRTIME * (record.airtime > 0))
