@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from . import failures
 
@@ -87,12 +87,12 @@ def _never_collected() -> Iterator[None]:
         gc.enable()
 
 
-def _settle_stdout() -> None:
+def _settle(stream: TextIO) -> None:
     """What cannot be written would fail again at exit, with Python's own message and status."""
     try:
-        sys.stdout.flush()
+        stream.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -100,7 +100,9 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "off")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may start with it closed)
+    # A service may start with these closed.
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     if isinstance(
         sys.stdout, io.TextIOWrapper
     ):  # A name may not be UTF-8, or the terminal not able to show it
@@ -113,8 +115,10 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
-        _settle_stdout()
+        _settle(sys.stdout)
         if not isinstance(error, failures.AlreadyReported):
             failures.report(error)
         return 2 if isinstance(error, failures.BAD_INPUT) else 1
+    finally:
+        _settle(sys.stderr)
     return 0

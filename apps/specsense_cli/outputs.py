@@ -33,9 +33,9 @@ def add_output_arguments(parser: argparse.ArgumentParser, from_logs: bool = Fals
     add("--min-duration", type=options.seconds, default=0.0, metavar="S", help="leave out shorter events")
     add("--period", type=options.positive_seconds, metavar="S", help="one summary a period, as in 1min")
     add("--overwrite", action="store_true", help="replace an output file that exists")
+    add("--append", action="store_true", help="add to files that exist; a report gets a numbered name")
     if from_logs:
         return
-    add("--append", action="store_true", help="add to files that exist; a report gets a numbered name")
     add(
         "--rotate",
         dest="rotation",

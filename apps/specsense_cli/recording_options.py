@@ -1,9 +1,10 @@
 """The options that say how to read a recording, shared by the commands that open one."""
 
 import argparse
-import sys
 
 from gnuradio.specsense.sources.files.recording import Recording, open_recording
+
+from . import failures
 
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,5 +23,5 @@ def recording_from(args: argparse.Namespace) -> Recording:
     options = {name: getattr(args, name) for name in names}
     recording = open_recording(args.file, args.format, args.rate, args.freq, **options)
     for note in recording.notes:
-        print(note, file=sys.stderr)
+        failures.tell(note)
     return recording

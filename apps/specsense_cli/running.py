@@ -17,9 +17,11 @@ def report_failure(_: Output, error: Exception) -> None:
 
 def conclusion(error: OutputError, outputs: Iterable[Output]) -> Exception:
     """Each failure has been reported already, but perhaps hours ago."""
-    if all(output in error.failures or output.is_view for output in outputs):
+    if all(error.failures.include(output) or output.is_view for output in outputs):
         return failures.AlreadyReported()
-    return RuntimeError(f"not complete: {', '.join(map(str, error.failures))}; the other outputs are")
+    return RuntimeError(
+        f"not complete: {', '.join(str(output) for output, _ in error.failures)}; the other outputs are"
+    )
 
 
 def run_pipeline(pipeline: Pipeline, conclude: Callable[[], object], **options: Any) -> None:
@@ -41,7 +43,7 @@ def run_pipeline(pipeline: Pipeline, conclude: Callable[[], object], **options: 
         with on_stop_signal(on_signal):
             pipeline.run(**options)
     except RuntimeError as error:
-        screen_failed = isinstance(error, OutputError) and any(each.is_view for each in error.failures)
+        screen_failed = isinstance(error, OutputError) and any(each.is_view for each, _ in error.failures)
         if pipeline.totals.frames and not pipeline.was_given_up and not screen_failed:
             conclude()
         raise conclusion(error, pipeline.outputs) if isinstance(error, OutputError) else error from None

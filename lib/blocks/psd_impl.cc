@@ -134,7 +134,10 @@ private:
     void follow_stream(uint64_t first, uint64_t newest)
     {
         std::vector<tag_t> tags;
-        get_tags_in_range(tags, 0, first, newest);
+        get_tags_in_window(tags, 0, 0, newest - first);
+        // GNU Radio counts from zero again when a flowgraph is restarted or unlocked.
+        for (auto& tag : tags)
+            tag.offset += first - nitems_read(0);
         std::optional<host_time> now;
         if (d_live)
             now = host_time::now();

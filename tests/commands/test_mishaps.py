@@ -93,6 +93,54 @@ def test_the_same_command_can_be_restarted_with_append(folder):
     assert second["a-2.sigmf-meta"] == second["a.sigmf-meta"] == first["a.sigmf-meta"]
 
 
+def test_a_log_that_is_damaged_in_the_middle_loses_no_byte(folder, capfd):
+    log = folder / "a.jsonl.gz"
+    assert scan("--jsonl", log) == 0
+    whole = log.read_bytes()
+    log.write_bytes(damaged := whole[:-8] + bytes(4) + whole[-4:] + whole)
+    words = ["scan", "-", "--format", "cf32", *SETTINGS, "--jsonl", log, "--append"]
+    assert cli(*words, input="").returncode == 2
+    assert log.read_bytes() == damaged and len(os.listdir()) == 2
+    assert scan("--jsonl", log, "--append") == 0
+    assert "original is kept" in capfd.readouterr().err
+    assert (folder / "a.jsonl.damaged").read_bytes() == damaged
+    assert gzip.decompress(log.read_bytes()) == 2 * gzip.decompress(whole)
+
+
+def test_the_parts_of_a_rotated_log_are_claimed_too():
+    assert scan("--jsonl", "a.jsonl", "--rotate", "1h", "--stats", "a.00001.jsonl") == 0
+    assert len(read_csv("a.00001.jsonl")) == 16 and os.path.getsize("a.00002.jsonl")
+    with start_live("--jsonl", "a.jsonl", "--rotate", "1GB") as first:
+        status = scan("--jsonl", "a.00003.jsonl", "--overwrite")
+        first.terminate()
+        first.communicate()
+    assert status == 2
+
+
+def test_an_input_that_proves_damaged_replaces_no_table(folder):
+    packed = gzip.compress(np.tile(IQ.astype(np.complex64), 12).tobytes(), 1)
+    (folder / "air.cf32.gz").write_bytes(packed[:-8] + bytes(4) + packed[-4:])
+    (folder / "s.csv").write_text("yesterday\n")
+    assert scan("--stats", "s.csv", "--overwrite", file="air.cf32.gz") == 2
+    assert (folder / "s.csv").read_text() == "yesterday\n"
+
+
+@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-"])
+def test_the_files_do_not_depend_on_standard_error(redirection):
+    done = subprocess.run(f"specsense scan air.cf32 --rate 1M --stats s.csv {redirection}", shell=True)
+    assert done.returncode == 0 and len(read_csv("s.csv")) == 16
+
+
+def test_a_pipe_that_nobody_reads_holds_up_no_file():
+    os.mkfifo("unread")
+    words = ["specsense", "scan", "air.cf32", *map(str, SETTINGS), "--events", "unread", "--stats", "s.csv"]
+    with subprocess.Popen(words) as run:
+        while not os.path.exists("s.csv"):
+            assert run.poll() is None
+        assert len(read_csv("unread")) == 2
+    assert run.returncode == 0
+
+
 @pytest.mark.parametrize("option", ["--jsonl", "--rtl-power", "--events", "--stats"])
 def test_nothing_is_appended_to_a_file_of_another_kind(option, folder):
     (folder / "notes.csv").write_text("mast,height\nroof,12")

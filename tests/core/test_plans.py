@@ -140,3 +140,9 @@ def test_a_number_of_bands_may_be_the_result_of_a_division():
 def test_a_parameter_of_the_wrong_shape_is_a_value_error(options):
     with pytest.raises(ValueError, match=r"bands|pairs|a list"):
         make_plan(**options)
+
+
+def test_a_word_for_enabled_that_is_not_understood_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("Name,Frequency (MHz),Width (kHz),Enable\nB,162.45,12.5,FALSCH\n")
+    with pytest.raises(ValueError, match="FALSCH"):
+        load_channels(tmp_path / "a.csv")

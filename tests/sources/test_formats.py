@@ -215,3 +215,13 @@ def test_a_raw_file_loads_no_library_of_another_format(tmp_path):
         [sys.executable, "-c", program, saved(tmp_path / "a.cs16", I16)], text=True
     )
     assert not {"sigmf", "jsonschema", "tarfile", "backports.zstd", "scipy"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("dtype", ["<c8", ">c8", "<c16"])
+def test_a_numpy_file_gives_its_samples_without_its_header(dtype, tmp_path):
+    iq = (0.1 * np.random.default_rng(0).standard_normal(2 * FRAME)).astype("f4").view("c8")
+    np.save(tmp_path / "a.npy", iq.astype(dtype))
+    np.testing.assert_array_equal(open_recording(tmp_path / "a.npy", rate_hz=RATE).read(), iq)
+    np.save(tmp_path / "a.npy", np.abs(iq))
+    with pytest.raises(ValueError, match="complex samples"):
+        open_recording(tmp_path / "a.npy", rate_hz=RATE)

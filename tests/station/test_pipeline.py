@@ -2,8 +2,11 @@
 
 import json
 import re
+import sys
 import threading
+from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,6 +93,55 @@ def test_a_failed_output_is_reported_once_and_the_others_are_whole(recording):
     assert [type(error) for _, error in told] == [KeyError] and len(logged("a.jsonl")) == FRAMES
 
 
+def test_an_output_serves_one_run(recording):
+    output = outputs.Statistics("a.csv", overwrite=True)
+    specsense.Pipeline(recording, SETTINGS, [output]).run()
+    with pytest.raises(ValueError, match="a new one for each run"):
+        specsense.Pipeline(recording, SETTINGS, [output]).run()
+
+
+def test_a_new_output_needs_only_an_option_and_its_writing(recording):
+    @dataclass
+    class Count(outputs.FileOutput):
+        frames: int = 0
+
+        def write(self, record):
+            self.frames += 1
+
+        def close(self):
+            self.path.write_text(str(self.frames))
+
+    for _ in range(2):
+        specsense.Pipeline(recording, SETTINGS, [Count("count.txt", append=True)]).run()
+    assert Path("count.txt").read_text() == Path("count-2.txt").read_text() == str(FRAMES)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"settings": [print]},
+        {"outputs": ["a.jsonl"]},
+        {"source": np.zeros(9)},
+        {"duration": 0},
+        {"duration": "1h"},
+    ],
+)
+def test_a_mistake_is_refused_when_the_pipeline_is_made(mistake, recording):
+    with pytest.raises((TypeError, ValueError), match=r"Settings|no output|a source is|duration|1h"):
+        specsense.Pipeline(**{"source": recording} | mistake)
+
+
+def test_settings_may_be_given_as_they_are_typed():
+    assert specsense.Settings(channel_width="25k", integration="5ms") == specsense.Settings(
+        channel_width=25e3, integration=0.005
+    )
+
+
+def test_a_function_that_exits_is_a_failed_output(recording):
+    with pytest.raises(specsense.OutputError, match="SystemExit"):
+        specsense.Pipeline(recording, SETTINGS, [sys.exit]).run()
+
+
 def test_ctrl_c_in_a_program_finishes_the_outputs_and_goes_on_its_way():
     seen = []
 
@@ -126,12 +178,12 @@ def test_live_an_output_that_hangs_loses_only_its_own_records_and_counts_them():
     for record in entries:
         delivery(record)
         quick.took.acquire()
-    missed = delivery.missed()[slow]
+    [(_, missed)] = delivery.missed()
     slow.released.set()
     for _ in range(len(entries) - missed):
         slow.took.acquire()
     delivery(last)
-    delivery.finish()
+    delivery.finish(print)
     assert len(quick.records) == 3 * QUEUE_RECORDS and not quick.records[-1].dropped_frames
     assert slow.records[-1].dropped_frames == missed == 3 * QUEUE_RECORDS - len(slow.records) > QUEUE_RECORDS
 
@@ -143,6 +195,6 @@ def test_a_file_waits_for_a_slow_output_and_loses_nothing():
         if index == QUEUE_RECORDS:
             slow.released.set()
         delivery(record)
-    delivery.finish()
+    delivery.finish(print)
     assert len(slow.records) == 3 * QUEUE_RECORDS
     assert all(a.sample_start < b.sample_start for a, b in pairwise(slow.records))

@@ -126,11 +126,15 @@ class Periods:
             self._period = period
         self._meter(record)
 
-    def close(self) -> None:
+    def unfinished(self) -> Tally:
+        """Of the present period, so far."""
         self._meter.flush()
-        tally, self._tally = self._tally, Tally()
+        self._tally.period_s = self._period_s
+        return self._tally
+
+    def close(self) -> None:
+        tally, self._tally = self.unfinished(), Tally()
         if tally.frames:
-            tally.period_s = self._period_s
             self._take(tally)
 
     def _add(self, tally: Tally) -> None:

@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and naming files."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -23,6 +24,8 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield draft
         with draft.open("rb") as file:
             os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         if error.filename in (None, str(draft)):

@@ -48,6 +48,10 @@ class DecisionSettings:
     spectrum_bins: int = 0
 
     def __post_init__(self) -> None:
+        for each in fields(self):  # A program may give them as they are typed, as in "25k"
+            value, option = getattr(self, each.name), each.metadata.get("option")
+            if isinstance(value, str) and option and option.parse:
+                object.__setattr__(self, each.name, option.parse(value))
         object.__setattr__(self, "ignore", tuple(ranges_hz(self.ignore, "ignore")))
 
     def band_plan(self) -> BandPlan:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from ..core.files import numbered_names
+from ..core.files import is_stream, numbered_names
 from ..core.targets import Targets, holds_data
 from ..runtime.sinks import typed_sink
 
@@ -43,12 +43,18 @@ class Output:
     takes_summaries: ClassVar[bool] = False
     from_logs: ClassVar[bool] = False  # The `report` command offers it too
     is_view: ClassVar[bool] = False  # It keeps nothing, so a run does not go on for its sake
-    closes_last: ClassVar[bool] = False  # It may have to wait for another machine
+    written_at_end: ClassVar[bool] = False  # So it is not closed if the input turns out to be damaged
+    is_spent = False  # It has served one run, and holds that run's figures
 
     @property
     def needed_spectrum_bins(self) -> int:
         """How fine a spectrum it needs in each record."""
         return 0
+
+    @property
+    def may_hang(self) -> bool:
+        """Whether closing it waits for another program. Such outputs are closed last."""
+        return False
 
     def check(self, context: Context) -> None:
         """Raises ValueError if it could not be written. It changes nothing."""
@@ -79,12 +85,16 @@ class FileOutput(Output):
     append: bool = False
     overwrite: bool = False
 
-    can_append: ClassVar[bool] = True  # If not, `append` gives the file the next free number
+    can_append: ClassVar[bool] = False  # If not, `append` gives the file the next free number
 
     def __post_init__(self) -> None:
         if self.path == "-":
             raise ValueError("only a log can go to standard output: name a file")
         self.path = Path(self.path)
+
+    @property
+    def may_hang(self) -> bool:
+        return bool(self.path) and is_stream(self.path)
 
     @property
     def continues_file(self) -> bool:

@@ -3,13 +3,17 @@
 import gzip
 import os
 import re
+import shutil
 import sys
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ..core.files import errors_named, written_whole
+from ..core.files import errors_named, numbered_names, scratch_folder, written_whole
+from ..core.targets import claimed
 
 MAX_LINE_BYTES = 32 << 20
 GZIP_LEVEL = 4
@@ -47,14 +51,15 @@ class Lines:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.cut = False
+        self.damaged = False  # More may follow the place at which it was cut
 
     def __iter__(self) -> Iterator[bytes]:
         with (gzip.open if _is_gzip(self.path) else open)(self.path, "rb") as file:
             try:
                 while line := file.readline(MAX_LINE_BYTES):
                     yield line
-            except (EOFError, zlib.error, gzip.BadGzipFile):
-                self.cut = True
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                self.cut, self.damaged = True, not isinstance(error, EOFError)
 
 
 def check_first_line(path: Path, pattern: bytes, kind: str) -> None:
@@ -64,24 +69,13 @@ def check_first_line(path: Path, pattern: bytes, kind: str) -> None:
         raise ValueError(f"{path} is not {kind}, so nothing is appended to it")
 
 
-def mend_end(path: Path, is_whole: Callable[[bytes], bool]) -> None:
-    """After a crash, what is appended would be glued to half a line, or lie in a broken gzip stream."""
-
-    def ended(tail: bytes) -> bytes:
-        return tail + b"\n" if is_whole(tail) else b""
-
-    if not _is_gzip(path):
-        with path.open("r+b") as file:
-            file.seek(max(0, path.stat().st_size - MAX_LINE_BYTES))
-            if tail := file.read().rpartition(b"\n")[2]:
-                file.seek(-len(tail), os.SEEK_END)
-                file.write(ended(tail))
-                file.truncate()
-        return
-    lines = Lines(path)
-    if not all(line.endswith(b"\n") for line in lines) or lines.cut:
-        with written_whole(path) as draft, gzip.open(draft, "wb", GZIP_LEVEL) as mended:
-            mended.writelines(line if line.endswith(b"\n") else ended(line) for line in lines)
+def _mend_plain(path: Path, ended: Callable[[bytes], bytes]) -> None:
+    with path.open("r+b") as file:
+        file.seek(max(0, path.stat().st_size - MAX_LINE_BYTES))
+        if tail := file.read().rpartition(b"\n")[2]:
+            file.seek(-len(tail), os.SEEK_END)
+            file.write(ended(tail))
+            file.truncate()
 
 
 class LineFile:
@@ -98,6 +92,42 @@ class LineFile:
         self._raw: IO[bytes] | None = None
         self._file: Any = None
         self._period: float | None = None
+        self._mend: Callable[[], object] | None = None
+        self._held = ExitStack()  # The claim on a part, or a mended copy that is not yet in place
+
+    def prepare_append(self, is_whole: Callable[[bytes], bool], notify: Callable[[str], object]) -> None:
+        """After a crash, what is appended would be glued to half a line, or lie in a broken gzip stream.
+
+        Packing a file anew is slow, so it is done now. The copy takes the file's place with the first line.
+        """
+        path = self._path
+        assert path
+
+        def ended(tail: bytes) -> bytes:
+            return tail + b"\n" if is_whole(tail) else b""
+
+        if not _is_gzip(path):
+            self._mend = lambda: _mend_plain(path, ended)
+            return
+        lines = Lines(path)
+        if all(line.endswith(b"\n") for line in lines) and not lines.cut:
+            return
+        copy = self._held.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder(path), prefix="."))
+        mended = Path(copy, "mended")
+        with errors_named(path), gzip.open(mended, "wb", GZIP_LEVEL) as file:
+            file.writelines(line if line.endswith(b"\n") else ended(line) for line in lines)
+
+        def put_in_place() -> None:
+            if lines.damaged:
+                names = numbered_names(path.with_suffix(".damaged"))
+                kept = shutil.copy2(path, next(name for name in names if not name.exists()))
+                notify(
+                    f"{path} is damaged, and goes on from its last good line. The original is kept as {kept}."
+                )
+            with written_whole(path) as draft:
+                mended.replace(draft)
+
+        self._mend = put_in_place
 
     def turn_to(self, time_s: float) -> bool:
         """Call it before each line. Tells whether that is this run's first in its file."""
@@ -107,8 +137,16 @@ class LineFile:
         self._period = period
         if is_first and self._whole and (self._rotate_s or self._rotate_bytes):
             self.close()
-            self._path = part_path(self._whole, max(parts_of(self._whole), default=0) + 1)
+            self._path = self._claim_next_part(self._whole)
         return is_first
+
+    def _claim_next_part(self, whole: Path) -> Path:
+        number = max(parts_of(whole), default=0)
+        while True:
+            number += 1
+            with suppress(ValueError):  # Another output is to be written under that name
+                self._held.enter_context(claimed(part_path(whole, number)))
+                return part_path(whole, number)
 
     def write(self, line: bytes) -> None:
         with errors_named(self._path):
@@ -118,6 +156,9 @@ class LineFile:
             self._file.flush()
 
     def _open(self) -> None:
+        if self._mend:
+            self._mend()
+            self._mend = None
         self._raw = self._file = self._path.open(self._mode) if self._path else sys.stdout.buffer
         self._mode = "ab"
         if self._path and _is_gzip(self._path):
@@ -126,6 +167,8 @@ class LineFile:
     def close(self) -> None:
         """A later line opens the file again, as a flowgraph that is restarted needs."""
         file, raw, self._file, self._raw = self._file, self._raw, None, None
-        if self._path and raw:
-            with errors_named(self._path), raw:
-                file.close()
+        self._mend = None
+        with self._held:
+            if self._path and raw:
+                with errors_named(self._path), raw:
+                    file.close()

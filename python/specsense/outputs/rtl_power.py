@@ -13,7 +13,7 @@ from ..analysis.tally import Tally
 from ..core.records import Frame, Summary
 from ..core.units import decibels
 from .base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option
-from .line_file import LineFile, check_compression, check_first_line, mend_end
+from .line_file import LineFile, check_compression, check_first_line
 
 _LINE_START = rb"\d{4}-\d\d-\d\d, \d\d:\d\d:\d\d"
 # Its times have no fractions, and tools draw one row for each distinct time.
@@ -39,7 +39,7 @@ class RtlPower(FileOutput):
     """The mean spectrum of each second, or of each `period` if that is longer."""
 
     option = Option("--rtl-power", "FILE", "the spectrum each second or period, as rtl_power writes it")
-    takes_summaries = from_logs = True
+    takes_summaries = from_logs = can_append = True
 
     period: float | None = None
 
@@ -61,7 +61,8 @@ class RtlPower(FileOutput):
 
     def open(self, context: Context) -> None:
         if self.continues_file:
-            mend_end(self.path, is_whole=lambda _: False)  # Nothing shows whether a level was cut
+            # Nothing shows whether a last level without a line end was cut.
+            self._file.prepare_append(lambda _: False, context.notify)
 
     def write(self, record: Frame | Summary) -> None:
         self._periods[record.sensor or ""](record)

@@ -78,8 +78,6 @@ class Statistics(TableOutput):
     def close(self) -> None:
         """It may be given more records afterwards, and is then written anew."""
         self._surveys.flush()
-        for periods in self._periods.values():
-            periods.close()
         surveys = self._surveys.sensors
         if len(surveys) > 1:
             surveys.append(self._surveys.whole)
@@ -89,6 +87,8 @@ class Statistics(TableOutput):
             if self._period_rows:
                 self._period_rows.seek(0)
                 shutil.copyfileobj(self._period_rows, file)
+            for name, periods in self._periods.items():
+                write_rows(file, _rows(periods.unfinished(), name))
             for survey in surveys:
                 write_rows(file, _rows(survey.tally, survey.name, survey.busy_hour()))
         self.overwrite = True
@@ -111,7 +111,6 @@ class _Counter(Output):
         self._periods = Periods(period_s, self._end_period)
         self._table, self._take = table, take
         self._run: Keys | None = None
-        self._closing = False
 
     def check(self, context: Context) -> None:
         if self._table:
@@ -126,15 +125,12 @@ class _Counter(Output):
             self._table.write(record)
 
     def _end_period(self, tally: Tally) -> None:
-        if not self._closing:  # By then the subscribers have been told to finish
-            summary = _with_means(tally)
-            summary.run, self._run = self._run, None
-            self._take(summary)
+        summary = _with_means(tally)
+        summary.run, self._run = self._run, None
+        self._take(summary)
 
     def close(self) -> None:
-        self._closing = True
-        self._periods.close()
-        self._closing = False
+        """The period in progress is not sent. It goes on if the flowgraph does."""
         if self._table:
             self._table.close()
 

@@ -37,7 +37,7 @@ class TableOutput(FileOutput):
     """A table that is written at the end, whole or not at all. `overwrite` wins over `append`."""
 
     columns: ClassVar[tuple[str, ...]]
-    from_logs = True
+    from_logs = can_append = written_at_end = True
 
     @property
     def continues_file(self) -> bool:

@@ -12,6 +12,7 @@ from .. import BUSY, FREE, UNKNOWN, __version__
 from ..core.files import shown_name
 from ..core.records import Frame, Keys
 from ..core.settings import DEFAULT_PFA
+from ..runtime.counting import SampleCount
 from ..runtime.errors import ReportsErrors, ends_run_on_error
 from ..runtime.sinks import publish
 from ..specsense_python import (
@@ -69,7 +70,7 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
         self.dropped_frames = 0
         self._rate_hz, self._live = float(samp_rate), live
         self._stream = StreamFollower(samp_rate, center_freq, self.frame_samples, follow_tags)
-        self._noise = NoiseLevel()
+        self._noise, self._count = NoiseLevel(), SampleCount()
         self._run: Keys = {
             "version": __version__,
             "model": shown_name(model),
@@ -115,9 +116,9 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
 
     @ends_run_on_error
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        position, waiting = self.nitems_read(0), len(inputs[0])
+        position, waiting = self._count.position, len(inputs[0])
         now = HostTime.now() if self._live else None
-        self._stream.arrive(position, position + waiting, self.get_tags_in_window(0, 0, waiting), now)
+        self._stream.arrive(position, position + waiting, self._count.tags(self, waiting), now)
         count = min(waiting // self.frame_samples, BATCH_FRAMES) * self.frame_samples
         for record in self._records(position, inputs[0][:count].reshape(-1, self.frame_samples)):
             record.run = self._run if self._run is not self._sent_run else None
@@ -125,6 +126,7 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
                 self._sent_run = record.run or self._sent_run
             elif self._live:
                 self.dropped_frames += 1
+        self._count.position += count
         return count
 
     def _records(self, position: int, samples: np.ndarray) -> Iterator[Frame]:

@@ -156,6 +156,10 @@ def _set_scheduler(policy: int) -> None:
 
 class RadioFeed(Feed):
     def __init__(self, radio: "radio_source") -> None:
+        from ..sources.radios.radio import radio_source
+
+        if not isinstance(radio, radio_source):
+            raise TypeError("a source is a file's name, what open_recording gives, or a radio_source")
         self._radio, self.live, self.rate_hz = radio, True, radio.rate_hz
         self._sweeps = False
 

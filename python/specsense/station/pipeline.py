@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gnuradio import gr
 
@@ -30,6 +30,8 @@ _log = logging.getLogger("gnuradio.specsense")
 
 class _Function(Output):
     def __init__(self, function: Callable[[Frame], object]) -> None:
+        if not callable(function):
+            raise TypeError(f"{function!r} is no output: give one of specsense.outputs, or a function")
         self._function = function
 
     def write(self, record: Frame) -> None:
@@ -47,10 +49,13 @@ def open_outputs(outputs: Iterable[Output], context: Context) -> None:
     """No output is opened until all have been checked."""
     outputs, opened = list(outputs), []
     for output in outputs:
+        if output.is_spent:
+            raise ValueError(f"the output {output} has served a run already: make a new one for each run")
         output.check(context)
     try:
         for output in outputs:
             output.open(context)
+            output.is_spent = True
             opened.append(output)
     except BaseException:
         for output in opened:
@@ -79,6 +84,10 @@ class Pipeline:
         notify: Callable[[str], object] = _log.warning,
         on_failure: OnFailure = _log_failure,
     ) -> None:
+        if not isinstance(settings, Settings | None):
+            raise TypeError("the second argument is a Settings or None, and the outputs come third")
+        if duration is not None and not float(duration) > 0:
+            raise ValueError(f"the duration is {duration}: give a positive number of seconds, or None")
         if isinstance(source, str | os.PathLike):
             source = open_recording(source)
             for note in source.notes:
@@ -95,9 +104,10 @@ class Pipeline:
         self.totals = Totals()
         self.is_finishing = False  # Sensing has ended, and the outputs are being completed
         self.was_given_up = False  # It ended early, since no output was left
-        self._name, self._duration_s = readable(name or ""), duration or math.inf
+        self._name, self._duration_s = readable(name or ""), float(duration or math.inf)
         self._notify, self._on_failure = notify, on_failure
         self._held: list[Frame] = []
+        self._sources: list[Any] = []
         self._started = self._stopped = self._duration_reached = False
 
     def stop(self) -> None:
@@ -119,9 +129,10 @@ class Pipeline:
             try:
                 self._sense(tick, tick_s)
             finally:
+                input_is_damaged = any(isinstance(each.error, ValueError) for each in self._sources)
                 self.is_finishing = True
-                self._delivery.finish()
-        for output, count in self._delivery.missed().items():
+                self._delivery.finish(self._notify, input_is_damaged)
+        for output, count in self._delivery.missed():
             if not output.is_view:
                 self._notify(f"{output} could not keep up, and lacks {count} records.")
         if self._delivery.failures:
@@ -134,12 +145,14 @@ class Pipeline:
             tick()
             self._feed.check()
             self.was_given_up = self._delivery.is_pointless
+            if self._stopped:
+                self._delivery.stop_waiting()
             return self._stopped or self._duration_reached or self.was_given_up
 
         top, sink = gr.top_block(), typed_sink(self._take, name="specsense_pipeline")
-        sources = self._feed.connect(top, self.sensor)
+        self._sources = self._feed.connect(top, self.sensor)
         top.msg_connect(self.sensor, "occupancy", sink, "in")
-        run_flowgraph(top, *sources, sink, self.sensor, tick=is_over, tick_s=tick_s)
+        run_flowgraph(top, *self._sources, sink, self.sensor, tick=is_over, tick_s=tick_s)
 
     def _take(self, record: Frame) -> None:
         if self._duration_reached or self.is_finishing:

@@ -9,20 +9,20 @@ from ..core.targets import Targets
 from ..outputs.base import Context, Output
 from ..outputs.jsonl.reader import LogReader, read_logs
 from ..outputs.report import Report
-from .delivery import OnFailure, OutputError
+from .delivery import Failures, OnFailure, OutputError
 from .pipeline import open_outputs
 
 
 def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailure) -> Surveys:
     """Logs that are refused part of the way through leave the outputs unfinished, so unwritten."""
     surveys = Surveys()
-    failures: dict[Output, Exception] = {}
+    failures = Failures()
 
     def attempt(output: Output, step: Callable[[], object]) -> None:
         try:
             step()
         except (OSError, RuntimeError) as error:
-            failures[output] = error
+            failures.append((output, error))
             on_failure(output, error)
 
     with Targets(log.path for log in logs) as targets:
@@ -32,7 +32,7 @@ def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailu
             for output in outputs:
                 if isinstance(record, Summary) and not output.takes_summaries:
                     raise ValueError(f"{output} needs a log of frames, and this one holds summaries")
-                if output not in failures:
+                if not failures.include(output):
                     attempt(output, partial(output.write, record))
         surveys.flush()
         if not any(survey.tally.frames for survey in surveys.sensors):
@@ -40,7 +40,7 @@ def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailu
         for output in outputs:
             if isinstance(output, Report):
                 output.notes += [note for log in logs for note in log.notes]
-            if output not in failures:
+            if not failures.include(output):
                 attempt(output, output.close)
     if failures:
         raise OutputError(failures)

@@ -86,7 +86,12 @@ def _is_no_channel(row: list[str], header: Header) -> bool:
     name = _name(row, header)
     if row == header.cells or set(frequencies) == {"-"}:
         return True
-    if bare(cells.get("enabled", "")) in _NO or bare(cells.get("disabled", "")) in _YES:
+    enabled = bare(cells.get("enabled", ""))
+    if enabled and enabled not in _YES | _NO and all(map(_NUMBER_START.match, frequencies)):
+        raise ValueError(
+            f"{cells['enabled']!r} does not say whether the channel is enabled: write true or false"
+        )
+    if enabled in _NO or bare(cells.get("disabled", "")) in _YES:
         return True
     if row[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row[0]):
         # A name may begin with # too, but then it has frequencies beside it.

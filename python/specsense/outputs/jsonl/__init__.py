@@ -15,7 +15,7 @@ from ...core.files import readable
 from ...core.records import Frame, Keys, Summary
 from ...specsense_python import MAX_FFT_SIZE
 from ..base import Context, FileOutput, Option, output_sink
-from ..line_file import LineFile, check_compression, check_first_line, mend_end
+from ..line_file import LineFile, check_compression, check_first_line
 from .lines import is_whole, line_of
 
 _RECORD_START = rb'\{.*"(sample_start|kind|state)"'
@@ -30,7 +30,7 @@ class Log(FileOutput):
     """
 
     option = Option("--jsonl", "FILE|-", "one record a frame; .gz compresses; - is standard output, alone")
-    takes_summaries = True
+    takes_summaries = can_append = True
 
     period: float | None = None
     rotate: float = 0
@@ -44,7 +44,7 @@ class Log(FileOutput):
             raise ValueError("standard output cannot be rotated: name a file for the log")
         if self.period:
             check_period(self.period)
-        self._file = LineFile(self.path, self.append, self.rotate, self.rotate_bytes)
+        self._file = LineFile(self.path, self.append, float(self.rotate), float(self.rotate_bytes))
         self._periods = BySensor(lambda name: Periods(self.period or 0, partial(self._write_summary, name)))
         self._run: Keys | None = None
         self._written_run: Keys | None = None
@@ -66,7 +66,7 @@ class Log(FileOutput):
 
     def open(self, context: Context) -> None:
         if self.path and not self._rotates and self.continues_file:
-            mend_end(self.path, is_whole)
+            self._file.prepare_append(is_whole, context.notify)
 
     def write(self, record: Frame | Summary) -> None:
         self._run = record.run or self._run

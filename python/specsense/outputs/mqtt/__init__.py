@@ -11,11 +11,14 @@ class Mqtt(Output):
     """The run is refused if the first connection fails."""
 
     option = Option("--mqtt", "URL", "publish state changes and summaries to a broker")
-    closes_last = True
 
     url: str
     _: KW_ONLY
     period: float | None = None
+
+    @property
+    def may_hang(self) -> bool:
+        return True
 
     def check(self, context: Context) -> None:
         from .publisher import DEFAULT_PERIOD_S, MqttPublisher

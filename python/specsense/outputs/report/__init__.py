@@ -19,8 +19,7 @@ class Report(FileOutput):
     """Pictures and a table of the channels. `notes` are shown as cautions."""
 
     option = Option("--report", "FILE.html", "one page with pictures and a channel table")
-    takes_summaries = from_logs = True
-    can_append = False
+    takes_summaries = from_logs = written_at_end = True
 
     title: str | None = None
     notes: list[str] = field(default_factory=list)

@@ -16,6 +16,7 @@ class Annotations(FileOutput):
     """Each transmission that lasts `min_duration` seconds or more, beside the samples if there is a file."""
 
     option = Option("--sigmf", "FILE", "transmissions as SigMF annotations")
+    written_at_end = True
 
     min_duration: float = 0
 
@@ -29,7 +30,7 @@ class Annotations(FileOutput):
         is_own = self.path.exists() and any(map(self.path.samefile, filter(os.path.exists, own)))
         if self.append and not self.overwrite and not is_own:
             self.path = next(name for name in numbered_names(self.path) if not name.exists())
-        self._file = AnnotationFile(self.path, context.recording, self.overwrite)
+        self._file = AnnotationFile(self.path, context.recording, self.overwrite or (is_own and self.append))
         context.targets.reserve(
             self.path, self.overwrite or is_own, "--append or --overwrite", is_input=is_own
         )

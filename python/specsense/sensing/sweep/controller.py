@@ -9,6 +9,7 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ...runtime.counting import SampleCount
 from ...runtime.errors import ReportsErrors, ends_run_on_error
 from ...specsense_python import LagMeter
 from .hops import HopPlan
@@ -47,7 +48,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         self.failed_retunes = 0
         self._hops, self._rate_hz, self._tune = hops, samp_rate, tune
         self._dwell_samples, self._settling_s = dwell_samples, settling
-        self._lag = LagMeter()
+        self._lag, self._count = LagMeter(), SampleCount()
         self._visit = -1
         self._settling = False
         self._phase_end: float = 0  # The sample at which settling or the dwell ends
@@ -59,7 +60,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
 
     def start(self) -> bool:
         # No sample is older than this, whereas the first to arrive may be late already.
-        self._lag.measure_s(0, time.monotonic(), keeping_up=False)
+        self._lag.measure_s(self._count.position / self._rate_hz, time.monotonic(), keeping_up=False)
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
@@ -67,19 +68,20 @@ class sweep_controller(ReportsErrors, gr.basic_block):
 
     @ends_run_on_error
     def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        position, waiting, room = self.nitems_read(0), len(inputs[0]), len(outputs[0])
+        position, waiting, room = self._count.position, len(inputs[0]), len(outputs[0])
         self._watch_arrivals(position + waiting, keeping_up=waiting <= min(room, BUFFER_HINT_SAMPLES))
         if position >= self._phase_end:
             self._next_phase(position)
         count = int(min(waiting, room, self._phase_end - position))
-        for tag in self.get_tags_in_window(0, 0, count):
+        for tag in self._count.tags(self, count):
             if not pmt.eq(tag.key, _RX_FREQ):
-                self.add_item_tag(0, tag.offset, tag.key, tag.value)
+                self.add_item_tag(0, self._count.written_offset(self, tag.offset), tag.key, tag.value)
             elif tag.offset >= self._commanded_at and pmt.is_real(tag.value):
                 off_hz = abs(pmt.to_double(tag.value) - self._center_hz)
                 self._mistuned = off_hz > TUNING_TOLERANCE * self._rate_hz
         outputs[0][:count] = inputs[0][:count]
         self.consume(0, count)
+        self._count.position += count
         return count
 
     @property
@@ -127,4 +129,4 @@ class sweep_controller(ReportsErrors, gr.basic_block):
             self.message_port_pub(_COMMAND, freq_command(self._center_hz))
 
     def _tag(self, position: int, key: str, value: object) -> None:
-        self.add_item_tag(0, position, pmt.intern(key), pmt.to_pmt(value))
+        self.add_item_tag(0, self._count.written_offset(self, position), pmt.intern(key), pmt.to_pmt(value))
