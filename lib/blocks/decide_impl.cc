@@ -77,28 +77,21 @@ public:
         if (d_next_run)
             d_unsent_run = std::exchange(d_next_run, nullptr);
         lock.unlock();
-        // A stop or a lock interrupts the wait for a subscriber, and the frames come
-        // again.
-        const bool repeated = std::exchange(d_in_work, true);
         try {
             for (int f = 0; f < frames; f++) {
                 const auto bins = [&](int input) {
                     return static_cast<const float*>(inputs[input]) + size_t(f) * d_size;
                 };
                 const auto& header = static_cast<const frame_header*>(inputs[3])[f];
-                if (repeated && header.sample_start < d_reported_until)
-                    continue;
                 const float* slices = nullptr;
                 if (inputs.size() > 4)
                     slices = static_cast<const float*>(inputs[4]) +
                              size_t(f) * d_size * SLICE_VALUES_PER_BIN;
                 report({header, d_size, bins(0), bins(1), bins(2), slices}, settings);
-                d_reported_until = header.sample_start + header.sample_count;
             }
         } catch (const std::exception& failure) {
             return fail(*d_logger, failure);
         }
-        d_in_work = false;
         return frames;
     }
 
@@ -157,8 +150,6 @@ private:
     std::mutex d_mutex;
     judge_settings d_settings{};
     std::atomic<uint64_t> d_dropped{0};
-    bool d_in_work = false;
-    uint64_t d_reported_until = 0;
     std::tuple<double, double, int> d_tuning{};
     std::vector<band_bins> d_layout;
     pmt::pmt_t d_entries, d_next_run, d_unsent_run;

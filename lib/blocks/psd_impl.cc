@@ -100,6 +100,13 @@ public:
 
     uint64_t frame_samples() const override { return d_frame_samples; }
 
+    bool start() override
+    {
+        d_held_frames = 0; // They went with the buffers, if this is a restart
+        d_stream.start();
+        return true;
+    }
+
     void forecast(int, gr_vector_int& required) override { required[0] = 1; }
 
     int general_work(int capacity,

@@ -58,6 +58,12 @@ bool stream_follower::arrive(uint64_t position,
     return std::exchange(d_broken, false);
 }
 
+void stream_follower::start()
+{
+    if (d_newest)
+        mark_gap();
+}
+
 bool stream_follower::advance(uint64_t sample)
 {
     while (d_tags_taken < d_tags.size() && next_tag() <= sample)

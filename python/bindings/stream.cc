@@ -107,6 +107,7 @@ void bind_follower(py::module& module)
             },
             "center_hz"_a,
             "Retunes at the next arrival. Any thread may call it.")
+        .def("start", &stream_follower::start, "A start after the first marks a gap.")
         .def("arrive",
              &stream_follower::arrive,
              "position"_a,

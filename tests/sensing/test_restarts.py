@@ -50,6 +50,15 @@ def test_a_sweep_goes_on(interrupt):
     assert busy_mhz(records[-1]) == [99.5, 100.7]
 
 
+@pytest.mark.parametrize("attempt", range(3))
+def test_the_sensor_sends_no_old_frame_again_and_counts_a_gap(interrupt, attempt):
+    sensor = specsense.sensor(RATE, integration=FRAME / RATE)
+    top = chain(analog.fastnoise_source_c(analog.GR_GAUSSIAN, 1), sensor)
+    records = interrupted(top, sensor, interrupt, 100)
+    assert all(a["sample_start"] < b["sample_start"] for a, b in pairwise(records))
+    assert (records[0]["gaps"], records[-1]["gaps"]) == (0, 1)
+
+
 def test_the_narrowband_detector_counts_on(interrupt):
     detector = specsense.narrowband_detector(RATE, noise_db=0)
     top = chain(analog.fastnoise_source_c(analog.GR_GAUSSIAN, 1), detector)
@@ -67,5 +76,3 @@ def test_statistics_carry_their_period_on(interrupt):
     summaries = interrupted(top, statistics, interrupt, 20, "statistics")
     periods = [(each["elapsed_s"] * RATE + FRAME / 2) // (20 * FRAME) for each in summaries]
     assert all(a < b for a, b in pairwise(periods)), "no period is sent twice"
-    if interrupt is unlock:  # A restart loses what was in the buffers
-        assert {each["frames"] for each in summaries} == {20}

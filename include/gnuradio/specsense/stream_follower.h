@@ -51,6 +51,8 @@ public:
                 uint64_t newest,
                 std::vector<tag_t> tags,
                 const std::optional<host_time>& now);
+    //! For a block's `start`. A restart or an unlock empties GNU Radio's buffers: a gap.
+    void start();
     //! Takes the tags up to and including that sample.
     bool advance(uint64_t sample);
     //! The next sample that has a tag, or else the newest.

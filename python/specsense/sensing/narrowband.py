@@ -114,6 +114,10 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
             )
         self._noise = NoiseLevel(frames_wanted=round(quiet_time * self._rate_hz) // self.frame_samples)
 
+    def start(self) -> bool:
+        self._stream.start()
+        return True
+
     @ends_run_on_error
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         position, waiting = self._count.position, len(inputs[0])

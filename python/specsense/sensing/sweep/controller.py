@@ -53,7 +53,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         self._settling = False
         self._phase_end: float = 0  # The sample at which settling or the dwell ends
         self._newest = self._commanded_at = self._arrivals = 0
-        self._mistuned = False
+        self._mistuned, self._must_tune = False, True
         self.set_relative_rate(1, BUFFER_HINT_SAMPLES)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.message_port_register_out(_COMMAND)
@@ -61,6 +61,8 @@ class sweep_controller(ReportsErrors, gr.basic_block):
     def start(self) -> bool:
         # No sample is older than this, whereas the first to arrive may be late already.
         self._lag.measure_s(self._count.position / self._rate_hz, time.monotonic(), keeping_up=False)
+        # A restart empties the buffers, with the tags in them, so the visit cannot go on.
+        self._settling, self._phase_end, self._must_tune = False, self._count.position, True
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
@@ -108,13 +110,13 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         self._visit += 1
         sweep, hop = divmod(self._visit, len(self._hops.centers_hz))
         self._tag(position, "specsense_hop", {"hop": hop, "sweep": sweep, "width_hz": self._hops.width_hz})
-        if sweep and len(self._hops.centers_hz) == 1 and not self._mistuned:
+        if len(self._hops.centers_hz) == 1 and not (self._must_tune or self._mistuned):
             self._phase_end = position + self._dwell_samples
             return
         self._tag(position, "rx_freq", self._center_hz)
         self._tag(position, "specsense_settling", True)
         self._settling, self._mistuned, self._phase_end = True, False, math.inf
-        self._commanded_at, self._arrivals = self._newest, 0
+        self._commanded_at, self._arrivals, self._must_tune = self._newest, 0, False
         try:
             self._retune()
         except Exception as error:
