@@ -32,6 +32,7 @@ BAND_REASONS = {
     "tune to one side of it, or give a --baseline",
     "impulses": "of strong clicks: move the antenna away from motors, switches and power supplies",
     "on_hold": "they held a signal that was shorter than --on-hold: shorten that to count it as busy",
+    "new_floor": "the first frames cannot tell a faint signal from ripple: sense for longer",
     "too_narrow": "they are narrower than one bin: give a larger --fft-size",
     # In a sweep, the frames of some hops may be lost.
     "settling": "the radio was still settling: check that it tunes to every hop",

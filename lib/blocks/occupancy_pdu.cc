@@ -41,7 +41,8 @@ pmt::pmt_t band_reasons(const verdicts& bands, uint32_t flags)
                                        pmt::intern("overload"),
                                        pmt::intern("impulses"),
                                        pmt::intern("on_hold"),
-                                       pmt::intern("too_narrow")};
+                                       pmt::intern("too_narrow"),
+                                       pmt::intern("new_floor")};
     auto reasons =
         pmt::make_vector(bands.reason.size(), pmt::intern(unknown_reason(flags)));
     for (size_t b = 0; b < bands.reason.size(); b++)

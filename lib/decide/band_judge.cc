@@ -16,6 +16,12 @@ constexpr double MOST_FREE_SNR = 4;
 // Noise never raises a band by 10 dB. There the model only has to tell a transmitter from
 // another's skirts, however rare the false alarms that were asked for.
 constexpr double CLEAR_SNR = 10, CLEAR_PFA = 0.01;
+// A receiver's weak spurs reach 2.4 times the floor. A line far above that is as clear.
+constexpr float SPUR_RATIO = 2.4f, CLEAR_LINE_SIGMAS = 4;
+constexpr int EDGE_BINS = 2; // A neighbour's window leaks this far
+// With 3 dB left over, a band is free only if the model is sure that no transmitter is
+// there.
+constexpr double DOUBTFUL_SNR = 2, DOUBTFUL_PFA = 0.1;
 // An excess is measured if noise, or an error in the floor, gives it in under 3% of
 // frames.
 constexpr float MEASURABLE_SIGMAS = 2;
@@ -26,6 +32,11 @@ constexpr double LEAST_PACKET_SNR = 10.0 / MAX_SLICES;
 // The strongest product, a square wave's third harmonic, has a ninth of its source's
 // power.
 constexpr float CLIPPING_SOURCE_SHARE = 0.2f;
+
+// A floor of a few frames cannot tell a faint signal from ripple, of which real receivers
+// have up to 1.2 dB. They then pass the threshold at about ten times the rate.
+constexpr float NEW_FLOOR_FRAMES = 6, RIPPLE_SNR = 0.32f, NEW_FLOOR_SHARE = 0.1f;
+constexpr float LINE_SIGMAS = 5; // No bin of noise stands this high, nor any of ripple
 
 float peak_of(const float* bins, int count)
 {
@@ -41,6 +52,31 @@ sensing_mode mode_of(const frame_header& header)
     if (header.floor == floor_source::sweep)
         return sensing_mode::sweep;
     return header.fixed_gain ? sensing_mode::fixed_gain : sensing_mode::estimated;
+}
+
+//! A line within the band, and not a neighbour's edge.
+bool has_clear_line(const band_bins& band, const frame_inputs& frame)
+{
+    if (band.count <= 2 * EDGE_BINS)
+        return false;
+    const float* bins = frame.spectrum + band.first;
+    const float* peak = std::max_element(bins + EDGE_BINS, bins + band.count - EDGE_BINS);
+    const float deviation = std::sqrt(noise_variance(frame.header.averages, 1));
+    return *peak > SPUR_RATIO * noise_quantile(deviation, CLEAR_LINE_SIGMAS) *
+                       frame.floor[peak - frame.spectrum] &&
+           *peak > SPUR_RATIO * std::max(bins[0], bins[band.count - 1]);
+}
+
+bool may_be_ripple(const band_bins& band, const frame_inputs& frame, double snr)
+{
+    if (frame.header.depth > NEW_FLOOR_FRAMES || snr > RIPPLE_SNR)
+        return false;
+    const float deviation = std::sqrt(noise_variance(frame.header.averages, 1));
+    const float line = (1 + RIPPLE_SNR) * noise_quantile(deviation, LINE_SIGMAS);
+    for (int k = band.first; k < band.first + band.count; k++)
+        if (frame.spectrum[k] > line * frame.floor[k])
+            return false;
+    return true;
 }
 
 //! Why a band in which the model finds nothing is not free, or none.
@@ -137,15 +173,23 @@ void band_judge::judge_band(size_t index,
         d_table.pooled_by() == pooling::log_mean_exp ? std::log(mean) : mean;
     const auto& scale = scale_for(frame, band.count);
     // The hops that share a band share its false alarms too.
-    double pfa = settings.pfa * band.coverage;
-    if (snr > CLEAR_SNR && !header.plateau)
-        pfa = std::max(pfa, CLEAR_PFA);
+    const double pfa = settings.pfa * band.coverage;
     bool looks_busy = score > scale.threshold(pfa);
+    if (!looks_busy && !header.plateau && score > scale.threshold(CLEAR_PFA))
+        looks_busy = snr > CLEAR_SNR || has_clear_line(band, frame);
     // Clipping makes lines that look just like stations.
     if (header.doubt == frame_doubt::overload && power < header.distortion_power)
         looks_busy &= peak_of(frame.spectrum + band.first, band.count) >
                       CLIPPING_SOURCE_SHARE * d_peak;
     auto reason = looks_busy ? band_reason::none : doubt_of(band, frame, snr);
+    if (!looks_busy && reason == band_reason::none && snr > DOUBTFUL_SNR &&
+        score > scale.threshold(DOUBTFUL_PFA))
+        reason = band_reason::unexplained_power;
+    if (looks_busy && may_be_ripple(band, frame, snr) &&
+        score <= scale.threshold(NEW_FLOOR_SHARE * pfa)) {
+        looks_busy = false;
+        reason = band_reason::new_floor;
+    }
 
     bool busy = looks_busy;
     if (settings.on_hold_s || settings.off_hold_s) {

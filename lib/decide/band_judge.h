@@ -26,6 +26,7 @@ enum class band_reason : uint8_t {
     impulses,
     on_hold,
     too_narrow,
+    new_floor,
 };
 
 //! One value for each band; NaN where it is not known.

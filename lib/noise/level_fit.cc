@@ -23,6 +23,8 @@ constexpr float STAYED_SIGMAS = 3, APART_SIGMAS = 3.5f;
 constexpr float RISE_TOLERANCE = 0.015f, FALL_TOLERANCE = 0.05f;
 // The mean of the lower three quarters of squared deviations is 0.37, give or take 0.16.
 constexpr float ASYMMETRY_LIMIT = 0.8f;
+// From trough to crest, outside the ends of the span, where noise may fold in.
+constexpr float FILTER_RIPPLE = 2 * NEPERS_PER_DB, FOLDING_SHARE = 0.09f;
 constexpr float LEVELLED_RATIO = 3; // The roll-off may lower the floor beside a plateau
 // A signal that ducks the gain stands this far above all that shows without it.
 constexpr float OPPOSED_RATIO = 4;
@@ -209,6 +211,26 @@ bool level_fit::is_symmetric(float rise, float tolerance_share)
     return sum <= ASYMMETRY_LIMIT * kept;
 }
 
+//! More gain shows more of the filter, which falls away from DC. An echo climbs again.
+bool level_fit::climbs_outward() const
+{
+    float lowest = INFINITY;
+    for (auto low = d_parts.rbegin(); low != d_parts.rend(); ++low)
+        for (const auto& high : d_parts) {
+            const bool is_pair =
+                low->index < high.index && low->index + high.index == d_part_count - 1;
+            if (!is_pair || low->index < FOLDING_SHARE * d_part_count)
+                continue;
+            // One side alone may hold a signal that came on with the change.
+            const float rise = std::min(low->rise, high.rise);
+            const float margin = APART_SIGMAS * d_spread * high.deviation;
+            if (rise > lowest + FILTER_RIPPLE + margin)
+                return true;
+            lowest = std::min(lowest, rise);
+        }
+    return false;
+}
+
 bool level_fit::is_opposed(const quiet_spectrum& reference,
                            const float* frame,
                            float rise)
@@ -283,7 +305,8 @@ level_fit::compare(const quiet_spectrum& reference, const float* frame, float av
     if (stayed >= needed)
         change.followed =
             std::clamp((stayed_sum + last) / (stayed + 1), -WANDER_LIMIT, WANDER_LIMIT);
-    else if (is_symmetric(rise, rise > 0 ? RISE_TOLERANCE : FALL_TOLERANCE))
+    else if (rise > 0 ? is_symmetric(rise, RISE_TOLERANCE) && !climbs_outward()
+                      : is_symmetric(rise, FALL_TOLERANCE))
         change.kind = rise > 0 ? level_change::rose : level_change::fell;
     change.opposed = !wandered && is_opposed(reference, frame, rise);
     return change;

@@ -62,6 +62,7 @@ private:
     void fit_converter_noise(level_change& change) const;
     float expected_rise(const part& each, const level_change& change) const;
     bool is_opposed(const quiet_spectrum& reference, const float* frame, float rise);
+    bool climbs_outward() const;
     bool is_symmetric(float rise, float tolerance_share);
 
     const int d_size;

@@ -23,6 +23,11 @@ constexpr double SIDEBAND_SHARE = 0.003;
 // The gain turns the offset by under 6 degrees, and noise adds to that by up to 3
 // deviations.
 constexpr double ACROSS_SHARE = 0.01, ACROSS_NOISE = 9;
+// More than this, over the bins beside it, is a station's power and not flicker noise.
+constexpr double FLICKER_RATIO = 6;
+// Until this many frames in a row are quiet, the offset may hold a carrier's own phasor.
+// It is then the mean of up to so many frames, in which a carrier turns away.
+constexpr int CONFIRMING_FRAMES = 8, MOST_MEAN_FRAMES = 256;
 constexpr double NEGLIGIBLE_SHARE = 0.01; // Of the noise
 // Lets the quiet power follow a rise of the gain, tenfold in about 50 frames.
 constexpr double QUIET_GROWTH = 1.05;
@@ -39,8 +44,9 @@ dc_canceller::dc_canceller(const std::vector<float>& window) : d_size(window.siz
 void dc_canceller::reset()
 {
     d_known = false;
-    d_carrier_frames = 0;
-    d_sum = d_power_sum = d_windows = 0;
+    d_carrier_frames = d_clipped_frames = 0;
+    d_frames = d_quiet_frames = 0;
+    d_sum = d_power_sum = d_beside_sum = d_windows = 0;
 }
 
 void dc_canceller::remove(std::complex<float>* bins)
@@ -52,12 +58,15 @@ void dc_canceller::remove(std::complex<float>* bins)
         d_offset = d_sum / double(d_windows);
     const phasor rest = mean - d_offset;
     d_power_sum += std::norm(rest);
+    d_beside_sum +=
+        (std::norm(bins[REACH_BINS + 1]) + std::norm(bins[d_size - REACH_BINS - 1])) /
+        (2 * d_response[0] * d_response[0]);
 
     // A change along the offset alone, up to its own size, is the gain's doing.
     const double along = rest.real() * d_offset.real() + rest.imag() * d_offset.imag();
     const double size = std::norm(d_offset);
     const double across = size ? std::norm(rest) - along * along / size : INFINITY;
-    const bool scaled = across < ACROSS_SHARE * size + ACROSS_NOISE * d_quiet_power;
+    const bool scaled = across < ACROSS_SHARE * size + ACROSS_NOISE * d_noise_power;
     const phasor dc = d_offset * (1 + (scaled ? std::clamp(along / size, -1.0, 1.0) : 0));
     bins[0] -= std::complex<float>(dc * d_response[0]);
     for (int k = 1; k <= REACH_BINS; k++) {
@@ -78,7 +87,7 @@ void dc_canceller::remove(std::complex<float>* bins)
     }
 }
 
-void dc_canceller::end_frame(double frame_s)
+void dc_canceller::end_frame(double frame_s, bool clipped)
 {
     const phasor mean = d_sum / double(d_windows);
     const double power = d_power_sum / d_windows, distance = std::norm(mean - d_offset);
@@ -92,11 +101,15 @@ void dc_canceller::end_frame(double frame_s)
 
     // The offset jumps with the gain, and so with the noise.
     const double noise = power - distance;
-    const bool carrier = d_known && distance > CARRIER_RATIO * d_quiet_power &&
+    const bool carrier = d_known && !d_clipped_frames &&
+                         distance > CARRIER_RATIO * d_quiet_power &&
                          std::norm(mean) > std::norm(d_offset) &&
                          noise < SAME_NOISE_RATIO * d_quiet_power &&
                          SAME_NOISE_RATIO * noise > d_quiet_power;
     d_carrier_frames = carrier ? CARRIER_FRAMES : std::max(d_carrier_frames - 1, 0);
+    // Clipping squeezes the offset, which then jumps back.
+    d_clipped_frames =
+        clipped && !d_carrier_frames ? CARRIER_FRAMES : std::max(d_clipped_frames - 1, 0);
 
     if (d_resting_s >= (d_carrier_frames ? CARRIER_RESTING_S : RESTING_S)) {
         d_offset = mean;
@@ -104,10 +117,22 @@ void dc_canceller::end_frame(double frame_s)
         d_quiet_power = d_known && d_quiet_power
                             ? std::min(power, QUIET_GROWTH * d_quiet_power)
                             : power;
-        d_offset += TRACKING_SHARE * d_quiet_power / power * (mean - d_offset);
+        const double most_noise = FLICKER_RATIO * d_beside_sum / d_windows;
+        d_noise_power = std::min(d_quiet_power, most_noise);
+        double share = TRACKING_SHARE * d_noise_power / power;
+        // A carrier that was there all along leaves the offset gradually.
+        if (d_quiet_frames > 1 && power > CARRIER_RATIO * d_quiet_power)
+            d_quiet_frames = CONFIRMING_FRAMES;
+        if (d_quiet_frames < CONFIRMING_FRAMES) {
+            d_noise_power = std::min(d_noise_power, d_beside_sum / d_windows);
+            d_quiet_frames = power < most_noise ? d_quiet_frames + 1 : 0;
+            d_frames = std::min(d_frames + 1, MOST_MEAN_FRAMES);
+            share = std::max(share, 1.0 / d_frames);
+        }
+        d_offset += share * (mean - d_offset);
     }
     d_known = true;
-    d_sum = d_power_sum = d_windows = 0;
+    d_sum = d_power_sum = d_beside_sum = d_windows = 0;
 }
 
 } // namespace gr::specsense

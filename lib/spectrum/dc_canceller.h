@@ -25,7 +25,7 @@ public:
     void reset();
     //! The bins are in the FFT's own order.
     void remove(std::complex<float>* bins);
-    void end_frame(double frame_s);
+    void end_frame(double frame_s, bool clipped);
 
 private:
     using phasor = std::complex<double>;
@@ -34,9 +34,14 @@ private:
     std::array<double, REACH_BINS + 1> d_response{};
     bool d_known = false;
     phasor d_offset;
-    phasor d_sum;           //!< Of each window's mean, in this frame
-    double d_power_sum = 0; //!< Of its distance from the offset
+    phasor d_sum;            //!< Of each window's mean, in this frame
+    double d_power_sum = 0;  //!< Of its distance from the offset
+    double d_beside_sum = 0; //!< The same for the bins just beyond its reach
     int d_windows = 0;
+    int d_frames = 0;         //!< Since the start, as far as they count
+    int d_quiet_frames = 0;   //!< In a row, until they have confirmed the offset
+    double d_noise_power = 0; //!< The quiet power, if that is no lasting station's
+    int d_clipped_frames = 0; //!< For which a jump may be the end of clipping
     double d_quiet_power = 0; //!< That power in a frame with no station
     phasor d_resting_at;      //!< Where the mean last came to rest, away from the offset
     double d_resting_s = 0;

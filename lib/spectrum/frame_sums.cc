@@ -143,7 +143,7 @@ void frame_sums::finish(
 
     header.corrected = d_dc.has_value();
     if (d_dc)
-        d_dc->end_frame(frame_s);
+        d_dc->end_frame(frame_s, header.clipped_fraction > 0);
     if (d_blanker)
         header.impulse_ratio = d_blanker->impulse_ratio();
     if (!slices)

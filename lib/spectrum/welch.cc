@@ -240,6 +240,7 @@ void welch::finish(double rate_hz, float* density, float* slices, frame_header& 
     header.has_boundary = d_has_boundary;
     if (d_quadrature->frame_is_real())
         header.flags |= REAL;
+    d_rails->report(2.0 * frame_samples(d_wanted), header);
     d_sums->finish(1 / (d_window_energy * rate_hz),
                    frame_samples(d_wanted) / rate_hz,
                    density,
@@ -249,8 +250,8 @@ void welch::finish(double rate_hz, float* density, float* slices, frame_header& 
         header.flags = NOT_FINITE;
     else if (d_dead || header.flags & DEAD)
         header.flags = DEAD;
-    if (!header.flags)
-        d_rails->report(2.0 * frame_samples(d_wanted), header);
+    if (header.flags)
+        header.clipped_fraction = header.distortion_power = 0;
 }
 
 } // namespace gr::specsense

@@ -13,7 +13,7 @@ SPUR_BANDS = [2, 6, 11]
 
 
 def receiver(air, seed=0, spur_gain=1.0):
-    spurs = sum(tone(len(air), f, level) for f, level in [(-0.34, 0.1), (-0.1, 0.5), (0.2213, 3)])
+    spurs = sum(tone(len(air), f, level) for f, level in [(-0.34, 0.13), (-0.1, 0.5), (0.2213, 3)])
     floor = shaped(air + noise(len(air), seed), lambda f: 0.1 + 1 / (1 + (f / 0.4) ** 10))
     return (floor + spur_gain * spurs + 2).astype(np.complex64)
 

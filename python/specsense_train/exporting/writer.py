@@ -1,6 +1,7 @@
 """Export: convert, verify, calibrate, write."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ def export(
     spec = spec or ModelSpec(
         **{key: getattr(module, key) for key in vars(ModelSpec()) if hasattr(module, key)}
     )
+    if spec.planes is ModelSpec.planes:  # The spec names none
+        spec = replace(spec, planes=getattr(module, "planes", spec.planes))
     graph = verified_graph(module, spec)
     metadata = vars(spec) | {
         "kind": "spectrum",
