@@ -15,6 +15,8 @@ constexpr float EDGE_SHARE = 0.0234f; // The width of an edge: 3 groups of 128
 constexpr float SIGNAL_EDGE = 2 * NEPERS_PER_DB;
 // The most that a dome or such folded noise stands above the middle half's lowest point.
 constexpr float RECEIVER_RELIEF = 7 * NEPERS_PER_DB;
+// A passband is flat to 3 dB over the middle half, unless it is narrower than that.
+constexpr float HUMP = 4 * NEPERS_PER_DB;
 // A gentler slope than this, over one edge's width, is the floor's own.
 constexpr float LEVEL_GROUND = 0.5f * NEPERS_PER_DB;
 // An analogue filter of order 10 falls by 5 dB over that width.
@@ -71,6 +73,24 @@ public:
             return g;
         }
         return std::nullopt;
+    }
+
+    //! The level ground under a hump on the centre, which is rounder than any passband.
+    std::optional<int> foot_of_hump(int way) const
+    {
+        const int middle = d_count / 2, quarter = d_count / 4;
+        const float shoulder = std::max(d_floor[quarter], d_floor[d_count - 1 - quarter]);
+        if (d_floor[middle] - shoulder < HUMP + d_margin)
+            return std::nullopt;
+        const int from = way > 0 ? d_count - 1 - quarter : quarter;
+        int g = from;
+        while (inside(g + way * d_edge) &&
+               d_floor[g] - d_floor[g + way * d_edge] > LEVEL_GROUND * d_coarseness)
+            g += way;
+        if (d_floor[from] - d_floor[g] < SIGNAL_EDGE + d_margin ||
+            d_floor[middle] - d_floor[g] > TALLEST_PLATEAU)
+            return std::nullopt;
+        return g;
     }
 
 private:
@@ -153,6 +173,9 @@ bool bridge_wide_signals(std::vector<float>& log_floor, float deviation)
         floor[g] = std::max(floor[g], rim);
 
     bridger walker(floor, deviation);
+    auto under_hump = walker.foot_of_hump(-1); // Before any bridge has cut its top off
+    if (!under_hump)
+        under_hump = walker.foot_of_hump(1);
     const auto lowest =
         std::min_element(floor.begin() + count / 4, floor.end() - count / 4);
     walker.bridge_from(lowest - floor.begin());
@@ -161,6 +184,8 @@ bool bridge_wide_signals(std::vector<float>& log_floor, float deviation)
     if (const auto other = walker.foot_of_cliff(1);
         other && (!foot || floor[*other] > floor[*foot]))
         foot = other;
+    if (!foot)
+        foot = under_hump;
     if (foot)
         walker.bridge_from(*foot);
 

@@ -99,6 +99,12 @@ def test_a_multiplex_on_the_centre_is_never_free(snr_db, model):
     assert not (states[:, 3:13] == FREE).any() and np.mean(states[:, [0, 1, 14, 15]] == FREE) > 0.97
 
 
+@pytest.mark.parametrize("snr_db", [20, 35])
+def test_a_broadcast_station_that_nearly_fills_the_span_is_never_free(snr_db):
+    hump = shaped(noise(COUNT, 1), lambda f: 10 ** (snr_db / 10) * np.exp(-((f / 0.12) ** 2) / 2))
+    assert not (column(sense(dongle(noise(COUNT) + hump)))[:, 5:11] == FREE).any()
+
+
 def test_a_steep_filter_with_a_shallow_stop_band_is_unknown_and_says_why():
     records = sense(shaped(noise(COUNT), lambda f: 1 / (1 + (f / 0.33) ** 60)) + 0.05 * noise(COUNT, 1))
     assert np.mean(column(records)[:, 4:12] == UNKNOWN) > 0.97 and reasons(records) == {"plateau"}
