@@ -35,7 +35,12 @@ WHITE_SHARE, RECEIVER_SHARE, TRAFFIC_SHARE = 0.9, 0.8, 1.3
 YOUNG_RECEIVER_SHARE = 0.4
 TRAFFIC_SCENES, TRAFFIC_JOBS = 8000, 8
 # The other modes are held to the same rates, on these widths and frames after a fresh start.
-MODE_WIDTHS, MODE_DEPTHS, MODE_SEQUENCES = (15, 63), (2, 3, 5, 8, 13, 21, 34), 1200
+MODE_WIDTHS, MODE_DEPTHS, MODE_SEQUENCES = (15, 63, 1023), (2, 3, 5, 8, 13, 21, 34), 1200
+# Receivers that all have clicks set the rarest rates: by FFT count, the fresh starts for them. With fewer
+# FFTs the noise hides a click, and in larger ones the blanker finds it.
+CLICK_SEQUENCES, CLICK_LARGEST_FFT, CLICK_MOST_RATE = {15: 1500, 64: 600}, 4096, 3e-3
+# A few receivers decide those counts, so they aim at half of the rate that must hold.
+FEW_RECEIVERS_SHARE = 0.9
 MOST_WORKERS = 4  # Each takes about 1 GB
 NOISE_SEED = 1  # Not training's
 
@@ -86,44 +91,64 @@ def _table(spec: ModelSpec, axes: list, thresholds: np.ndarray) -> Calibration:
     return Calibration(spec.pooling, axes, RATES, np.concatenate([thresholds, no_line], -1).ravel())
 
 
+def _raised(
+    table: Calibration, axes: list, shortfall_at: Callable[[tuple], np.ndarray | float]
+) -> np.ndarray:
+    """The thresholds, with that much more evidence asked for in each cell."""
+    thresholds = []
+    for cell in product(*axes):
+        scale = table.at(*cell)
+        thresholds.append([scale.threshold(rate) for rate in expit(-evidence_of(RATES) - shortfall_at(cell))])
+    return np.reshape(thresholds, (*map(len, axes), -1))
+
+
 def _raised_for_traffic(traffic: TrafficBands, table: Calibration, axes: list) -> np.ndarray:
     """An idle band scores higher beside a signal, and just after one, than in an empty span."""
     measured = {
         width: shortfalls(evidence, RATES, TRAFFIC_SHARE)
         for width, evidence in traffic.idle_evidence(table).items()
     }
-    thresholds = []
-    for cell in product(*axes):
-        nearest = min(measured, key=lambda width: abs(np.log(width / cell[-1])))
-        scale = table.at(*cell)
-        thresholds.append([scale.threshold(rate) for rate in expit(-evidence_of(RATES) - measured[nearest])])
-    return np.reshape(thresholds, (*map(len, axes), -1))
+    return _raised(table, axes, lambda cell: measured[min(measured, key=lambda w: abs(np.log(w / cell[-1])))])
 
 
-def _mode_margin(
+def _raised_for_clicks(measured: list[np.ndarray], table: Calibration, axes: list) -> np.ndarray:
+    by_averages = {
+        axes[0][FFT_COUNTS.index(fft_count)]: np.maximum.accumulate(
+            np.where(RATES < CLICK_MOST_RATE, each, 0)
+        )
+        for fft_count, each in zip(CLICK_SEQUENCES, measured, strict=True)
+    }
+    return _raised(
+        table, axes, lambda cell: by_averages.get(cell[0], 0) if cell[2] <= CLICK_LARGEST_FFT else 0
+    )
+
+
+def _idle_shortfalls(
     graph: bytes,
     spec: ModelSpec,
     axes: list,
     thresholds: np.ndarray,
     effort: float,
     seed: int,
-    cell: tuple[int, int],
-) -> float:
-    """How much more evidence a band needs in that mode, at that FFT count, than with an estimated floor."""
-    framing, mode = Framing(spec.fft_size or 1024, cell[1]), MODES[cell[0]]
+    cell: tuple[Population, int, int],
+) -> np.ndarray:
+    """For each rate, how much more evidence a band needs: for a population, a mode and an FFT count."""
+    population, mode, fft_count = cell
+    framing = Framing(spec.fft_size or 1024, fft_count)
+    sequences = CLICK_SEQUENCES[fft_count] if population == "clicks" else MODE_SEQUENCES
     evidence = idle_evidence(
         partial(run_graph, open_session(graph)),
         spec,
         _table(spec, axes, thresholds),
         framing,
-        MODE_WIDTHS,
+        [min(width, framing.fft_size - 1) for width in MODE_WIDTHS],
         MODE_DEPTHS,
-        max(1, round(MODE_SEQUENCES * effort)),
-        "receivers",
-        mode,
-        [NOISE_SEED, seed, *cell],
+        max(1, round(sequences * effort)),
+        population,
+        MODES[mode],
+        [NOISE_SEED, seed, mode, fft_count],
     )
-    return float(shortfalls(np.concatenate(evidence), RATES, TRAFFIC_SHARE)[RATES >= 1e-3].max())
+    return np.max([shortfalls(each, RATES, FEW_RECEIVERS_SHARE) for each in evidence], axis=0)
 
 
 def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress: bool) -> dict[str, Any]:
@@ -136,7 +161,7 @@ def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress:
         def run(name: str, job: Callable, cells: list) -> list:
             return list(tqdm(workers.map(job, cells), name, len(cells), disable=not progress))
 
-        cells = list(product(FFT_COUNTS, sizes, (False, True)))
+        cells: list[tuple] = list(product(FFT_COUNTS, sizes, (False, True)))
         tails = np.array(run("Calibrating", partial(_measure, graph, spec, effort, seed), cells))
         # To [population, (threshold, count), FFT count, depth, FFT size, width, rate].
         measured = tails.reshape(len(FFT_COUNTS), len(sizes), 2, *tails.shape[1:]).transpose(
@@ -149,10 +174,13 @@ def calibrate(graph: bytes, spec: ModelSpec, effort: float, seed: int, progress:
         traffic = TrafficBands.join(run("Traffic", partial(score_traffic, graph, spec, scenes), seeds))
         thresholds = _raised_for_traffic(traffic, _table(spec, axes, thresholds), axes)
 
-        other_modes = list(product(range(1, len(MODES)), FFT_COUNTS))
-        margins = run(
-            "Modes", partial(_mode_margin, graph, spec, axes, thresholds, effort, seed), other_modes
-        )
+        cells = [("clicks", 0, fft_count) for fft_count in CLICK_SEQUENCES]
+        clicks = run("Clicks", partial(_idle_shortfalls, graph, spec, axes, thresholds, effort, seed), cells)
+        thresholds = _raised_for_clicks(clicks, _table(spec, axes, thresholds), axes)
+
+        cells = list(product(["receivers"], range(1, len(MODES)), FFT_COUNTS))
+        modes = run("Modes", partial(_idle_shortfalls, graph, spec, axes, thresholds, effort, seed), cells)
+        margins = [float(each[RATES >= 1e-4].max()) for each in modes]
     line = fit_probability(traffic, _table(spec, axes, thresholds), axes, np.random.default_rng(seed))
     return {
         "effort": effort,
