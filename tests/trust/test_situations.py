@@ -105,6 +105,15 @@ def test_a_broadcast_station_that_nearly_fills_the_span_is_never_free(snr_db):
     assert not (column(sense(dongle(noise(COUNT) + hump)))[:, 5:11] == FREE).any()
 
 
+def test_a_faint_rise_on_a_new_floor_is_unknown_for_a_few_frames_at_most():
+    runs = [
+        sense(noise(12 * FRAME, seed) + band_signal(12 * FRAME, 5, -5.5, seed=seed), pfa=0.01)
+        for seed in range(8)
+    ]
+    assert set().union(*(reasons(records[:6]) for records in runs)) == {"new_floor"}
+    assert not any(reasons(records[7:]) for records in runs)
+
+
 def test_a_steep_filter_with_a_shallow_stop_band_is_unknown_and_says_why():
     records = sense(shaped(noise(COUNT), lambda f: 1 / (1 + (f / 0.33) ** 60)) + 0.05 * noise(COUNT, 1))
     assert np.mean(column(records)[:, 4:12] == UNKNOWN) > 0.97 and reasons(records) == {"plateau"}
@@ -217,7 +226,9 @@ def test_a_steady_signal_is_on_the_air_all_the_time(snr_db):
     air = band_signal(COUNT, 2, snr_db) + flat_signal(COUNT, 0.1, 0.103, snr_db + 13)
     air += fm_signal(COUNT, 0.28, snr_db + 9) + am_signal(-0.1, snr_db + 10)
     records = sense(dongle(noise(COUNT) + air))
-    assert column(records, "airtime")[:, [2, 6, 9, 12]].mean(axis=0) == pytest.approx(1, abs=0.02)
+    assert not (column(records)[:, [2, 6, 9, 12]] == FREE).any()
+    # While the floor is new, a faint signal may be unknown.
+    assert column(records[6:], "airtime")[:, [2, 6, 9, 12]].mean(axis=0) == pytest.approx(1, abs=0.02)
     assert (column(records, "airtime")[column(records) == FREE] == 0).all()
 
 
