@@ -30,7 +30,7 @@ class _Item(msgspec.Struct):
 
 class _SdrppFile(msgspec.Struct):
     bookmarks: dict[str, _Item] | None = None  # An export
-    lists: dict[str, "_SdrppFile"] = {}  # The frequency manager's own file
+    lists: "dict[str, _SdrppFile]" = {}  # The frequency manager's own file
     bands: list[_Item] = []  # A band plan
 
     def items(self) -> Iterator[_Item]:
