@@ -110,7 +110,11 @@ def test_one_ctrl_c_while_the_outputs_are_written_loses_none(signals, status, mo
 
 @pytest.mark.parametrize(("log", "stop"), [("a.jsonl.gz", signal.SIGKILL), ("a.jsonl", signal.SIGHUP)])
 def test_a_signal_leaves_the_log_whole(log, stop, folder):
-    with subprocess.Popen([*PIPED, "--jsonl", log, "--events", "events.csv"], **PIPES) as run:
+    def hear_hangups():  # The tests themselves may run under nohup
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    words = [*PIPED, "--jsonl", log, "--events", "events.csv"]
+    with subprocess.Popen(words, preexec_fn=hear_hangups, **PIPES) as run:
         run.stdin.write(IQ.tobytes() * 11)
         run.stdin.flush()
         while not os.path.exists(log) or sum(1 for _ in Lines(folder / log)) <= 125:
