@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,8 +80,6 @@ class RtlPower(FileOutput):
             self._file.write(line.encode())
 
     def close(self) -> None:
-        try:
+        with closing(self._file):
             for periods in self._periods.values():
                 periods.close()
-        finally:
-            self._file.close()

@@ -1,6 +1,7 @@
 """Logs: one record a line, in strict JSON."""
 
 import os
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -86,11 +87,9 @@ class Log(FileOutput):
         self._file.write(line_of(record))
 
     def close(self) -> None:
-        try:
+        with closing(self._file):
             for periods in self._periods.values():
                 periods.close()
-        finally:
-            self._file.close()
 
     def __str__(self) -> str:
         return os.fspath(self.path or "standard output")
