@@ -40,6 +40,7 @@ public:
           d_stall_limit_s(stall_limit)
     {
         message_port_register_out(d_port);
+        message_port_register_out(pmt::intern("signals"));
     }
 
     void set_pfa(double pfa) override

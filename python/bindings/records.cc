@@ -130,7 +130,9 @@ py::dict record_from_pdu(const pmt::pmt_t& pdu)
 
 pmt::pmt_t pdu_from_record(const py::dict& record)
 {
-    return pmt::cons(to_pmt(record), to_pmt(record["probability"]));
+    return pmt::cons(to_pmt(record),
+                     record.contains("probability") ? to_pmt(record["probability"])
+                                                    : pmt::make_f32vector(0, 0));
 }
 
 bool publish(const gr::basic_block_sptr& sender,

@@ -37,6 +37,46 @@ Share = Annotated[np.ndarray, Numbers(decimals=4)]
 Figure = Annotated[np.ndarray, Numbers(decimals=7)]
 
 
+class Signal(msgspec.Struct, kw_only=True):
+    """One transmission, as far as it has been measured. A later one with the same `id` replaces it."""
+
+    id: int
+    phase: Literal["begin", "update", "end", "merged"]  # One that is merged was part of another
+    time: tuple[int, float] | None
+    elapsed_s: float
+    duration_s: float
+    step_s: float  # How finely its start and end are known
+    sample_start: int
+    sample_count: int
+    low_hz: float  # The edges of 99% of its power
+    high_hz: float
+    center_hz: float
+    bandwidth_hz: float
+    power_db: float | None  # The mean while it was on
+    snr_db: float | None
+    peak_snr_db: float | None
+    tuned_hz: float  # The receiver's centre and sample rate
+    rate_hz: float
+    channels: list[str] = []
+
+    @property
+    def is_open(self) -> bool:
+        return self.phase in ("begin", "update")
+
+    @property
+    def start_s(self) -> float:
+        """UTC, or if it is undated the time since the first sample."""
+        return self.time[0] + self.time[1] if self.time else self.elapsed_s
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + self.duration_s
+
+    @property
+    def sample_end(self) -> int:
+        return self.sample_start + self.sample_count
+
+
 class Record(msgspec.Struct, kw_only=True, eq=False):
     time: tuple[int, float] | None  # UTC, in whole seconds and a fraction
     low_hz: PerBand
@@ -44,6 +84,7 @@ class Record(msgspec.Struct, kw_only=True, eq=False):
     name: list[str] | None = None
     sensor: str | None = None
     run: Keys | None = None  # How this record and those after it were made
+    signals: list[Signal] | None = None  # Those of which there is news
     extra: Keys = msgspec.field(default_factory=dict)
 
     @property
@@ -238,5 +279,15 @@ def keys_of(record: Record) -> Keys:
     for key in _optional_keys(type(record)):
         if keys[key] is None:
             del keys[key]
+    if record.signals is not None:
+        keys["signals"] = list(map(msgspec.structs.asdict, record.signals))
     keys.update(keys.pop("extra"))
     return keys
+
+
+def signal_of(keys: Keys) -> Signal:
+    """From the keys of a PDU. Raises ValueError if they are no signal's."""
+    try:
+        return msgspec.convert(keys, Signal)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"this is no message from a sensor's signals port: {error}") from None

@@ -46,6 +46,7 @@ class DecisionSettings:
     on_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time before a band is reported busy")
     off_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time for which it then stays busy")
     spectrum_bins: int = 0
+    signals: bool = True
 
     def __post_init__(self) -> None:
         for each in fields(self):  # A program may give them as they are typed, as in "25k"

@@ -44,6 +44,7 @@ class Output:
     from_logs: ClassVar[bool] = False  # The `report` command offers it too
     is_view: ClassVar[bool] = False  # It keeps nothing, so a run does not go on for its sake
     written_at_end: ClassVar[bool] = False  # So it is not closed if the input turns out to be damaged
+    needs_signals: ClassVar[bool] = True  # They are looked for only if some output does
     is_spent = False  # It has served one run, and holds that run's figures
 
     @property

@@ -5,8 +5,9 @@ from typing import Any
 
 import pmt
 from gnuradio import gr
+from msgspec.structs import asdict
 
-from ..core.records import Frame, Keys, Record, keys_of, record_of
+from ..core.records import Frame, Keys, Record, Signal, keys_of, record_of, signal_of
 from ..specsense_python import keep_thread_state, pdu_from_record, publish_paced, record_from_pdu
 from .errors import ReportsErrors
 from .internals import finish
@@ -56,6 +57,17 @@ class typed_sink(record_sink):
         if not (self.takes_summaries or isinstance(record, Frame)):
             raise ValueError(f"{self.name()} takes no summaries: connect it to a sensor's occupancy port")
         return record
+
+
+class signal_sink(record_sink):
+    """The same for a sensor's `signals` port, with typed signals."""
+
+    def _read(self, keys: Keys) -> Signal:
+        return signal_of(keys)
+
+
+def publish_signal(block: gr.basic_block, port: Any, signal: Signal, live: bool = False) -> bool:
+    return publish_paced(block.to_basic_block(), port, pdu_from_record(asdict(signal)), live)
 
 
 def publish(block: gr.basic_block, port: Any, record: Record, live: bool = False) -> bool:

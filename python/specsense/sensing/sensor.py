@@ -113,9 +113,10 @@ class sensor(hier_block):
         ):
             self.connect(source, (self.decide, port))
         self.message_port_register_hier_in("command")
-        self.message_port_register_hier_out("occupancy")
         self.msg_connect(self, "command", self.psd, "command")
-        self.msg_connect(self.decide, "occupancy", self, "occupancy")
+        for name in ("occupancy", "signals"):
+            self.message_port_register_hier_out(name)
+            self.msg_connect(self.decide, name, self, name)
 
     def describe(self, **facts: Any) -> None:
         """Adds to `run`, which says how the records were made, and which the next one carries."""

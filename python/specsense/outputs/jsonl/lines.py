@@ -25,6 +25,8 @@ def iso_time(time: tuple[int, float] | None) -> str | None:
 def line_of(record: Frame | Summary) -> bytes:
     document = keys_of(record)
     document.update(time=iso_time(record.time), version=LOG_VERSION)
+    for signal in document.get("signals", ()):
+        signal["time"] = iso_time(signal["time"])
     if isinstance(record, Frame):
         document["state"] = [STATE_NAMES[state] for state in record.state.tolist()]
         document["airtime"] = np.maximum(record.airtime, LEAST_AIRTIME * (record.airtime > 0))
@@ -47,9 +49,10 @@ def is_whole(line: bytes) -> bool:
 def record_in(document: Keys) -> Frame | Summary:
     """From a parsed line. Anything may be raised if that is no record."""
     document.pop("version", None)
-    if document["time"] is not None:
-        seconds, rest_ns = divmod(parse_time_ns(document["time"]), NS)
-        document["time"] = (seconds, rest_ns / NS)
+    for dated in (document, *document.get("signals", ())):
+        if dated["time"] is not None:
+            seconds, rest_ns = divmod(parse_time_ns(dated["time"]), NS)
+            dated["time"] = (seconds, rest_ns / NS)
     kind = kind_of(document)
     for key in (arrays_of(kind).keys() & document.keys()) - {"state"}:
         document[key] = np.array(document[key], float)
