@@ -63,6 +63,15 @@ def never_free(count: int) -> str:
     )
 
 
+def origin(run: Keys) -> str:
+    """The file or the radio that was sensed."""
+    return str(run.get("input") or run.get("device") or "")
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]}, {names[1]} and others"
+
+
 def how_made(run: Keys) -> str:
     """The facts on which a survey's figures depend most."""
     patterns = {

@@ -1,17 +1,12 @@
 """The survey as one HTML page that needs nothing else."""
 
-import os
-import tempfile
 from dataclasses import dataclass, field
 
 from ...analysis.surveys import Surveys
-from ...core.files import readable, scratch_folder
+from ...core.files import readable
 from ...core.records import Frame, Summary
 from ..base import PICTURE_SPECTRUM_BINS, FileOutput, Option
-
-
-def _has_home() -> bool:
-    return os.access(os.path.expanduser("~"), os.W_OK)
+from ..picture.fonts import font_list_beside
 
 
 @dataclass(eq=False, kw_only=True)
@@ -39,19 +34,8 @@ class Report(FileOutput):
         self._surveys.flush()
         if not any(survey.tally.frames for survey in self._surveys.sensors):
             return
-        if _has_home() or "MPLCONFIGDIR" in os.environ:
-            self._save()
-            return
-        # Matplotlib must have a folder for its list of fonts.
-        with tempfile.TemporaryDirectory(dir=scratch_folder(self.path), prefix=".") as folder:
-            os.environ["MPLCONFIGDIR"] = folder
-            try:
-                self._save()
-            finally:
-                del os.environ["MPLCONFIGDIR"]
+        with font_list_beside(self.path):
+            from .page import write_report
 
-    def _save(self) -> None:
-        from .page import write_report
-
-        title = readable(self.title or "Spectrum occupancy survey")
-        write_report(self.path, self._surveys.whole, self._surveys.sensors, title, self.notes)
+            title = readable(self.title or "Spectrum occupancy survey")
+            write_report(self.path, self._surveys.whole, self._surveys.sensors, title, self.notes)

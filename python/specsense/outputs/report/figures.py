@@ -1,37 +1,29 @@
 """Spectrum, duty cycle and occupancy over time, on one frequency axis."""
 
-import io
-import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.image import PcolorImage
 from matplotlib.ticker import PercentFormatter
-from PIL import Image
 
 from ...analysis.duty import ratio
 from ...analysis.surveys import Survey
 from ...analysis.tally import Tally
 from ...analysis.timeline import mean_over_channels
 from ...core.units import decibels, hz_unit
-from .. import wording
+from ..picture.plotting import DPI, UNSEEN, png_of, rendered, time_axis
+from ..picture.raster import Raster, distant_ranges, equal_parts_hz
 
 # A little coarser than the picture's pixels, so that no cell falls between two of them.
 COLUMNS, ROWS = 1200, 540
-DPI = 150
-MAX_RANGES = 4
 MAX_LABELS = 40
 MAX_LABEL_LENGTH = 18
-INK, PEAK, UNSEEN = "#1f5fa8", "#d9822b", "#c9ccd1"
-STYLE: Any = {"font.size": 9, "axes.formatter.useoffset": False, "text.parse_math": False, "timezone": "UTC"}
+INK, PEAK = "#1f5fa8", "#d9822b"
 
 
 def frequency_ranges(tally: Tally) -> list[np.ndarray]:
@@ -39,30 +31,7 @@ def frequency_ranges(tally: Tally) -> list[np.ndarray]:
     order = np.array([band for band in tally.order() if tally["observed_s"][band]], int)
     if not len(order):
         return []
-    low_hz, high_hz = np.array([tally.bands[band][:2] for band in order]).T
-    gaps_hz = np.maximum(low_hz[1:] - np.maximum.accumulate(high_hz)[:-1], 0)
-    widest = np.argsort(-gaps_hz)[: MAX_RANGES - 1]
-    rest_hz = high_hz.max() - low_hz[0] - gaps_hz[widest].sum()
-    return np.split(order, np.sort(widest[gaps_hz[widest] > 10 * rest_hz]) + 1)
-
-
-class _Raster:
-    """Columns of equal width. Where bands share one, it shows the highest of their values."""
-
-    def __init__(self, low_hz: float, high_hz: float) -> None:
-        self.edges_hz = np.linspace(low_hz, high_hz, COLUMNS + 1)
-
-    def paint(self, edges_hz: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """`edges_hz` is by band, then low and high; the last axis of `values` is by band."""
-        place = (edges_hz - self.edges_hz[0]) / (self.edges_hz[1] - self.edges_hz[0])
-        inside = (place[:, 1] > 0) & (place[:, 0] < COLUMNS)
-        first = np.clip(np.round(place[:, 0]), 0, COLUMNS - 1).astype(int)
-        end = np.maximum(np.clip(np.round(place[:, 1]), 0, COLUMNS).astype(int), first + 1)
-        picture = np.full((*values.shape[:-1], COLUMNS), np.nan, np.float32)
-        for band in np.flatnonzero(inside):
-            part = picture[..., first[band] : end[band]]
-            np.fmax(part, values[..., band, None], out=part)
-        return picture
+    return [order[part] for part in distant_ranges(np.array([tally.bands[band][:2] for band in order]))]
 
 
 def _densities(
@@ -70,14 +39,13 @@ def _densities(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Edges, with mean and peak power per Hz: of each spectrum, and last of the bands."""
     for (low_hz, high_hz, bins), spectrum in tally.spectra.items():
-        steps_hz = np.linspace(low_hz, high_hz, bins + 1)
         power = np.array([ratio(spectrum.power_s, spectrum.observed_s), spectrum.peak])
-        yield np.column_stack([steps_hz[:-1], steps_hz[1:]]), power * bins / (high_hz - low_hz)
+        yield equal_parts_hz(low_hz, high_hz, bins), power * bins / (high_hz - low_hz)
     power = np.array([ratio(tally["power_s"], tally["observed_s"]), tally["peak_power"]])
     yield edges_hz, power[:, bands] / np.diff(edges_hz).T
 
 
-def _spectrum_db(tally: Tally, bands: np.ndarray, edges_hz: np.ndarray, raster: _Raster) -> np.ndarray:
+def _spectrum_db(tally: Tally, bands: np.ndarray, edges_hz: np.ndarray, raster: Raster) -> np.ndarray:
     *fine, coarse = _densities(tally, bands, edges_hz)
     picture = raster.paint(coarse[0], decibels(coarse[1]))
     if fine:
@@ -106,27 +74,10 @@ def _label_channels(
         top.set_xticks(centers[chosen], labels, rotation=50, ha="left", rotation_mode="anchor", fontsize=8)
 
 
-def _time_axis(axes: Axes, edges_s: np.ndarray, dated: bool) -> np.ndarray:
-    """Labels the axis, and gives the edges in its units."""
-    span_s = edges_s[-1] - edges_s[0]
-    if dated and span_s > 120:
-        locator = dates.AutoDateLocator(maxticks=13)
-        axes.yaxis.set_major_locator(locator)
-        axes.yaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
-        axes.set_ylabel("Time (UTC)")
-        return dates.date2num(np.datetime64("1970-01-01")) + edges_s / 86400
-    scale, unit = (3600, "Hours") if span_s > 7200 else (60, "Minutes") if span_s > 300 else (1, "Seconds")
-    origin_s = np.floor(edges_s[0] + (edges_s[1] - edges_s[0])) if dated else 0
-    axes.set_ylabel(
-        f"{unit} after {wording.moment(origin_s, True)} UTC" if dated else f"{unit} from the start"
-    )
-    return (edges_s - origin_s) / scale
-
-
 def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     tally = survey.tally
     edges_hz = np.array([tally.bands[band][:2] for band in bands])
-    raster = _Raster(edges_hz.min(), edges_hz.max())
+    raster = Raster(edges_hz.min(), edges_hz.max(), COLUMNS)
     scale, unit = hz_unit(np.abs(edges_hz).max())
     x = raster.edges_hz / scale
     figure = Figure((11.5, 8.6), DPI, layout="constrained")
@@ -149,7 +100,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
 
     edges_s, grid = survey.timeline.grid(ROWS)
     grid[:, tally.never_free] = np.nan
-    y = _time_axis(heat, edges_s, survey.timeline.dated)
+    y = time_axis(heat, edges_s, survey.timeline.dated)
     colours = matplotlib.colormaps["viridis"].with_extremes(bad=UNSEEN)
     picture = raster.paint(edges_hz, grid[:, bands])
     norm = PowerNorm(0.5, 0, 1)  # Most channels are used for a few percent of the time
@@ -180,12 +131,4 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
 
 
 def picture_png(survey: Survey, bands: np.ndarray) -> bytes:
-    """With a palette, so that even pure noise takes no more than a byte a pixel."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # The table has the names that the font lacks
-        canvas = FigureCanvasAgg(_draw(survey, bands))
-        canvas.draw()
-    pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    file = io.BytesIO()
-    pixels.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(file, "PNG")
-    return file.getvalue()
+    return png_of(rendered(lambda: _draw(survey, bands)))

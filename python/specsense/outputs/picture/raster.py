@@ -1,0 +1,46 @@
+"""Lays bins or bands out along a picture's frequency axis."""
+
+import numpy as np
+
+MAX_RANGES = 8
+# Channels that are closer than this would fit in one span of the commonest radios, so they belong together.
+DISTANT_HZ = 2e6
+# At low frequencies whole services lie closer than that, as the short-wave bands do.
+DISTANT_SHARE = 0.1
+
+
+def distant_ranges(edges_hz: np.ndarray) -> list[np.ndarray]:
+    """Groups the rows of `edges_hz`, each a low and a high edge, so that gaps fill no picture."""
+    order = np.argsort(edges_hz[:, 0], kind="stable")
+    low_hz, high_hz = edges_hz[order].T
+    gaps_hz = np.maximum(low_hz[1:] - np.maximum.accumulate(high_hz)[:-1], 0)
+    gaps_hz[gaps_hz < np.minimum(DISTANT_HZ, DISTANT_SHARE * np.abs(low_hz[1:]))] = 0
+    widest = np.argsort(-gaps_hz)[: MAX_RANGES - 1]
+    rest_hz = high_hz.max() - low_hz[0] - gaps_hz[widest].sum()
+    return np.split(order, np.sort(widest[gaps_hz[widest] > rest_hz]) + 1)
+
+
+def equal_parts_hz(low_hz: float, high_hz: float, count: int) -> np.ndarray:
+    """By part, then low and high edge."""
+    steps_hz = np.linspace(low_hz, high_hz, count + 1)
+    return np.column_stack([steps_hz[:-1], steps_hz[1:]])
+
+
+class Raster:
+    """Columns of equal width. Where bands share one, it shows the highest of their values."""
+
+    def __init__(self, low_hz: float, high_hz: float, columns: int) -> None:
+        self.edges_hz, self._columns = np.linspace(low_hz, high_hz, columns + 1), columns
+
+    def paint(self, edges_hz: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """`edges_hz` is by band, then low and high; the last axis of `values` is by band."""
+        columns = self._columns
+        place = (edges_hz - self.edges_hz[0]) / (self.edges_hz[1] - self.edges_hz[0])
+        inside = (place[:, 1] > 0) & (place[:, 0] < columns)
+        first = np.clip(np.round(place[:, 0]), 0, columns - 1).astype(int)
+        end = np.maximum(np.clip(np.round(place[:, 1]), 0, columns).astype(int), first + 1)
+        picture = np.full((*values.shape[:-1], columns), np.nan, np.float32)
+        for band in np.flatnonzero(inside):
+            part = picture[..., first[band] : end[band]]
+            np.fmax(part, values[..., band, None], out=part)
+        return picture

@@ -1,0 +1,140 @@
+"""Waterfalls that are finer than frames, from a second reading of a recording."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.records import Frame, Signal
+from ...core.units import decibels
+from ...specsense_python import Welch
+from ..base import PICTURE_SPECTRUM_BINS
+from .raster import equal_parts_hz
+from .waterfall import MAX_ROWS, Waterfall
+
+if TYPE_CHECKING:
+    from ...sources.files.recording import Recording
+
+# Reading so many again takes less time than drawing does. At 20 MS/s they make 335 frames.
+MAX_SAMPLES = 1 << 26
+MAX_STRETCHES = 32
+PIECE_SAMPLES = 1 << 18
+SMALLEST_FFT = 64
+# With fewer FFTs in a spectrum the noise is all speckle, and with more a short packet is diluted.
+FEWEST_FFTS, MOST_FFTS = 3, 8
+# The mean of 8 FFTs of noise has a gamma distribution, and exceeds 3.5 times its expectation once in 400,000.
+BURST_RATIO = 3.5
+
+
+@dataclass
+class Stretch:
+    """Samples that follow on from one another, at one tuning."""
+
+    first: Frame
+    sample_count: int
+
+    def goes_on_with(self, record: Frame) -> bool:
+        first = self.first
+        late_s = record.start_s - first.start_s - self.sample_count / first.rate_hz
+        return (
+            record.edges_hz == first.edges_hz
+            and record.sample_start == first.sample_start + self.sample_count
+            and abs(late_s) < record.length_s / 2
+        )
+
+
+def fft_size_for(sample_count: int, signals: list[Signal]) -> int:
+    """A size n resolves L samples into L / n rows, and a share b of the span into b n columns.
+
+    These are equal at n = sqrt(L / b). That is worked out for the whole picture, and for the median signal,
+    and the two get equal weight: packets then have sharp ends, and carriers sharp sides.
+    """
+    size = math.sqrt(sample_count / 2)  # A row of the fewest FFTs takes 2 n samples
+    if shapes := [
+        each.sample_count * each.rate_hz / each.bandwidth_hz for each in signals if each.bandwidth_hz
+    ]:
+        size = math.sqrt(size * math.sqrt(np.median(shapes)))
+    return 1 << round(math.log2(np.clip(size, SMALLEST_FFT, PICTURE_SPECTRUM_BINS)))
+
+
+def _rows(spectra: np.ndarray, per_row: int) -> np.ndarray:
+    """The mean shows faint carriers best. A burst that it would dilute is given at its peak."""
+    if per_row == 1:
+        return spectra
+    rows = []
+    for first in range(0, len(spectra), per_row):
+        mean, peak = (
+            spectra[first : first + per_row].mean(axis=0),
+            spectra[first : first + per_row].max(axis=0),
+        )
+        rows.append(np.where(peak > BURST_RATIO * mean, peak, mean))
+    return np.array(rows)
+
+
+class Rereading:
+    """Call it with each record of the recording. It notes which samples were sensed, and how tuned."""
+
+    def __init__(self, recording: "Recording") -> None:
+        self._recording = recording
+        self._stretches: list[Stretch] = []
+        file = recording.contents.file
+        # A compressed file is unpacked from its start for each stretch.
+        self._most_stretches = 0 if not file else 1 if file.is_packed else MAX_STRETCHES
+        self.is_possible = not recording.is_pipe
+
+    def __call__(self, record: Frame) -> None:
+        if not self.is_possible:
+            return
+        if self._stretches and self._stretches[-1].goes_on_with(record):
+            self._stretches[-1].sample_count += record.sample_count
+        else:
+            self._stretches.append(Stretch(record, record.sample_count))
+        self.is_possible = (
+            len(self._stretches) <= self._most_stretches
+            and record.sample_start + record.sample_count <= MAX_SAMPLES
+        )
+
+    def waterfalls(self, signals: list[Signal]) -> Iterator[Waterfall]:
+        by_tuning: dict[tuple[tuple[float, float], bool], list[Stretch]] = {}
+        for each in self._stretches:
+            by_tuning.setdefault((each.first.edges_hz, each.first.time is None), []).append(each)
+        for ((low_hz, high_hz), _), stretches in by_tuning.items():
+            inside = [each for each in signals if low_hz <= each.center_hz <= high_hz]
+            if (waterfall := self._waterfall(stretches, inside)).rows:
+                yield waterfall
+
+    def _waterfall(self, stretches: list[Stretch], signals: list[Signal]) -> Waterfall:
+        first = stretches[0].first
+        starts_s = [each.first.start_s for each in stretches]
+        ends_s = [each.first.start_s + each.sample_count / first.rate_hz for each in stretches]
+        least_row_samples = (max(ends_s) - min(starts_s)) * first.rate_hz / (MAX_ROWS - 1)
+        longest = max(each.sample_count for each in stretches)
+        fft_size = fft_size_for(longest, signals)
+        welch = Welch(fft_size)
+        # Gaps can make a row far longer than all the samples.
+        wanted = min(least_row_samples, longest)
+        fft_count = int(np.clip(welch.fft_count_for(wanted) + 1, FEWEST_FFTS, MOST_FFTS))
+        spectrum_samples = welch.frame_samples(fft_count)
+        per_row = math.ceil(wanted / spectrum_samples)
+        row_samples = per_row * spectrum_samples
+        row_s = row_samples / first.rate_hz
+        edges_hz = equal_parts_hz(*first.edges_hz, fft_size) - first.rate_hz / fft_size / 2  # DC is mid-bin
+        source = f"the samples, in FFTs of {fft_size}"
+        waterfall = Waterfall(
+            first.sensor or "", first.time is not None, edges_hz, first.start_s, row_s, source
+        )
+        piece_samples = row_samples * math.ceil(PIECE_SAMPLES / row_samples)
+        for stretch, start_s, end_s in zip(stretches, starts_s, ends_s, strict=True):
+            pieces = self._recording.pieces(
+                stretch.first.sample_start, stretch.sample_count, True, piece_samples
+            )
+            for index, piece in enumerate(pieces):
+                spectra = welch.spectra(piece.view(np.complex64), fft_count)
+                if not len(spectra):
+                    continue
+                for row, level_db in enumerate(decibels(_rows(spectra, per_row) / fft_size)):
+                    at_s = start_s + index * piece_samples / first.rate_hz + row * row_s
+                    waterfall.add(at_s, min(row_s, end_s - at_s), level_db)
+        return waterfall
