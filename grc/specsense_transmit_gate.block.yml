@@ -19,6 +19,15 @@ parameters:
     dtype: real
     default: '0'
     hide: ${ 'none' if tuning == 'gate' else 'all' }
+  - id: length_tag
+    label: Length Tag
+    dtype: string
+    default: packet_len
+  - id: ramp_samples
+    label: Ramp (samples)
+    dtype: int
+    default: '128'
+    hide: part
   - id: shared_clock
     label: Shared Sample Clock
     dtype: enum
@@ -26,6 +35,13 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+  - id: idle_zeros
+    label: Between Bursts
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: [Nothing, Zeros]
+    hide: ${ 'all' if shared_clock == 'True' else 'part' }
 
 inputs:
   - label: in
@@ -41,6 +57,7 @@ outputs:
 
 asserts:
   - ${ samp_rate > 0 }
+  - ${ ramp_samples >= 0 }
 
 templates:
   imports: from gnuradio import specsense
@@ -51,12 +68,18 @@ templates:
         center_freq=${center_freq},
     % endif
         shared_clock=${shared_clock},
+        length_tag=${length_tag},
+        ramp_samples=${ramp_samples},
+        idle_zeros=${idle_zeros},
     )
 
 documentation: |-
-  Passes samples while a grant from the Channel Picker is in force, and zeros otherwise: when nothing is free, or the answer is unknown or stale. Put it last before the sink.
+  Sends its input in bursts while a grant from the Channel Picker is in force. It holds the input back when nothing is free, or the answer is unknown or stale. Put it last before the sink. Each burst has tx_sob, tx_eob and a length tag.
 
   Tuned By: the radio follows the picker's commands, or stays at Transmitter Centre while this block shifts the signal to the channel.
-  Shared Sample Clock: sample n here is the sensor's sample n, as in a simulation. Grants then run out by count alone.
+  Length Tag: marks a packet, in samples, at the input and a burst at the output. Give a Soapy sink the same name. A packet is sent whole, and must fit a grant. Untagged samples are cut to fit.
+  Ramp: samples added before and after each burst, so that it does not splatter. Use 0 for packets that have their own.
+  Shared Sample Clock: output sample n is the sensor's sample n, as in a simulation. Grants then run out by count alone, and there are zeros between bursts. Put any Throttle after this block.
+  Between Bursts: Zeros suits a sink that cannot send bursts. Leave that sink's length tag empty.
 
 file_format: 1

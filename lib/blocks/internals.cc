@@ -2,6 +2,8 @@
 #include <gnuradio/block.h>
 #include <gnuradio/block_detail.h>
 #include <gnuradio/block_registry.h>
+#include <gnuradio/buffer_reader.h>
+#include <gnuradio/specsense/input_end.h>
 #include <gnuradio/specsense/paced_port.h>
 
 #include <boost/thread/thread.hpp>
@@ -47,6 +49,13 @@ void wait_for_room(const basic_block_sptr& subscriber,
 }
 
 } // namespace
+
+bool input_has_ended(const gr::basic_block_sptr& block)
+{
+    const auto input = dynamic_cast<gr::block&>(*block).detail()->input(0);
+    const gr::thread::scoped_lock guard(*input->mutex());
+    return input->done() && !input->items_available();
+}
 
 bool publish_paced(gr::basic_block& sender,
                    const pmt::pmt_t& port,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // pmt.to_python and pmt.to_pmt go through Python lists, and cost more than the model.
 #include "records.h"
+#include <gnuradio/specsense/input_end.h>
 #include <gnuradio/specsense/paced_port.h>
 
 #include <boost/thread/thread.hpp>
@@ -177,6 +178,10 @@ void bind_records(py::module& module)
                 {rows, columns}, buffer.get_pointer<float>(), buffer);
         },
         "A view of a buffer that the scheduler has handed to a Python block.");
+    module.def("input_has_ended",
+               &gr::specsense::input_has_ended,
+               "block"_a,
+               "In `work`: whether block.to_basic_block() has consumed its last sample.");
     module.def("pdu_from_record", &pdu_from_record, "record"_a);
     module.def(
         "publish_paced",

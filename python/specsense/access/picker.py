@@ -1,5 +1,6 @@
 """Chooses a free channel to transmit on, and says when and for how long."""
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from ..sensing.sweep.controller import freq_command
 from ..specsense_python import LagMeter
 
 _IN, _COMMAND, _GRANT = (pmt.intern(name) for name in ("in", "command", "grant"))
+# Times that are this close to a frame's edge are on it.
+ROUNDING_FRAMES = 1e-3
 
 
 @dataclass
@@ -50,7 +53,7 @@ class ChannelChoice:
         self._seen_until_s = record.elapsed_end_s
 
         blanked = np.zeros(len(state), bool)
-        if record.elapsed_s < self._blank_until_s - 1e-3 * length_s:
+        if record.elapsed_s < self._blank_until_s - ROUNDING_FRAMES * length_s:
             blanked[self._talked_on] = state[self._talked_on] != UNKNOWN
         state[blanked] = UNKNOWN
         self._duty.add(record, state)
@@ -75,6 +78,12 @@ class ChannelChoice:
                 record.elapsed_end_s + self.rules.talk_frames * length_s + self.rules.blank_tail_s
             )
         return True
+
+    def next_decision_s(self, record: Frame, transmit: bool) -> float:
+        """The end of the next frame that is not blanked."""
+        blanked_s = max(self._blank_until_s - record.elapsed_end_s, 0) if transmit else 0
+        blanked_frames = math.ceil(blanked_s / record.length_s - ROUNDING_FRAMES)
+        return record.elapsed_end_s + (blanked_frames + 1) * record.length_s
 
     def _allowed(self, record: Frame) -> np.ndarray:
         allowed = np.full(len(record.state), not self.rules.allowed_hz)
@@ -135,6 +144,7 @@ class channel_picker(typed_sink):
             "from_s": record.elapsed_end_s,
             "length_s": self.choice.rules.talk_frames * record.length_s if transmit else 0.0,
             "age_s": age_s,
+            "next_s": self.choice.next_decision_s(record, transmit),
         }
         self.message_port_pub(_GRANT, pmt.to_pmt(grant))
         if self.choice.center_hz is not None and self.choice.center_hz != before_hz:

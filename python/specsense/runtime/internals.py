@@ -16,6 +16,11 @@ def finish(block: gr.basic_block) -> None:
     block.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
 
 
+def on_senders_end(block: gr.basic_block, handler: Any) -> None:
+    """A block with a stream input is told when a sender of messages has ended, and takes no notice."""
+    block.set_msg_handler(pmt.intern("system"), handler)
+
+
 def wait_for(top: gr.top_block) -> None:
     """GNU Radio's own `wait` handles Ctrl-C itself, and cannot be given up."""
     gr_python.top_block_wait_unlocked(top._impl)

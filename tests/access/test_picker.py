@@ -1,13 +1,11 @@
-"""The channel picker and the transmit gate. tests/grc has the closed loop."""
+"""The channel picker. tests/grc has the closed loop."""
 
 import threading
 
 import numpy as np
 import pmt
 import pytest
-from gnuradio import analog, blocks, gr, soapy, specsense
-from gnuradio.specsense.access import gate as gate_module
-from gnuradio.specsense.access.gate import transmit_gate
+from gnuradio import analog, gr, soapy, specsense
 from gnuradio.specsense.access.picker import channel_picker
 from gnuradio.specsense.core.records import keys_of
 from hypothesis import given, settings
@@ -111,52 +109,16 @@ def test_a_real_soapy_sink_follows_the_command():
     assert tuned.is_set()
 
 
-def gated(*messages, before_run=lambda: None, **options):
-    gate, sink = transmit_gate(1e5, **options), blocks.vector_sink_c()
-    for message in messages:
-        gate.handle_grant(pmt.to_pmt(message))
-    before_run()
-    chain(blocks.vector_source_c([1] * 5000), gate, sink).run()
-    return np.array(sink.data())
-
-
-GRANT = {"transmit": True, "freq": 100.01e6, "from_s": 0.0, "length_s": 0.02, "age_s": 0.0}
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    class Clock:
-        now_s = 0
-
-        def monotonic(self):
-            return self.now_s
-
-    monkeypatch.setattr(gate_module, "time", Clock())
-    return gate_module.time
-
-
-def test_the_gate_is_shut_until_a_grant_and_after_it(clock):
-    assert not gated().any()
-    output = gated(GRANT)
-    assert (output[200:1800] == 1).all() and not output[2000:].any()
-    assert np.abs(np.diff(output)).max() < 0.02, "no hard edge"
-
-
-def test_an_old_answer_opens_the_gate_for_less_or_not_at_all(clock):
-    assert np.flatnonzero(gated(GRANT | {"age_s": 0.015})).max() == 499
-    assert not gated(GRANT | {"age_s": 0.5}).any()
-    assert not gated(GRANT, before_run=lambda: setattr(clock, "now_s", 0.03)).any()
-
-
-@pytest.mark.parametrize("message", [GRANT | {"transmit": False}, "text", {"transmit": True}, 5])
-def test_a_refusal_or_nonsense_shuts_the_gate(clock, message):
-    assert not gated(GRANT, message)[128:].any()
-
-
-def test_the_gate_shifts_to_the_channel_unless_it_would_alias(clock):
-    output = gated(GRANT, center_freq=100e6)[500:1500]
-    assert np.abs(np.fft.fft(output)).argmax() == 100
-    assert not gated(GRANT, center_freq=99.9e6).any()
+@pytest.mark.parametrize(
+    "options", [{"blank_own": False}, {"blank_tail": 0}, {"blank_tail": 0.02}, {"blank_tail": 0.013}]
+)
+def test_each_answer_says_when_the_next_is_due(options):
+    choice, answers = channel_picker(min_idle=0, **options).choice, []
+    for frame in (record(index, "#" if 20 <= index < 28 else "_") for index in range(50)):
+        if (transmit := choice.update(frame)) is not None:
+            answers.append((frame.elapsed_end_s, choice.next_decision_s(frame, transmit)))
+    given_s, due_s = np.transpose(answers)
+    assert len(answers) > 10 and given_s[1:] == pytest.approx(due_s[:-1])
 
 
 def test_allowed_ranges_are_checked_when_the_picker_is_made():
