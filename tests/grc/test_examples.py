@@ -89,11 +89,8 @@ def occupied(sink, step):
     return (np.abs(spectra / step) ** 2).reshape(len(spectra), 4, -1).sum(axis=2) > 1e-5
 
 
-def test_the_transmitter_gives_way_within_three_frames_and_is_silent_when_all_are_busy(example):
-    top, step = example("dynamic_access"), 1000
-    own_sink, primary_sink = blocks.vector_sink_c(), blocks.vector_sink_c()
-    top.connect(top.gate, own_sink)
-    top.connect(top.primaries, primary_sink)
+def drive_out(top):
+    """Runs the dynamic access example until primary users hold every channel."""
     choice, arrivals, marks = top.picker.choice, {0}, [0]
 
     def chase(records):
@@ -108,6 +105,14 @@ def test_the_transmitter_gives_way_within_three_frames_and_is_silent_when_all_ar
         return len(arrivals) == 4
 
     run_until(top, top.sensor, chase)
+
+
+def test_the_transmitter_gives_way_within_three_frames_and_is_silent_when_all_are_busy(example):
+    top, step = example("dynamic_access"), 1000
+    own_sink, primary_sink = blocks.vector_sink_c(), blocks.vector_sink_c()
+    top.connect(top.gate, own_sink)
+    top.connect(top.primaries, primary_sink)
+    drive_out(top)
     own, primary = occupied(own_sink, step), occupied(primary_sink, step)
     frame_steps = top.sensor.frame_samples / step
     arrived = primary.argmax(axis=0)
@@ -118,3 +123,31 @@ def test_the_transmitter_gives_way_within_three_frames_and_is_silent_when_all_ar
         assert used[0] < arrived[channel] and used[-1] + 1 - arrived[channel] <= 3 * frame_steps
     all_busy = own[round(arrived.max() + 3 * frame_steps) :]
     assert len(all_busy) > 10 * frame_steps and not all_busy.any()
+
+
+def test_numbered_packets_all_pass_the_gate_and_reach_a_receiver_that_follows_the_moves(example):
+    top, step, ramp = example("dynamic_access"), 1000, 128
+    queued, own, primary = (blocks.vector_sink_c() for _ in range(3))
+    received = blocks.vector_sink_b()
+    for block, sink in ((top.own_packets, queued), (top.gate, own), (top.primaries, primary)):
+        top.connect(block, sink)
+    top.connect(top.crc, received)
+    drive_out(top)
+
+    starts = [tag.offset for tag in own.tags() if str(tag.key) == "tx_sob"]
+    length = 8 * len(top.packets[0]) * top.samples_per_bit
+    sent = np.array(own.data())[np.add.outer(starts, ramp + np.arange(length))]
+    shifts = sent / np.reshape(queued.data()[: sent.size], sent.shape)
+    turns = shifts[:, 1:] / shifts[:, :-1]
+    assert np.abs(turns - turns[:, :1]).max() < 1e-4, "each is the next packet, shifted to a channel"
+    assert len(set(np.angle(turns[:, 0]).round(2))) == 3
+
+    # Until the sensor has heard a primary user, packets collide with it.
+    own_steps, primary_steps = occupied(own, step), occupied(primary, step)
+    count = min(len(own_steps), len(primary_steps))
+    collisions = (own_steps[:count] & primary_steps[:count]).any(axis=1)
+    clear = [not collisions[start // step : (start + length) // step + 2].any() for start in starts]
+    payloads = np.reshape(received.data(), (-1, 8))
+    print(f"{len(starts)} packets sent, {sum(clear)} of them in the clear, and {len(payloads)} received")
+    assert sum(clear) > 50 and set(np.flatnonzero(clear)) <= set(payloads[:, 0])
+    assert (np.diff(payloads[:, 0]) > 0).all() and (payloads[:, 1:] == list(b" hello!")).all()
