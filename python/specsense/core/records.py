@@ -21,6 +21,8 @@ Band = tuple[float, float, str]  # Low edge and high edge in Hz, and name
 UNWATCHED_REASONS = ("ignored", "out_of_span")
 # Products of clipping are then some 35 dB under the signal, and can pass for transmitters.
 NOTABLE_CLIPPED_FRACTION = 0.01
+# A sensor restates each open signal at least this often.
+RESTATED_S = 10.0
 
 
 @dataclass(frozen=True)
