@@ -56,6 +56,39 @@ def with_airtime(entries, airtime, reason="overload", **extra):
         yield record | more | extra
 
 
+def news(number, phase, start_s, end_s, low_hz=100e6, width_hz=25e3, day_s=None, **keys):
+    """A signal's keys, at the sample rate of `records`. `day_s` is the time of the first sample."""
+    return {
+        "id": number,
+        "phase": phase,
+        "time": None if day_s is None else (day_s + int(start_s), start_s % 1),
+        "elapsed_s": start_s,
+        "duration_s": end_s - start_s,
+        "step_s": 1 / 3000,
+        "sample_start": round(start_s * 1e6),
+        "sample_count": round((end_s - start_s) * 1e6),
+        "low_hz": low_hz,
+        "high_hz": low_hz + width_hz,
+        "center_hz": low_hz + width_hz / 2,
+        "bandwidth_hz": width_hz,
+        "power_db": -40.0,
+        "snr_db": 20.0,
+        "peak_snr_db": 23.0,
+        "tuned_hz": 100e6,
+        "rate_hz": 1e6,
+        "channels": [],
+    } | keys
+
+
+def measured(count, news_by_frame, frame_s=1, start_s=None, states=None, **extra):
+    """The records of a sensor that measures signals. Its busy bands must make none."""
+    entries = list(records(np.ones((count, 1)) if states is None else states, frame_s, start_s, **extra))
+    entries[0]["run"] = {"signals": True}
+    for index, signals in news_by_frame.items():
+        entries[index]["signals"] = signals
+    return entries
+
+
 def typed(entries):
     return list(map(record_of, entries))
 

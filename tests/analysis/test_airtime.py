@@ -139,6 +139,9 @@ def test_a_log_without_airtime_gives_what_the_release_that_wrote_it_gave(log, fo
         outputs["--events"] = "frames.events.csv"
     shutil.copy(STORED / log, log)
     assert command("report", log, "--period", "1s", *(part for pair in outputs.items() for part in pair)) == 0
-    for name in outputs.values():
-        assert (folder / name).read_text() == (STORED / name).read_text()
+    assert (folder / outputs["--stats"]).read_text() == (STORED / outputs["--stats"]).read_text()
+    if name := outputs.get("--events"):
+        for now, then in zip(read_csv(name), read_csv(STORED / name), strict=True):
+            assert list(now.items())[: len(then)] == list((then | {"version": "2"}).items())
+            assert now["power_db"] == now["snr_db"] == ""
     assert capfd.readouterr().out.startswith((STORED / f"{kind}.txt").read_text())

@@ -1,17 +1,18 @@
 import numpy as np
 from gnuradio.specsense.analysis import batches as frames
 from gnuradio.specsense.analysis.events import EventFinder
+from gnuradio.specsense.outputs import Events
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
-from survey_support import MIDNIGHT, grid, records, typed
+from survey_support import MIDNIGHT, grid, read_csv, records, typed, write
 
 
-def boxes(entries, min_duration_s=0, flush_every=frames.BATCH_RECORDS):
+def boxes(entries, flush_every=frames.BATCH_RECORDS):
     """First frame, frame after the last, first band and band after the last, of each event."""
     events = []
-    finder = EventFinder(events.append, min_duration_s)
+    finder = EventFinder(lambda event: events.append(event.as_signal(0)))
     for index, record in enumerate(typed(entries)):
         finder(record)
         if index % flush_every == flush_every - 1:
@@ -70,8 +71,10 @@ def test_lost_time_ends_an_event():
     assert len(boxes([*before, *after])) == 2
 
 
-def test_an_event_of_just_the_least_duration_is_kept():
-    assert boxes(records(grid("#.##.###"), start_s=MIDNIGHT), 0.02) == [(2, 4, 0, 1), (5, 8, 0, 1)]
+def test_an_event_of_just_the_least_duration_is_kept(tmp_path):
+    write(Events(tmp_path / "e.csv", min_duration=0.02), records(grid("#.##.###"), start_s=MIDNIGHT))
+    found = [(row["sample_start"], row["sample_count"]) for row in read_csv(tmp_path / "e.csv")]
+    assert found == [("20000", "20000"), ("50000", "30000")]
 
 
 def test_an_event_has_its_channels_and_its_peak():
@@ -82,7 +85,10 @@ def test_an_event_has_its_channels_and_its_peak():
     for record in typed(entries):
         finder(record)
     finder.close()
-    assert [(e.start_s, e.end_s, e.names, e.peak_snr_db) for e in events] == [(0.01, 0.03, ["a", "b"], 31)]
+    [found] = (event.as_signal(0) for event in events)
+    assert (found.start_s, found.end_s, found.channels, found.peak_snr_db) == (0.01, 0.03, ["a", "b"], 31)
+    assert (found.center_hz, found.bandwidth_hz) == (1e8 + 25e3, 50e3)
+    assert found.power_db is found.snr_db is None, "they were not measured"
 
 
 def test_a_faint_signal_that_flickers_is_one_event_and_a_strong_one_ends_at_once():

@@ -121,8 +121,10 @@ def test_an_input_that_proves_damaged_replaces_no_table(folder):
     packed = gzip.compress(np.tile(IQ.astype(np.complex64), 12).tobytes(), 1)
     (folder / "air.cf32.gz").write_bytes(packed[:-8] + bytes(4) + packed[-4:])
     (folder / "s.csv").write_text("yesterday\n")
-    assert scan("--stats", "s.csv", "--overwrite", file="air.cf32.gz") == 2
-    assert (folder / "s.csv").read_text() == "yesterday\n"
+    (folder / "e.csv").write_text("yesterday\n")
+    assert scan("--stats", "s.csv", "--events", "e.csv", "--overwrite", file="air.cf32.gz") == 2
+    assert (folder / "s.csv").read_text() == (folder / "e.csv").read_text() == "yesterday\n"
+    assert scan("--events", "new.csv", file="air.cf32.gz") == 2 and not os.path.exists("new.csv")
 
 
 @pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-"])
@@ -232,7 +234,8 @@ def test_an_option_given_twice_is_refused_by_name(twice, capfd):
 
 
 def test_an_option_may_be_repeated_where_nothing_is_dropped(capfd):
-    assert scan("--freq", "100e6", "--ignore", "99.5M:99.51M", "--ignore", "100.49M:100.5M") == 0
+    ignored = ["--ignore", "99.5M:99.51M", "--ignore", "100.49M:100.5M"]
+    assert scan("--freq", "100e6", "--bands", 16, *ignored) == 0
     assert capfd.readouterr().out.count("unknown") == 2
 
 

@@ -103,9 +103,10 @@ def test_one_ctrl_c_while_the_outputs_are_written_loses_none(signals, status, mo
             signal.raise_signal(signal.SIGINT)
         write_rows(*arguments)
 
-    monkeypatch.setattr("gnuradio.specsense.outputs.events.write_rows", interrupted)
-    assert scan("--events", "e.csv") == status
-    assert os.path.exists("e.csv") == (status == 0)
+    monkeypatch.setattr("gnuradio.specsense.outputs.statistics.write_rows", interrupted)
+    assert scan("--events", "e.csv", "--stats", "s.csv") == status
+    assert os.path.exists("s.csv") == (status == 0)
+    assert len(read_csv("e.csv")) == 1
 
 
 @pytest.mark.parametrize(("log", "stop"), [("a.jsonl.gz", signal.SIGKILL), ("a.jsonl", signal.SIGHUP)])

@@ -8,7 +8,7 @@ import pytest
 import survey_support
 from gnuradio.specsense.outputs.jsonl import Log
 from gnuradio.specsense.outputs.jsonl.reader import LogReader
-from survey_support import MIDNIGHT, command, grid, read_csv, records, write_log
+from survey_support import MIDNIGHT, command, grid, measured, read_csv, records, write_log
 
 STATES = np.random.default_rng(0).choice(3, (750, 3), p=(0.6, 0.3, 0.1))
 ENTRIES = list(records(STATES, 10, MIDNIGHT, names=["a", "b", "c"]))
@@ -83,7 +83,7 @@ def test_a_log_cut_anywhere_is_read_and_appended_to(name, folder):
 
 def test_a_day_of_summaries_takes_a_few_megabytes(folder):
     states = np.random.default_rng(1).random((3000, 16)) < 0.3
-    write("a.jsonl", records(states, 0.1, MIDNIGHT), period=60)
+    write("a.jsonl", measured(3000, {}, 0.1, MIDNIGHT, states=states), period=60)
     assert (folder / "a.jsonl").stat().st_size / 5 * 1440 < 3e6
 
 
@@ -126,9 +126,8 @@ def test_what_is_no_log_is_refused(text, message, folder, capfd):
     assert len(list(folder.iterdir())) == 1
 
 
-def test_summaries_give_no_events_nor_shorter_periods(capfd):
+def test_summaries_give_no_shorter_periods(capfd):
     write("a.jsonl", ENTRIES[:20], period=60)
-    assert command("report", "a.jsonl", "--events", "e.csv") == 2
     assert command("report", "a.jsonl", "--stats", "s.csv", "--period", "90") == 2
     assert "a multiple" in capfd.readouterr().err
 

@@ -17,7 +17,7 @@ from gnuradio.specsense.outputs.mqtt.publisher import MqttPublisher, mqtt_sink
 from live_support import FAST_SIM, chain
 from msgspec.structs import replace
 from paho.mqtt import client as paho
-from survey_support import frame_of
+from survey_support import MIDNIGHT, frame_of, measured, news, typed
 
 from support import FRAME, RATE, band_signal, cli, noise, source_of
 
@@ -90,7 +90,8 @@ def record(index, *states):
     edges_hz = 1e5 * np.arange(len(states) + 1)
     snr_db = np.full(len(states), np.nan, np.float32)
     edges = {"low_hz": edges_hz[:-1], "high_hz": edges_hz[1:]}
-    return frame_of(states, snr_db=snr_db, elapsed_s=index / 100, sample_count=1000, rate_hz=1e5, **edges)
+    place = {"elapsed_s": index / 100, "sample_start": 1000 * index, "sample_count": 1000}
+    return frame_of(states, snr_db=snr_db, rate_hz=1e5, **place, **edges)
 
 
 def test_the_block_publishes_changes_and_summaries(broker):
@@ -122,6 +123,29 @@ def test_duty_is_airtime_and_a_missing_snr_is_null(broker):
     received = until_offline(messages)
     assert [each["changes"][0]["snr_db"] for each in received["specsense/roof/changes"]] == [None] * 3
     assert received["specsense/roof/summary"][0]["bands"][0]["duty_cycle"] == 0.125
+
+
+def test_signals_are_published_as_they_begin_and_end(broker):
+    broker.start()
+    messages = broker.subscribe()
+    publisher = MqttPublisher(broker.url, "roof")
+    publisher.broker.connect(wait=True)
+    by_frame = {
+        0: [news(number, "begin", 0.5, 1, day_s=MIDNIGHT) for number in range(3)],
+        1: [news(0, "update", 0.5, 2, day_s=MIDNIGHT)],
+        2: [news(1, "merged", 0.5, 3, day_s=MIDNIGHT), news(2, "end", 0.5, 2.5, day_s=MIDNIGHT)],
+    }
+    for each in typed(measured(4, by_frame, start_s=MIDNIGHT)):
+        publisher(each)
+    publisher.close()
+    received = until_offline(messages)["specsense/roof/signals"]
+    assert [each["sequence"] for each in received] == [0, 1, 2]
+    assert [[(s["id"], s["phase"], s["duration_s"]) for s in each["signals"]] for each in received] == [
+        [(0, "begin", 0.5), (1, "begin", 0.5), (2, "begin", 0.5)],
+        [(1, "merged", 2.5), (2, "end", 2)],
+        [(0, "end", 3.5)],
+    ]
+    assert received[0]["signals"][0]["time"] == "2025-03-01T00:00:00.500000Z"
 
 
 def test_a_broker_that_is_killed_and_restarted_loses_no_change(broker):

@@ -6,10 +6,12 @@ import os
 import tracemalloc
 
 import numpy as np
+import orjson
 import pytest
 import sigmf
 from gnuradio import specsense
-from gnuradio.specsense.analysis.events import Event
+from gnuradio.specsense.core.records import signal_of
+from gnuradio.specsense.outputs.sigmf.annotation import annotation
 from gnuradio.specsense.outputs.sigmf.annotation_file import AnnotationFile
 from gnuradio.specsense.sources.files import sigmf_metadata
 from gnuradio.specsense.sources.files.recording import open_recording
@@ -25,6 +27,7 @@ from sources.recording_support import (
     saved,
     sdriq,
 )
+from survey_support import news
 
 from support import RATE, cli, rx_time, tag
 
@@ -32,8 +35,8 @@ DRAWN = {"core:sample_start": 5, "core:freq_lower_edge": CENTER + 100, "core:fre
 
 
 def events(count):
-    band = (CENTER + 0.0, CENTER + 1e3, "A")
-    return (Event(0, 1, False, start, start + 1, {band}, 10.0, 0.01) for start in range(count))
+    first = annotation(signal_of(news(0, "end", 0, 1e-6, CENTER, 1e3, channels=["A"])), 0)
+    return ((start, orjson.dumps(first | {"core:sample_start": start})) for start in range(count))
 
 
 def annotated(folder, **more):

@@ -1,13 +1,14 @@
-"""Transmissions: busy cells, joined across successive frames and neighbouring bands."""
+"""Transmissions in records that carry no signals: busy bands, joined across frames and neighbours."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from .. import BUSY, FREE
-from ..core.records import Band
+from ..core.records import Band, Frame, Signal
 from .batches import Batcher, Frames
 
 # A burst beside a signal that lasts this many times longer is another transmission.
@@ -17,8 +18,6 @@ MAX_LENGTH_RATIO = 16
 MAX_GAP_SHARE = 0.05
 # A signal under this SNR flickers about the threshold, and goes on while it is likelier than not.
 FAINT_SNR_DB, LIKELY = 0.0, 0.5
-# How far a time in UTC can be rounded.
-TIME_ROUNDING_S = 5e-7
 
 # A box is the neighbouring bands that were busy for just the same frames. These are its columns.
 FIRST, END, LOW_HZ, HIGH_HZ, WIDTH_HZ = range(5)
@@ -26,41 +25,40 @@ FIRST, END, LOW_HZ, HIGH_HZ, WIDTH_HZ = range(5)
 
 @dataclass
 class Event:
-    start_s: float  # UTC if dated, else since the first sample
-    end_s: float
-    dated: bool
-    sample_start: int
-    sample_end: int
+    first: Frame
+    last: Frame
     bands: set[Band]
     peak_snr_db: float
-    frame_s: float
-
-    @property
-    def low_hz(self) -> float:
-        return min(band[0] for band in self.bands)
-
-    @property
-    def high_hz(self) -> float:
-        return max(band[1] for band in self.bands)
-
-    @property
-    def names(self) -> list[str]:
-        return [name for *_, name in sorted(self.bands) if name]
 
     def absorb(self, other: "Event") -> None:
-        self.start_s, self.end_s = min(self.start_s, other.start_s), max(self.end_s, other.end_s)
-        self.sample_start = min(self.sample_start, other.sample_start)
-        self.sample_end = max(self.sample_end, other.sample_end)
+        self.first = min(self.first, other.first, key=attrgetter("start_s"))
+        self.last = max(self.last, other.last, key=attrgetter("start_s"))
         self.bands |= other.bands
         self.peak_snr_db = max(self.peak_snr_db, other.peak_snr_db)
 
-
-@dataclass
-class _Start:
-    time_s: float
-    dated: bool
-    sample: int
-    frame_s: float
+    def as_signal(self, number: int) -> Signal:
+        first, last, bands = self.first, self.last, sorted(self.bands)
+        low_hz, high_hz = bands[0][0], max(band[1] for band in bands)
+        return Signal(
+            id=number,
+            phase="end",
+            time=first.time,
+            elapsed_s=first.elapsed_s,
+            duration_s=round(last.start_s - first.start_s + last.length_s, 6),
+            step_s=first.length_s,
+            sample_start=first.sample_start,
+            sample_count=last.sample_start + last.sample_count - first.sample_start,
+            low_hz=low_hz,
+            high_hz=high_hz,
+            center_hz=(low_hz + high_hz) / 2,
+            bandwidth_hz=high_hz - low_hz,
+            power_db=None,
+            snr_db=None,
+            peak_snr_db=self.peak_snr_db if math.isfinite(self.peak_snr_db) else None,
+            tuned_hz=first.center_hz,
+            rate_hz=first.rate_hz,
+            channels=[name for *_, name in bands if name],
+        )
 
 
 class _Part:
@@ -95,11 +93,11 @@ def _adjoin(box: np.ndarray, low_hz: np.ndarray, high_hz: np.ndarray, width_hz: 
 class EventFinder(Batcher):
     """Call it with each record, and close it. Events are handed on in no set order."""
 
-    def __init__(self, take: Callable[[Event], object], min_duration_s: float = 0) -> None:
+    def __init__(self, take: Callable[[Event], object]) -> None:
         super().__init__(self._find)
-        self._take_event, self._min_duration_s = take, min_duration_s
+        self._take_event = take
         self._frame = 0  # The number of the next
-        self._ended_at = (0.0, 0)  # The time and the sample at which the last one ended
+        self._last: Frame | None = None
         self._boxes = np.zeros((0, 5))  # Those that are waiting, in the order in which they ended
         self._parts: list[_Part] = []
         self._watch([])
@@ -129,16 +127,15 @@ class EventFinder(Batcher):
         ends, starts = was_busy & changed, busy & changed
         any_ends, any_starts = ends.any(axis=1), starts.any(axis=1)
         for row, record in enumerate(frames.records):
-            time_s, frame_s = float(frames.start_s[row]), float(frames.length_s[row])
             if any_ends[row]:
                 self._end(np.flatnonzero(ends[row]))
             if any_starts[row]:
                 bands = np.flatnonzero(starts[row])
                 self._first[bands], self._peak_db[bands] = self._frame, -math.inf
-                self._start[bands] = _Start(time_s, record.time is not None, record.sample_start, frame_s)
+                self._start[bands] = record
             np.maximum(self._peak_db, snr_db[row], out=self._peak_db)
             self._frame += 1
-            self._ended_at = time_s + frame_s, record.sample_start + record.sample_count
+            self._last = record
         self._open = busy[-1]
         self._release()
 
@@ -188,12 +185,9 @@ class EventFinder(Batcher):
             self._parts.append(part)
 
     def _event_of(self, group: np.ndarray) -> Event:
-        start, (end_s, sample_end) = self._start[group[0]], self._ended_at
+        assert self._last
         bands = {self._watched[band] for band in group.tolist()}
-        peak_db = float(self._peak_db[group].max())
-        return Event(
-            start.time_s, end_s, start.dated, start.sample, sample_end, bands, peak_db, start.frame_s
-        )
+        return Event(self._start[group[0]], self._last, bands, float(self._peak_db[group].max()))
 
     def _release(self) -> None:
         """Hands on each event that no open run can join any more."""
@@ -208,10 +202,7 @@ class EventFinder(Batcher):
                 continue
             root = part.root()
             root.waiting -= 1
-            if (
-                not root.waiting
-                and root.event.end_s - root.event.start_s > self._min_duration_s - TIME_ROUNDING_S
-            ):
+            if not root.waiting:
                 self._take_event(root.event)
         self._boxes = self._boxes[waits]
         self._parts = [part for part, kept in zip(self._parts, waits, strict=True) if kept]

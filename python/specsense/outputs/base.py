@@ -43,7 +43,7 @@ class Output:
     takes_summaries: ClassVar[bool] = False
     from_logs: ClassVar[bool] = False  # The `report` command offers it too
     is_view: ClassVar[bool] = False  # It keeps nothing, so a run does not go on for its sake
-    written_at_end: ClassVar[bool] = False  # So it is not closed if the input turns out to be damaged
+    written_at_end: ClassVar[bool] = False  # So it is abandoned if the input turns out to be damaged
     needs_signals: ClassVar[bool] = True  # They are looked for only if some output does
     is_spent = False  # It has served one run, and holds that run's figures
 
@@ -72,6 +72,9 @@ class Output:
 
     def close(self) -> None:
         """Finishes what it writes. If no record came, it leaves everything as it was."""
+
+    def abandon(self) -> None:
+        """In place of `close`, if the input proves bad and it is `written_at_end`: undoes what it wrote."""
 
     def __str__(self) -> str:
         return type(self).__name__

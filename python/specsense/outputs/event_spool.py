@@ -1,29 +1,52 @@
-"""Events on their way to a file. A day can have millions, so they wait on disk."""
+"""Events on their way to a file. A day can have millions, so they are put in order on disk."""
 
-import math
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-import orjson
-
-from ..analysis.events import Event, EventFinder
+from ..analysis.signals import SignalLedger, rounded
 from ..analysis.surveys import BySensor
 from ..core.files import scratch_folder
-from ..core.records import Frame
+from ..core.records import Frame, Signal, Summary
+
+# Stored at a time, since a call to the database costs more than a row.
+BATCH_EVENTS = 256
+
+
+class EventSource:
+    """Call it with any sensor's records, and close it. `take` gets each event after its sensor's name."""
+
+    def __init__(self, take: Callable[[str, Signal], object], min_duration_s: float) -> None:
+        self._take, self._min_duration_s = take, min_duration_s
+        self._ledgers = BySensor(lambda name: SignalLedger(partial(self._add, name)))
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self._ledgers)
+
+    def __call__(self, record: Frame | Summary) -> None:
+        self._ledgers[record.sensor or ""](record)
+
+    def _add(self, sensor_name: str, signal: Signal) -> None:
+        signal = rounded(signal)
+        if signal.duration_s >= self._min_duration_s:
+            self._take(sensor_name, signal)
+
+    def close(self) -> None:
+        for ledger in self._ledgers.values():
+            ledger.close()
 
 
 class EventSpool:
-    """Call it with each record. It keeps the events beside `target`, in order of start."""
+    """Keeps each event's text beside `target`, and gives them back in order of start, then of frequency."""
 
-    def __init__(self, target: Path, min_duration_s: float, by_sample: bool = False) -> None:
-        self.is_used = False
-        self._target, self._by_sample, self._serials = target, by_sample, count()
-        self._finders = BySensor(lambda name: EventFinder(partial(self._add, name), min_duration_s))
+    def __init__(self, target: Path) -> None:
+        self._target, self._serials = target, count()
+        self._batch: list[tuple[float, float, int, bytes]] = []
         # The file has no name once it is open, so nothing is left behind. Its key saves a later sort,
         # for which SQLite would use the temporary folder.
         with (
@@ -33,7 +56,7 @@ class EventSpool:
             self._database = sqlite3.connect(file.name, check_same_thread=False)
             self._database.executescript(
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; CREATE TABLE events "
-                "(start, low_hz, serial, sensor, event, PRIMARY KEY (start, low_hz, serial)) WITHOUT ROWID"
+                "(start, low_hz, serial, text, PRIMARY KEY (start, low_hz, serial)) WITHOUT ROWID"
             )
 
     @contextmanager
@@ -43,29 +66,20 @@ class EventSpool:
         except sqlite3.OperationalError as error:
             raise RuntimeError(f"{self._target}: {error}") from None
 
-    def __call__(self, record: Frame) -> None:
-        self.is_used = True
-        self._finders[record.sensor or ""](record)
+    def add(self, start: float, low_hz: float, text: bytes) -> None:
+        self._batch.append((start, low_hz, next(self._serials), text))
+        if len(self._batch) >= BATCH_EVENTS:
+            self._store()
 
-    def _add(self, sensor_name: str, event: Event) -> None:
-        text = orjson.dumps(vars(event) | {"bands": list(event.bands)})
-        start = event.sample_start if self._by_sample else event.start_s
-        row = (start, event.low_hz, next(self._serials), sensor_name, text)
+    def _store(self) -> None:
+        batch, self._batch = self._batch, []
         with self._named_errors():
-            self._database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
+            self._database.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", batch)
 
-    def events(self) -> Iterator[tuple[str, Event]]:
-        """Ends those that are open, and gives each after its sensor's name."""
-        for finder in self._finders.values():
-            finder.close()
-        for sensor_name, text in self._database.execute(
-            "SELECT sensor, event FROM events ORDER BY start, low_hz"
-        ):
-            event = Event(**orjson.loads(text))
-            event.bands = {(low_hz, high_hz, name) for low_hz, high_hz, name in event.bands}
-            if event.peak_snr_db is None:
-                event.peak_snr_db = math.nan
-            yield sensor_name, event
+    def in_order(self) -> Iterator[tuple[float, bytes]]:
+        """Each one's start and text."""
+        self._store()
+        return self._database.execute("SELECT start, text FROM events ORDER BY start, low_hz")
 
     def close(self) -> None:
         self._database.close()

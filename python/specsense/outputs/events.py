@@ -2,51 +2,86 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
 
-from ..analysis.events import Event
-from ..core.records import Frame
+from ..core.files import is_stream
+from ..core.records import Frame, Signal, Summary
+from ..core.times import format_time
 from .base import Context, Option
-from .event_spool import EventSpool
-from .tables import TableOutput, moment, write_rows
+from .event_spool import EventSource, EventSpool
+from .growing_table import GrowingTable
+from .tables import TableOutput, quoted_text
+
+VERSION = 2
+FIRST_HEADING = (
+    "start,end,duration_s,low_hz,high_hz,channels,peak_snr_db,frame_s,"
+    "sample_start,sample_count,sensor,version"
+)
+# New columns come last, for programs that count them.
+HEADING = f"{FIRST_HEADING},center_hz,bandwidth_hz,power_db,snr_db"
 
 
-def _row(sensor_name: str, event: Event) -> list[Any]:
-    return [
-        moment(event.start_s, event.dated),
-        moment(event.end_s, event.dated),
-        round(event.end_s - event.start_s, 6),
-        event.low_hz,
-        event.high_hz,
-        "; ".join(event.names),
-        round(event.peak_snr_db, 2),
-        event.frame_s,
-        event.sample_start,
-        event.sample_end - event.sample_start,
-        sensor_name,
-    ]
+def _level(level_db: float | None) -> str:
+    return "" if level_db is None else f"{level_db:g}"
+
+
+def _row(sensor_name: str, signal: Signal) -> bytes:
+    """Written out, since the csv module and a call for each cell would cost three times as much."""
+    if signal.time:
+        seconds, fraction_s = signal.time
+        times = f"{format_time(seconds, fraction_s)},{format_time(seconds, fraction_s + signal.duration_s)}"
+    else:
+        times = f"{signal.elapsed_s:.15g},{round(signal.end_s, 6):.15g}"
+    return (
+        f"{times},{signal.duration_s:.15g},{signal.low_hz:.15g},{signal.high_hz:.15g},"
+        f"{quoted_text('; '.join(signal.channels))},{_level(signal.peak_snr_db)},{signal.step_s:.15g},"
+        f"{signal.sample_start},{signal.sample_count},{quoted_text(sensor_name)},{VERSION},"
+        f"{signal.center_hz:.15g},{signal.bandwidth_hz:.15g},"
+        f"{_level(signal.power_db)},{_level(signal.snr_db)}\r\n"
+    ).encode()
 
 
 @dataclass(eq=False, kw_only=True)
 class Events(TableOutput):
-    """One row for each transmission that lasts `min_duration` seconds or more."""
+    """One row for each transmission that lasts `min_duration` seconds or more.
+
+    A file gets each row as its signal ends, and is sorted at the end. A pipe cannot be, so its rows wait.
+    """
 
     option = Option("--events", "FILE.csv", "one row for each transmission")
-    columns = (
-        *("start", "end", "duration_s", "low_hz", "high_hz", "channels", "peak_snr_db", "frame_s"),
-        *("sample_start", "sample_count", "sensor"),
-    )
+    takes_summaries = True
+    headings = (HEADING, FIRST_HEADING)
 
     min_duration: float = 0
 
     def open(self, context: Context) -> None:
-        self._spool = EventSpool(self.path, self.min_duration)
+        self._source = EventSource(self._add, self.min_duration)
+        self._table = GrowingTable(self.path, HEADING, self.continues_file)
+        self._spool = EventSpool(self.path)
+        self._grows = not is_stream(self.path)
+        self._new_rows: list[bytes] = []
 
-    def write(self, record: Frame) -> None:
-        self._spool(record)
+    def write(self, record: Frame | Summary) -> None:
+        if isinstance(record, Summary) and record.signals is None:
+            raise ValueError(f"{self} needs events, and this log holds summaries that were kept without them")
+        if self._grows and not self._source.is_used:
+            self._table.begin()
+        self._source(record)
+        if self._new_rows:
+            rows, self._new_rows = self._new_rows, []
+            self._table.add(rows)
+
+    def _add(self, sensor_name: str, signal: Signal) -> None:
+        row = _row(sensor_name, signal)
+        self._spool.add(signal.start_s, signal.low_hz, row)
+        if self._grows:
+            self._new_rows.append(row)
 
     def close(self) -> None:
-        with closing(self._spool):
-            if self._spool.is_used:
-                with self.saving() as file:
-                    write_rows(file, (_row(*each) for each in self._spool.events()))
+        with closing(self._spool), closing(self._table):
+            if self._source.is_used:
+                self._source.close()
+                self._table.write_whole(row for _, row in self._spool.in_order())
+
+    def abandon(self) -> None:
+        with closing(self._spool), closing(self._table):
+            self._table.put_back()

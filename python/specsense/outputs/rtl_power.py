@@ -41,6 +41,7 @@ class RtlPower(FileOutput):
 
     option = Option("--rtl-power", "FILE", "the spectrum each second or period, as rtl_power writes it")
     takes_summaries = from_logs = can_append = True
+    needs_signals = False
 
     period: float | None = None
 

@@ -12,15 +12,22 @@ from typing import IO, Any
 import pmt
 
 from ..analysis.meter import Periods, check_period
+from ..analysis.period_signals import PeriodsWithSignals
 from ..analysis.summaries import summary_of
 from ..analysis.surveys import BySensor, Surveys
 from ..analysis.tally import Tally
 from ..analysis.timeline import BusyHour
 from ..core.files import errors_named, scratch_folder
-from ..core.records import Frame, Keys, Summary, keys_of
+from ..core.records import Frame, Keys, Signal, Summary, keys_of
 from ..runtime.sinks import publish
 from .base import Context, Option, Output, output_sink
 from .tables import TableOutput, moment, write_rows
+
+VERSION = 1
+COLUMNS = (
+    *("scope", "start", "end", "name", "low_hz", "high_hz", *Tally().figures()),
+    *("mean_duty_cycle", "busy_hour_start", "busy_hour_duty_cycle", "sensor", "version"),
+)
 
 
 def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Iterator[list[Any]]:
@@ -39,7 +46,8 @@ def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Itera
         busiest = (
             [moment(hour.start_s[band], tally.dated), float(hour.duty_cycle[band])] if hour else ["", ""]
         )
-        yield [*scope, name, low_hz, high_hz, *(each[band] for each in figures), mean, *busiest, sensor_name]
+        values = [each[band] for each in figures]
+        yield [*scope, name, low_hz, high_hz, *values, mean, *busiest, sensor_name, VERSION]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -48,10 +56,8 @@ class Statistics(TableOutput):
 
     option = Option("--stats", "FILE.csv", "statistics for each channel")
     takes_summaries = True
-    columns = (
-        *("scope", "start", "end", "name", "low_hz", "high_hz", *Tally().figures()),
-        *("mean_duty_cycle", "busy_hour_start", "busy_hour_duty_cycle", "sensor"),
-    )
+    needs_signals = False
+    headings = (",".join(COLUMNS),)
 
     period: float | None = None
 
@@ -108,7 +114,7 @@ class _Counter(Output):
     def __init__(self, period_s: float, table: Statistics | None, take: Callable[[Summary], object]) -> None:
         self.lock = threading.Lock()
         self.surveys = Surveys()
-        self._periods = Periods(period_s, self._end_period)
+        self._periods = PeriodsWithSignals(period_s, self._end_period)
         self._table, self._take = table, take
         self._run: Keys | None = None
 
@@ -124,9 +130,9 @@ class _Counter(Output):
         if self._table:
             self._table.write(record)
 
-    def _end_period(self, tally: Tally) -> None:
+    def _end_period(self, tally: Tally, signals: list[Signal]) -> None:
         summary = _with_means(tally)
-        summary.run, self._run = self._run, None
+        summary.signals, summary.run, self._run = signals, self._run, None
         self._take(summary)
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """What the tables in CSV share."""
 
-import csv
 import io
 import math
 import os
@@ -8,20 +7,28 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import IO, Any, ClassVar
 
 from ..core.files import written_whole
 from ..core.times import format_time
 from .base import Context, FileOutput
 
-TABLE_VERSION = 1
+
+@lru_cache(maxsize=1024)
+def quoted_text(text: str) -> str:
+    # A spreadsheet would run text that begins like a formula.
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        text = f"'{text}"
+    if any(mark in text for mark in ',"\r\n'):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def _cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return f"{round(value, 7):.15g}" if math.isfinite(value) else ""
-    # A spreadsheet would run text that begins like a formula.
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, str):
+        return quoted_text(value)
+    return f"{round(value, 7):.15g}" if math.isfinite(value) else ""
 
 
 def moment(time_s: float, dated: bool) -> str | float:
@@ -29,29 +36,25 @@ def moment(time_s: float, dated: bool) -> str | float:
 
 
 def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
-    csv.writer(file).writerows([*map(_cell, row), TABLE_VERSION] for row in rows)
+    file.writelines(",".join(map(_cell, row)) + "\r\n" for row in rows)
 
 
 @dataclass(eq=False)
 class TableOutput(FileOutput):
-    """A table that is written at the end, whole or not at all. `overwrite` wins over `append`."""
+    """A table with a heading. `overwrite` wins over `append`."""
 
-    columns: ClassVar[tuple[str, ...]]
+    headings: ClassVar[tuple[str, ...]]  # Its own, then those of older versions that it can be added to
     from_logs = can_append = written_at_end = True
 
     @property
     def continues_file(self) -> bool:
         return super().continues_file and not self.overwrite
 
-    @property
-    def _heading(self) -> str:
-        return ",".join([*self.columns, "version"])
-
     def check(self, context: Context) -> None:
         super().check(context)
         if self.continues_file:
             with self.path.open(encoding="utf-8-sig", errors="replace") as file:
-                if file.readline(len(self._heading) + 2).rstrip() != self._heading:
+                if file.readline(len(self.headings[0]) + 2).rstrip() not in self.headings:
                     raise ValueError(f"{self.path} has other columns, so nothing is appended to it")
 
     @contextmanager
@@ -65,6 +68,6 @@ class TableOutput(FileOutput):
                     if earlier.read() != b"\n":
                         raw.write(b"\r\n")
             else:
-                raw.write(f"{self._heading}\r\n".encode())
+                raw.write(f"{self.headings[0]}\r\n".encode())
             with io.TextIOWrapper(raw, "utf-8", newline="") as file:
                 yield file

@@ -143,14 +143,13 @@ class Delivery:
             queue.thread.join(REFRESH_S)
             if not queue.thread.is_alive():
                 waiting.remove(queue)
-                if not (input_is_damaged and queue.output.written_at_end):
-                    self._close(queue.output)
+                self._close(queue.output, abandon=input_is_damaged and queue.output.written_at_end)
             elif late and not queue.is_awaited:
                 queue.is_awaited = True
                 notify(f"Waiting for {queue.output} to take its last records.")
 
-    def _close(self, output: Output) -> None:
+    def _close(self, output: Output, abandon: bool) -> None:
         try:
-            output.close()
+            (output.abandon if abandon else output.close)()
         except Exception as error:
             self._fail(output, error)

@@ -14,7 +14,7 @@ from .pipeline import open_outputs
 
 
 def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailure) -> Surveys:
-    """Logs that are refused part of the way through leave the outputs unfinished, so unwritten."""
+    """Logs that are refused part of the way through leave the outputs as they were."""
     surveys = Surveys()
     failures = Failures()
 
@@ -25,8 +25,7 @@ def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailu
             failures.append((output, error))
             on_failure(output, error)
 
-    with Targets(log.path for log in logs) as targets:
-        open_outputs(outputs, Context(targets))
+    def read() -> None:
         for record in read_logs(logs):
             surveys(record)
             for output in outputs:
@@ -37,6 +36,15 @@ def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailu
         surveys.flush()
         if not any(survey.tally.frames for survey in surveys.sensors):
             raise ValueError(f"there is no whole record in {', '.join(str(log.path) for log in logs)}")
+
+    with Targets(log.path for log in logs) as targets:
+        open_outputs(outputs, Context(targets))
+        try:
+            read()
+        except BaseException:
+            for output in outputs:
+                attempt(output, output.abandon)
+            raise
         for output in outputs:
             if isinstance(output, Report):
                 output.notes += [note for log in logs for note in log.notes]

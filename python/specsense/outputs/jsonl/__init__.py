@@ -8,12 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...analysis.meter import Periods, check_period
+from ...analysis.meter import check_period
+from ...analysis.period_signals import PeriodsWithSignals
+from ...analysis.signals import SignalLedger
 from ...analysis.summaries import summary_of
 from ...analysis.surveys import BySensor
 from ...analysis.tally import Tally
 from ...core.files import readable
-from ...core.records import Frame, Keys, Summary
+from ...core.records import Frame, Keys, Signal, Summary
 from ...specsense_python import MAX_FFT_SIZE
 from ..base import Context, FileOutput, Option, output_sink
 from ..line_file import LineFile, check_compression, check_first_line
@@ -27,7 +29,7 @@ class Log(FileOutput):
     """Each record, or with `period` one summary a period. `-` is standard output.
 
     With `rotate` seconds or `rotate_bytes`, it is written in numbered parts. Records keep their spectrum
-    only if `spectrum_bins` is given.
+    only if `spectrum_bins` is given. Summaries keep the signals that last `min_duration` seconds or more.
     """
 
     option = Option("--jsonl", "FILE|-", "one record a frame; .gz compresses; - is standard output, alone")
@@ -37,6 +39,7 @@ class Log(FileOutput):
     rotate: float = 0
     rotate_bytes: float = 0
     spectrum_bins: int | None = None
+    min_duration: float = 0
 
     def __post_init__(self) -> None:
         self.path = None if self.path == "-" else Path(self.path)
@@ -46,9 +49,15 @@ class Log(FileOutput):
         if self.period:
             check_period(self.period)
         self._file = LineFile(self.path, self.append, float(self.rotate), float(self.rotate_bytes))
-        self._periods = BySensor(lambda name: Periods(self.period or 0, partial(self._write_summary, name)))
+        self._periods = BySensor(self._periods_of)
+        self._ledgers = BySensor(lambda _: SignalLedger(lambda _: None, joins_bands=False))
         self._run: Keys | None = None
         self._written_run: Keys | None = None
+
+    def _periods_of(self, sensor_name: str) -> PeriodsWithSignals:
+        return PeriodsWithSignals(
+            self.period or 0, partial(self._write_summary, sensor_name), self.min_duration
+        )
 
     @property
     def needed_spectrum_bins(self) -> int:
@@ -78,13 +87,27 @@ class Log(FileOutput):
         else:
             self._write_line(record)
 
-    def _write_summary(self, sensor_name: str, tally: Tally) -> None:
-        self._write_line(replace(summary_of(tally), sensor=sensor_name or None))
+    def _write_summary(self, sensor_name: str, tally: Tally, signals: list[Signal]) -> None:
+        self._write_line(replace(summary_of(tally), sensor=sensor_name or None, signals=signals))
 
     def _write_line(self, record: Frame | Summary) -> None:
-        if self._file.turn_to(record.start_s + record.length_s / 2) or self._run is not self._written_run:
+        is_first = self._file.turn_to(record.start_s + record.length_s / 2)
+        if is_first or self._run is not self._written_run:
             record, self._written_run = replace(record, run=self._run), self._run
+        if self._rotates and isinstance(record, Frame):
+            record = self._with_open_signals(record, is_first)
         self._file.write(line_of(record))
+
+    def _with_open_signals(self, record: Frame, begins_part: bool) -> Frame:
+        """A part restates the signals that are open as it begins, so that it can be read alone."""
+        ledger = self._ledgers[record.sensor or ""]
+        ledger(record)
+        if not begins_part:
+            return record
+        news = record.signals or []
+        told = {each.id for each in news}
+        restated = [replace(each, phase="update") for each in ledger.on_air() if each.id not in told]
+        return replace(record, signals=[*restated, *news] or None)
 
     def close(self) -> None:
         with closing(self._file):

@@ -1,4 +1,4 @@
-"""State changes and summaries, to an MQTT broker. docs/live.md has the topics."""
+"""State changes, signals and summaries, to an MQTT broker. docs/live.md has the topics."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -10,7 +10,7 @@ from ..base import Context, Option, Output
 class Mqtt(Output):
     """The run is refused if the first connection fails."""
 
-    option = Option("--mqtt", "URL", "publish state changes and summaries to a broker")
+    option = Option("--mqtt", "URL", "publish changes, signals and summaries to a broker")
 
     url: str
     _: KW_ONLY

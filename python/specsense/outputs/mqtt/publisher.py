@@ -1,4 +1,4 @@
-"""Publishes state changes and periodic summaries to an MQTT broker. docs/live.md has the topics."""
+"""Publishes state changes, signals and summaries to an MQTT broker. docs/live.md has the topics."""
 
 import socket
 import uuid
@@ -9,9 +9,10 @@ import orjson
 
 from ... import STATE_NAMES
 from ...analysis.duty import RunningDuty
-from ...core.records import Frame
+from ...analysis.signals import SignalLedger
+from ...core.records import Frame, Signal
 from ...runtime.sinks import typed_sink
-from ..jsonl.lines import iso_time
+from ..jsonl.lines import iso_time, signal_keys
 from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
 
 MESSAGE_VERSION = 1
@@ -41,18 +42,26 @@ class MqttPublisher:
         self._last: Frame | None = None
         self._told = np.zeros(0, np.int8)  # Each band's state as subscribers know it
         self._previous = self._told
+        self._news: list[Signal] = []
+        self._ledger, self._signal_sequence = SignalLedger(self._news.append), 0
 
     def __call__(self, record: Frame) -> None:
         if self._last is None or not record.has_bands_of(self._last):
             self._send_summary()
             self._told = self._previous = np.full(len(record.state), -1, np.int8)
         self._send_changes(record)
+        self._news += (each for each in record.signals or () if each.phase in ("begin", "merged"))
+        self._ledger(record)
+        self._send_signals(record)
         self._duty.add(record)
         self._first, self._last = self._first or record, record
         if record.elapsed_end_s - self._first.elapsed_s >= self._period_s - 1e-9:
             self._send_summary()
 
     def close(self) -> None:
+        self._ledger.close()
+        if self._last:
+            self._send_signals(self._last)
         self._send_summary()
         self.lost += self.broker.close()
 
@@ -71,6 +80,15 @@ class MqttPublisher:
             self._told, self._sequence = state, self._sequence + 1
         else:
             self.lost += is_news
+
+    def _send_signals(self, record: Frame) -> None:
+        """One message for all of a record's, so that a busy band does not use up the backlog."""
+        if not self._news:
+            return
+        body = {"sequence": self._signal_sequence, "signals": list(map(signal_keys, self._news))}
+        self.lost += not self._send("signals", record, body)
+        self._signal_sequence += 1
+        self._news.clear()
 
     def _send_summary(self) -> None:
         if not (self._first and self._last):

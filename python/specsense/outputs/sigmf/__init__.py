@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.files import numbered_names
-from ...core.records import Frame
+from ...core.records import Frame, Signal
 from ..base import Context, FileOutput, Option
-from ..event_spool import EventSpool
+from ..event_spool import EventSource, EventSpool
 
 
 @dataclass(eq=False, kw_only=True)
@@ -39,13 +39,21 @@ class Annotations(FileOutput):
             context.notify(f"Annotations go to {self.path}.")
 
     def open(self, context: Context) -> None:
-        self._spool = EventSpool(self.path, self.min_duration, by_sample=True)
+        self._spool = EventSpool(self.path)
+        self._source = EventSource(self._add, self.min_duration)
 
     def write(self, record: Frame) -> None:
-        self._spool(record)
+        self._source(record)
         self._file(record)
+
+    def _add(self, sensor_name: str, signal: Signal) -> None:
+        self._spool.add(signal.sample_start, signal.low_hz, self._file.annotation_of(signal))
 
     def close(self) -> None:
         with closing(self._spool):
-            if self._spool.is_used:
-                self._file.save(event for _, event in self._spool.events())
+            if self._source.is_used:
+                self._source.close()
+                self._file.save(self._spool.in_order())
+
+    def abandon(self) -> None:
+        self._spool.close()

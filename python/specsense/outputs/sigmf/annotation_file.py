@@ -2,7 +2,6 @@
 
 import filecmp
 import heapq
-import math
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -13,22 +12,17 @@ from typing import Any
 import orjson
 import sigmf
 
-from ... import __version__
-from ...analysis.events import Event
 from ...core.files import shown_name, written_whole
-from ...core.records import Frame
+from ...core.records import Frame, Signal
 from ...core.times import format_time, format_time_ns
-from ...core.units import format_hz
 from ...sources.files import sigmf_metadata
 from ...sources.files.annotations import start_of, turned_round
 from ...sources.files.captures import EARLIEST_NS
 from ...sources.files.recording import Recording
 from ...sources.files.sigmf_layout import BITS_KEY, CAPTURE_RATE_KEY
+from .annotation import EXTENSION, GENERATOR, annotation
 
-GENERATOR = "gr-specsense"
-EXTENSION = {"name": "specsense", "version": "1.0.0", "optional": True}
 SDRANGEL_EXTENSION = {"name": "sdrangel", "version": "1.0.0", "optional": True}
-MAX_LABEL_LENGTH = 20
 # These tell of the original's bytes, and do not hold for a copy of its samples.
 _LAYOUT_KEYS = ("sha512", "dataset", "trailing_bytes", "metadata_only", "header_bytes", "num_channels")
 # These are written afresh or not at all, since an option may have overridden them.
@@ -37,30 +31,8 @@ _RESTATED_KEYS = ("core:datetime", "sdrangel:tsms", CAPTURE_RATE_KEY)
 Metadata = dict[str, Any]
 
 
-def _annotation(event: Event, first_index: int) -> Metadata:
-    names = event.names
-    label = " to ".join(dict.fromkeys([names[0], names[-1]])) if names else ""
-    label = label or format_hz((event.low_hz + event.high_hz) / 2, 7)
-    measured = math.isfinite(event.peak_snr_db)
-    strength = f"peak SNR {event.peak_snr_db:.1f} dB" if measured else "SNR too low to measure"
-    annotation = {
-        "core:sample_start": first_index + event.sample_start,
-        "core:sample_count": event.sample_end - event.sample_start,
-        "core:freq_lower_edge": event.low_hz,
-        "core:freq_upper_edge": event.high_hz,
-        "core:label": label[:MAX_LABEL_LENGTH],
-        "core:comment": "; ".join([*names, strength]),
-        "core:generator": f"{GENERATOR} {__version__}",
-        "specsense:channels": names,
-        "specsense:frame_s": event.frame_s,
-    }
-    if measured:
-        annotation["specsense:peak_snr_db"] = round(event.peak_snr_db, 2)
-    return annotation
-
-
-def _is_ours(annotation: Metadata) -> bool:
-    return str(annotation.get("core:generator")).startswith(GENERATOR)
+def _is_ours(found: Metadata) -> bool:
+    return str(found.get("core:generator")).startswith(GENERATOR)
 
 
 def _without_layout(section: Metadata) -> Metadata:
@@ -85,6 +57,7 @@ class AnnotationFile:
         self._recording = recording
         self._stored = recording if recording and not recording.is_pipe else None
         self.in_place = any(_same_file(self.path, each) for each in (recording.files if recording else ()))
+        self._first_index = recording.contents.first_index if recording else 0
         self._captures: list[Metadata] = []
         self._rate_hz = 0.0
         self._stream_state: tuple | None = None
@@ -192,13 +165,14 @@ class AnnotationFile:
         with stack.enter_context(written_whole(self._data_path)).open("wb") as file:
             file.writelines(piece.data for piece in recording.pieces())
 
-    def save(self, events: Iterable[Event]) -> None:
-        """The events are in order of their first samples."""
+    def annotation_of(self, signal: Signal) -> bytes:
+        return orjson.dumps(annotation(signal, self._first_index))
+
+    def save(self, events: Iterable[tuple[float, bytes]]) -> None:
+        """Takes each signal's first sample and its annotation, in order."""
         description = self._description()
         _declare_extensions(description)
-        first_index = self._recording.contents.first_index if self._recording else 0
-        made = (_annotation(event, first_index) for event in events)
-        encoded = ((start_of(each), orjson.dumps(each)) for each in made)
+        encoded = ((self._first_index + start, text) for start, text in events)
         annotations = heapq.merge(self._kept_annotations(), encoded, key=itemgetter(0))
         with ExitStack() as stack:
             draft = stack.enter_context(written_whole(self.path))
@@ -244,10 +218,16 @@ def _captures(recording: Recording, found: list[Metadata]) -> list[Metadata]:
     return captures
 
 
+def _is_named(extension: object, name: str) -> bool:
+    return isinstance(extension, dict) and extension.get("name") == name
+
+
 def _declare_extensions(description: Metadata) -> None:
     declared = description["global"].get("core:extensions")
-    others = [each for each in declared if each != EXTENSION] if isinstance(declared, list) else []
-    has_sdrangel = any(isinstance(each, dict) and each.get("name") == "sdrangel" for each in others)
+    others = (
+        [each for each in declared if not _is_named(each, "specsense")] if isinstance(declared, list) else []
+    )
+    has_sdrangel = any(_is_named(each, "sdrangel") for each in others)
     if not has_sdrangel and any(CAPTURE_RATE_KEY in each for each in description["captures"]):
         others.append(SDRANGEL_EXTENSION)
     description["global"]["core:extensions"] = [*others, EXTENSION]
