@@ -10,6 +10,7 @@ from ...core.records import UNWATCHED_REASONS, HopFrame, Keys, Sweep
 from ...core.units import decibels, linear
 from ...specsense_python import Channel
 from .hops import HopPlan
+from .signals import SweepSignals
 
 MAX_SPECTRUM_BINS = 8192
 
@@ -86,12 +87,17 @@ class SweepJoiner:
     """
 
     def __init__(
-        self, channels: list[Channel], hops: HopPlan, spectrum_bins: int, publish: Callable[[Sweep], object]
+        self,
+        channels: list[Channel],
+        hops: HopPlan,
+        spectrum_bins: int,
+        publish: Callable[[Sweep], object],
+        signals: SweepSignals | None = None,
     ) -> None:
         self._low_hz = np.array([each.low_hz for each in channels])
         self._high_hz = np.array([each.high_hz for each in channels])
         self._names = [each.name for each in channels] if any(each.name for each in channels) else None
-        self._hops, self._publish = hops, publish
+        self._hops, self._publish, self._signals = hops, publish, signals
         self._span_hz = (self._low_hz.min(), self._high_hz.max())
         self._hop_bins, self._spectrum_bins = spectrum_bins, 0
         self._sweep: _Sweep | None = None
@@ -99,10 +105,15 @@ class SweepJoiner:
         self._floor_is_known = False
 
     def __call__(self, record: HopFrame) -> None:
+        if self._signals:
+            self._signals.add(record)
         if self._visit and (record.hop, record.sweep) != (self._visit[0].hop, self._visit[0].sweep):
             self._end_visit()
         if self._sweep and record.sweep != self._sweep.first.sweep:
-            self._publish(self._joined(self._sweep, record))
+            joined = self._joined(self._sweep, record)
+            if self._signals:
+                joined.signals = self._signals.news(joined) or None
+            self._publish(joined)
             self._floor_is_known |= bool(self._sweep.coverage.any())
             self._sweep = None
         if not self._sweep:

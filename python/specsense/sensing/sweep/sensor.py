@@ -7,21 +7,22 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
-from ...core.records import Sweep
+from ...core.records import Signal, Sweep
 from ...core.settings import DEFAULT_PFA, Settings, SweepSettings, values_for
 from ...runtime.errors import first_error
 from ...runtime.internals import hier_block
-from ...runtime.sinks import publish, typed_sink
+from ...runtime.sinks import publish, publish_signal, typed_sink
 from ..sensor import sensor
 from .controller import sweep_controller
 from .hops import plan_hops, sweep_channels
 from .joiner import SweepJoiner
+from .signals import SweepSignals
 
 MAX_DWELL_FRAMES = 1000
 # As in lib/features/feature_extractor.cc. Past it, a hop would be forgotten before its next visit.
 MEMORY_BINS = 1 << 22
 
-_OCCUPANCY = pmt.intern("occupancy")
+_OCCUPANCY, _SIGNALS = pmt.intern("occupancy"), pmt.intern("signals")
 # The sensor within does not have these, or has others.
 _OWN_SETTINGS = ("sweep", "dwell_frames", "bands", "channel_width", "plan")
 
@@ -29,7 +30,8 @@ _OWN_SETTINGS = ("sweep", "dwell_frames", "bands", "channel_width", "plan")
 class sweep_sensor(hier_block):
     """IQ in; one `occupancy` message a sweep out. Connect `command` to the source's command port.
 
-    `pfa` is per channel per sweep. The other keywords are the fields of `SweepSettings`, or go to
+    `signals` has a message after the sweep in which a transmission is first seen, and one when it has
+    ended. `pfa` is per channel per sweep. The other keywords are the fields of `SweepSettings`, or go to
     `sensor`. Keep the radio's gain fixed.
     """
 
@@ -87,24 +89,33 @@ class sweep_sensor(hier_block):
         self.controller = sweep_controller(
             self.hops, samp_rate, dwell_frames * self.frame_samples, settings.settling, tune
         )
+        signals = SweepSignals(self.hops, samp_rate / self.fft_size, self._announce)
         join = SweepJoiner(
-            self.channels, self.hops, min(settings.spectrum_bins, self.fft_size), self._publish
+            self.channels, self.hops, min(settings.spectrum_bins, self.fft_size), self._publish, signals
         )
         self.joiner = typed_sink(join, name="specsense_sweep_joiner")
         self.joiner.message_port_register_out(_OCCUPANCY)
+        self.joiner.message_port_register_out(_SIGNALS)
 
         super().__init__(
             "specsense_sweep_sensor", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
         )
         self.connect(self, self.controller, self.sensor)
         self.msg_connect(self.sensor, "occupancy", self.joiner, "in")
-        for block, port in ((self.joiner, "occupancy"), (self.controller, "command")):
+        for block, port in (
+            (self.joiner, "occupancy"),
+            (self.joiner, "signals"),
+            (self.controller, "command"),
+        ):
             self.message_port_register_hier_out(port)
             self.msg_connect(block, port, self, port)
 
     def _publish(self, record: Sweep) -> None:
         record.dropped_frames += self._missed_sweeps
         self._missed_sweeps += not publish(self.joiner, _OCCUPANCY, record, self._live)
+
+    def _announce(self, signal: Signal) -> None:
+        publish_signal(self.joiner, _SIGNALS, signal, self._live)
 
     def describe(self, **facts: Any) -> None:
         self.sensor.describe(**facts)
