@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from gnuradio.specsense.analysis.surveys import Survey
 from gnuradio.specsense.analysis.totals import BandTotal, Totals, band_totals
+from gnuradio.specsense.core.settings import Settings
 from gnuradio.specsense.core.units import counted, format_hz, format_seconds, hz_unit
 from gnuradio.specsense.outputs import wording
 from gnuradio.specsense.station.pipeline import Pipeline
+
+from .signal_table import signal_table
 
 BAR_CELLS = 20
 # In a longer table, a plan's channels outside the span would bury the rest.
@@ -83,13 +86,13 @@ def _unknown_bands_line(shares: dict[str, float]) -> str:
     return f"Bands were unknown {sum(shares.values()):.0%} of the time, {because} {cause}."
 
 
-def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
+def warnings(totals: Totals, records: str = "frames", of_bands: bool = True) -> Iterator[str]:
     for reason, count in totals.unknown_reasons.items():
         yield f"{count} of {totals.frames} {records} are unknown: {UNKNOWN_REASONS.get(reason, reason)}."
     shares = totals.unknown_shares()
     if sum(shares.values()) >= NOTABLE_UNKNOWN_SHARE:
         yield _unknown_bands_line(shares)
-    if one_sided := int(totals.tally().never_free.sum()):
+    if of_bands and (one_sided := int(totals.tally().never_free.sum())):
         yield wording.never_free(one_sided)
     if totals.clipped_frames:
         yield (
@@ -109,17 +112,30 @@ def warnings(totals: Totals, records: str = "frames") -> Iterator[str]:
         yield "No channel was observed: all lie outside the span, or are ignored. Check --freq and the plan."
 
 
-def summary(totals: Totals) -> Iterator[str]:
+def lists_signals(settings: Settings) -> bool:
+    """Whoever names no bands wants to know what is on the air, and not how 16 arbitrary ones fared."""
+    return settings.bands is None and not settings.channel_width and not settings.plan
+
+
+def table(totals: Totals, of_signals: bool) -> Iterator[str]:
+    if not of_signals:
+        yield from band_table(bands) if (bands := totals.bands()) else ()
+    elif totals.frames > totals.unknown_reasons.total():
+        yield from signal_table(totals.emitters(), totals.signal_count(), totals.observed_s)
+
+
+def summary(totals: Totals, of_signals: bool = False) -> Iterator[str]:
     if not totals.frames:
         yield "It stopped before the first frame was complete."
-    if bands := totals.bands():
-        yield from band_table(bands)
+    yield from table(totals, of_signals)
     if last := totals.last:
-        yield (
-            f"{counted(totals.frames, 'frame')} over {format_seconds(last.elapsed_end_s)}; "
-            f"SNR is the mean while busy. Noise floor: {last.floor_source}."
-        )
-    yield from warnings(totals)
+        length = f"{counted(totals.frames, 'frame')} over {format_seconds(last.elapsed_end_s)}"
+        if not of_signals:
+            length += "; SNR is the mean while busy"
+        elif count := totals.signal_count():
+            length = f"{counted(count, 'signal')} in {length}; levels are means while on the air"
+        yield f"{length}. Noise floor: {last.floor_source}."
+    yield from warnings(totals, of_bands=not of_signals)
 
 
 def survey_lines(survey: Survey) -> Iterator[str]:

@@ -25,6 +25,7 @@ class View(Output):
     """Prints its opening lines, and then nothing."""
 
     is_view = True
+    needs_signals = False
 
     def __init__(self, file: TextIO) -> None:
         self.opening: list[str] = []

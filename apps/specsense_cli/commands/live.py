@@ -78,15 +78,15 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
 
 
 def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> Iterator[str]:
-    totals = pipeline.totals
+    totals, of_signals = pipeline.totals, summary.lists_signals(pipeline.settings)
     if not totals.last:
         yield f"It stopped before the first {'sweep' if args.sweep else 'frame'} was complete."
         return
     if not args.sweep:
-        yield from summary.summary(totals) if with_table else summary.warnings(totals)
+        yield from summary.summary(totals, of_signals) if with_table else summary.warnings(totals)
         return
     if with_table:
-        yield from summary.band_table(totals.bands())
+        yield from summary.table(totals, of_signals)
     dwell_s = args.dwell_frames * pipeline.frame_samples / pipeline.rate_hz
     revisit_s = totals.last.elapsed_end_s / totals.frames
     yield (
@@ -95,6 +95,6 @@ def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> 
         f"so {dwell_s / revisit_s:.1%} of short bursts are seen."
     )
     del totals.unknown_reasons["learning"]
-    yield from summary.warnings(totals, "sweeps")
+    yield from summary.warnings(totals, "sweeps", of_bands=not (with_table and of_signals))
     if failed := pipeline.sensor.controller.failed_retunes:
         yield f"The radio reported another frequency after {failed} retunes; those visits are unknown."

@@ -32,9 +32,11 @@ def run(args: argparse.Namespace) -> None:
         chosen.append(views.live_view(to_stdout))
     elif sys.stderr.isatty():
         chosen.append(views.ProgressBar(recording.sample_count))
+    settings = options.settings_from(args, Settings)
+    of_signals = summary.lists_signals(settings)
     pipeline = Pipeline(
         recording,
-        options.settings_from(args, Settings),
+        settings,
         chosen,
         name=args.name,
         live=args.live,
@@ -48,6 +50,6 @@ def run(args: argparse.Namespace) -> None:
         if to_stdout:
             sys.stderr.writelines(f"{line}\n" for line in summary.warnings(pipeline.totals))
         else:
-            print(summary.resolution_line(pipeline), *summary.summary(pipeline.totals), sep="\n")
+            print(summary.resolution_line(pipeline), *summary.summary(pipeline.totals, of_signals), sep="\n")
 
     running.run_pipeline(pipeline, conclude)

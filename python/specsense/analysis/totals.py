@@ -1,11 +1,13 @@
-"""Running totals for each band, from which the closing table is drawn."""
+"""Running totals for each band and each frequency in use, from which the closing table is drawn."""
 
 import math
 from collections import Counter
 from typing import NamedTuple
 
 from ..core.records import UNWATCHED_REASONS, Frame
+from .emitters import Emitter, Emitters
 from .meter import Meter
+from .signals import SignalLedger
 from .tally import Tally
 
 
@@ -32,6 +34,7 @@ class Totals:
 
     def __init__(self) -> None:
         self.frames = 0
+        self.observed_s = 0.0  # The time that the frames which were observed stand for
         self.clipped_frames = 0
         self.worst_clipped_fraction = 0.0
         self.unknown_reasons: Counter[str] = Counter()
@@ -40,9 +43,12 @@ class Totals:
         self.last: Frame | None = None
         self._tally = Tally()
         self._meter = Meter(self._tally.add)
+        self._emitters = Emitters()
+        self._ledger = SignalLedger(self._emitters, joins_bands=False)
 
     def __call__(self, record: Frame) -> None:
         self._meter(record)
+        self._ledger(record)
         self.last = record
         self.frames += 1
         if record.clipping_matters:
@@ -51,6 +57,7 @@ class Totals:
         if record.unknown_reason:
             self.unknown_reasons[record.unknown_reason] += 1
         else:
+            self.observed_s += record.length_s
             self._cells += len(record.state)
             if record.reason:
                 self._band_reasons.update(record.reason)
@@ -70,3 +77,12 @@ class Totals:
 
     def bands(self) -> list[BandTotal]:
         return band_totals(self.tally())
+
+    def emitters(self) -> list[Emitter]:
+        """The signals, grouped by frequency. There are none if the sensor did not look for them."""
+        self._ledger.close()
+        return list(self._emitters)
+
+    def signal_count(self) -> int:
+        self._ledger.close()
+        return self._emitters.signal_count
