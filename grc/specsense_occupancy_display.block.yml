@@ -38,7 +38,8 @@ templates:
     ${ gui_hint() % win }
 
 documentation: |-
-  Shows the spectrum, a waterfall and each band's duty cycle. Busy bands are orange, and unknown ones grey.
+  Shows the spectrum with its peak hold, a waterfall and each band's duty cycle. Each signal has a green box.
+  Busy bands are orange, and unknown ones grey. Point at a plot to read a value, and double-click to clear the peak hold.
 
   Set the Sensor's Spectrum Bins to 512. At 0, each band's power is drawn in place of the spectrum.
   Duty Window: older decisions fade with this time constant.

@@ -29,7 +29,6 @@ class Window(Output):
         self._history = History(HISTORY_S, DUTY_WINDOW_S)
         self._widget = OccupancyWidget(self._history)
         self._widget.setWindowTitle(f"specsense: {title}")
-        self._widget.resize(1100, 700)
         self._widget.show()
 
     @property

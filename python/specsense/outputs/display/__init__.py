@@ -1,1 +1,1 @@
-"""The Qt display: spectrum, waterfall and duty cycle, with busy bands marked."""
+"""The Qt display: spectrum, waterfall and duty cycle, with signals boxed and busy bands marked."""

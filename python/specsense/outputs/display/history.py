@@ -2,16 +2,19 @@
 
 import math
 import threading
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from ... import BUSY, UNKNOWN
 from ...analysis.duty import RunningDuty
-from ...core.records import Frame
+from ...analysis.signals import SignalLedger
+from ...core.records import Frame, Signal
 
 ROWS, MAX_COLUMNS = 200, 1024
 FEWEST_RECORDS = 20  # A slow sweep stretches the waterfall to hold this many
+MAX_ENDED_SIGNALS = 2000  # Their boxes would cover a fifth of the waterfall
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,12 @@ class Picture:
     span_hz: tuple[float, float]
     history_s: float
     level_db: np.ndarray  # The latest that was observed, in each column
+    peak_db: np.ndarray  # The highest since the tuning began, or since `forget_peaks`
     waterfall_db: np.ndarray  # Oldest row first; NaN where nothing was observed
     waterfall_busy: np.ndarray
     duty_cycle: np.ndarray
+    signals: list[Signal]  # Those in the waterfall
+    boxes: np.ndarray  # For each: low and high edge in Hz, and end and start in seconds ago
 
 
 class History:
@@ -35,6 +41,8 @@ class History:
         self._record: Frame | None = None
         self._span_hz = (math.nan, math.nan)
         self._is_new = False
+        self._ended: deque[Signal] = deque(maxlen=MAX_ENDED_SIGNALS)
+        self._ledger = SignalLedger(self._ended.append)
 
     def __call__(self, record: Frame) -> None:
         with self._lock:
@@ -42,6 +50,7 @@ class History:
                 self._start(record)
             self._duty.add(record)
             self._add_rows(record)
+            self._ledger(record)
             self._record, self._is_new = record, True
 
     def take_picture(self) -> Picture | None:
@@ -56,10 +65,36 @@ class History:
                 self._span_hz,
                 ROWS * self._row_s,
                 self._level_db,
+                self._peak_db,
                 self._rows_db[order],
                 self._rows_busy[order],
                 self._duty.duty_cycle,
+                *self._boxed_signals(),
             )
+
+    def forget_peaks(self) -> None:
+        with self._lock:
+            if self._record:
+                self._peak_db, self._is_new = self._level_db, True
+
+    def _boxed_signals(self) -> tuple[list[Signal], np.ndarray]:
+        """A box takes in the whole of each row that its signal touches."""
+        now_s = (self._newest_row + 1) * self._row_s
+        oldest_s = max(now_s - ROWS * self._row_s, self._tuned_s + self._row_s / 100)
+        signals = [
+            each
+            for each in (*self._ended, *self._ledger.on_air())
+            if each.elapsed_s + each.duration_s > oldest_s
+        ]
+        boxes = np.array(
+            [
+                (each.low_hz, each.high_hz, each.elapsed_s + each.duration_s, each.elapsed_s)
+                for each in signals
+            ]
+        ).reshape(-1, 4)
+        boxes[:, 2] = now_s - np.ceil(boxes[:, 2] / self._row_s) * self._row_s
+        boxes[:, 3] = now_s - np.floor(boxes[:, 3] / self._row_s) * self._row_s
+        return signals, boxes
 
     def _start(self, record: Frame) -> None:
         low_hz, high_hz = self._span_hz = record.edges_hz
@@ -67,7 +102,8 @@ class History:
         self._newest_row = int(record.elapsed_s / self._row_s)
         self._rows_db = np.full((ROWS, MAX_COLUMNS), np.nan, np.float32)
         self._rows_busy = np.zeros((ROWS, MAX_COLUMNS), bool)
-        self._level_db = self._rows_db[0].copy()
+        self._level_db = self._peak_db = self._rows_db[0].copy()
+        self._tuned_s = record.elapsed_s
         scale = MAX_COLUMNS / (high_hz - low_hz)
         first = np.clip(np.round((record.low_hz - low_hz) * scale), 0, MAX_COLUMNS).astype(int)
         end = np.round((record.high_hz - low_hz) * scale)
@@ -90,6 +126,7 @@ class History:
             self._level_db = np.append(record.power_db, np.nan)[self._band_of_column]
         else:
             return
+        self._peak_db = np.fmax(self._peak_db, self._level_db)
         busy = record.state == BUSY
         opened, closed = (np.bincount(at[busy], minlength=MAX_COLUMNS + 1) for at in (self._first, self._end))
         rows = np.arange(max(first, last - ROWS + 1), last + 1) % ROWS

@@ -5,37 +5,40 @@ from dataclasses import dataclass, field
 from ...analysis.surveys import Surveys
 from ...core.files import readable
 from ...core.records import Frame, Summary
-from ..base import PICTURE_SPECTRUM_BINS, FileOutput, Option
+from ..base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option
+from ..picture.air import Air
 from ..picture.fonts import font_list_beside
 
 
 @dataclass(eq=False, kw_only=True)
 class Report(FileOutput):
-    """Pictures and a table of the channels. `notes` are shown as cautions."""
+    """Pictures, and tables of the signals and the channels. `notes` are shown as cautions."""
 
-    option = Option("--report", "FILE.html", "one page with pictures and a channel table")
+    option = Option("--report", "FILE.html", "one page with pictures, signals and channels")
     takes_summaries = from_logs = written_at_end = True
 
     title: str | None = None
+    min_duration: float = 0
     notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._surveys = Surveys()
 
     @property
     def needed_spectrum_bins(self) -> int:
         return PICTURE_SPECTRUM_BINS
 
+    def open(self, context: Context) -> None:
+        self._surveys, self._air = Surveys(), Air(context.recording, self.min_duration)
+
     def write(self, record: Frame | Summary) -> None:
         self._surveys(record)
+        self._air(record)
 
     def close(self) -> None:
         self._surveys.flush()
         if not any(survey.tally.frames for survey in self._surveys.sensors):
             return
+        self._air.close()
         with font_list_beside(self.path):
             from .page import write_report
 
             title = readable(self.title or "Spectrum occupancy survey")
-            write_report(self.path, self._surveys.whole, self._surveys.sensors, title, self.notes)
+            write_report(self.path, self._surveys, self._air, title, self.notes)

@@ -1,32 +1,36 @@
 """Puts the page together."""
 
-import base64
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
 from string import Template
 
 from ... import __version__
-from ...analysis.surveys import Survey
+from ...analysis.surveys import Survey, Surveys
 from ...analysis.timeline import BusyHour
 from ...core.files import written_whole
 from ...core.units import format_hz
 from .. import wording
+from ..picture.air import Air
 from .figures import frequency_ranges, picture_png
+from .markup import image, size_of
+from .signals import signal_sections
 from .table import channel_table, sensor_table
 
 REPORT_VERSION = 1
-MAX_PICTURE_BYTES = 4_500_000
+# The channel table gets what the other two leave, and the page's text takes far less than the rest of 10 MB.
+MAX_PAGE_BYTES, MAX_SIGNALS_BYTES, MAX_PICTURES_BYTES = 9_500_000, 4_000_000, 3_000_000
 MAX_SENSOR_PICTURES = 6
 MAX_NOTES = 50
 
 
-def _facts(whole: Survey, hour: BusyHour) -> Iterator[tuple[str, str, str]]:
+def _facts(whole: Survey, hour: BusyHour, signal_count: int) -> Iterator[tuple[str, str, str]]:
     """A heading, a figure, and a remark on it."""
     tally = whole.tally
     observed = tally["observed_s"] > 0
+    yield "Signals", str(signal_count), "found in all"
     yield (
         "Mean occupancy",
         wording.percent(tally.mean_duty_cycle),
@@ -45,28 +49,33 @@ def _facts(whole: Survey, hour: BusyHour) -> Iterator[tuple[str, str, str]]:
         yield "Watched", wording.length(tally["watched_s"][observed].mean()), "each channel, on average"
 
 
+def _within(most_bytes: int, pictures: Iterable[str], if_none: str) -> str:
+    """As many as there is room for. The rest are not even drawn."""
+    kept = ""
+    for picture in pictures:
+        if size_of(kept) + size_of(picture) > most_bytes:
+            return kept + "<p>Further pictures are left out, to keep this page small.</p>"
+        kept += picture + "\n"
+    return kept or f"<p>{if_none}</p>"
+
+
 def _pictures(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
-    size = 0
     for survey in [whole, *(sensors if 1 < len(sensors) <= MAX_SENSOR_PICTURES else ())]:
         for bands in frequency_ranges(survey.tally):
-            data = base64.b64encode(picture_png(survey, bands)).decode()
-            size += len(data)
-            if size > MAX_PICTURE_BYTES:
-                yield "<p>Further pictures are left out, to keep this page small.</p>"
-                return
             edges_hz = [edge for band in bands for edge in survey.tally.bands[band][:2]]
             who = "" if len(sensors) == 1 else "All sensors, " if survey is whole else f"{survey.name}, "
-            subject = escape(f"{who}{format_hz(min(edges_hz), 7)} to {format_hz(max(edges_hz), 7)}")
+            subject = f"{who}{format_hz(min(edges_hz), 7)} to {format_hz(max(edges_hz), 7)}"
+            picture = image(
+                picture_png(survey, bands), f"Spectrum, duty cycle and occupancy over time: {subject}"
+            )
+            subject = escape(subject)
             figure = (
-                f'<figure><img alt="Spectrum, duty cycle and occupancy over time: {subject}" '
-                f'src="data:image/png;base64,{data}"><figcaption>{subject}, in frames of '
+                f"<figure>{picture}<figcaption>{subject}, in frames of "
                 f"{wording.frame_length(survey)}. Grey is unknown. "
                 "Where channels overlap, or are too narrow to draw apart, the busiest shows."
                 "</figcaption></figure>"
             )
             yield figure if survey is whole else f"<details><summary>{subject}</summary>{figure}</details>"
-    if not size:
-        yield "<p>No channel was observed.</p>"
 
 
 def _origins(sensors: list[Survey]) -> Iterator[str]:
@@ -77,22 +86,29 @@ def _origins(sensors: list[Survey]) -> Iterator[str]:
 
 
 def write_report(
-    path: str | os.PathLike[str], whole: Survey, sensors: list[Survey], title: str, notes: list[str]
+    path: str | os.PathLike[str], surveys: Surveys, air: Air, title: str, notes: list[str]
 ) -> None:
+    whole, sensors = surveys.whole, surveys.sensors
     hour = whole.busy_hour()
-    cautions = [*wording.cautions(whole, sensors), *notes[:MAX_NOTES]]
-    origin = f"{len(sensors)} sensors" if len(sensors) > 1 else sensors[0].name
+    signals = _within(MAX_SIGNALS_BYTES, signal_sections(air, len(sensors) > 1), "Nothing was observed.")
+    pictures = _within(MAX_PICTURES_BYTES, _pictures(whole, sensors), "No channel was observed.")
+    table_bytes = MAX_PAGE_BYTES - size_of(signals) - size_of(pictures)
+    cautions = [*wording.cautions(whole, sensors), *air.notes, *notes[:MAX_NOTES]]
+    origin = wording.listed([air.subject(each.name) for each in sensors])
+    if len(sensors) > 1:
+        origin = f"{len(sensors)} sensors: {origin}"
     page = Template(Path(__file__).with_suffix(".html").read_text("utf-8")).substitute(
         title=escape(title),
         subtitle=escape(" · ".join(filter(None, [origin, wording.span(whole)]))),
         facts="".join(
             "<div><dt>{}</dt><dd><b>{}</b>{}</dd></div>".format(*map(escape, fact))
-            for fact in _facts(whole, hour)
+            for fact in _facts(whole, hour, air.signal_count)
         ),
         cautions="".join(f"<li>{escape(caution)}</li>" for caution in cautions),
-        pictures="\n".join(_pictures(whole, sensors)),
+        signals=signals,
+        pictures=pictures,
         sensors=f"<h2>Sensors</h2>{sensor_table(sensors)}" if len(sensors) > 1 else "",
-        channels=channel_table(whole, sensors, hour),
+        channels=channel_table(whole, sensors, hour, table_bytes),
         origins="".join(f"<li>{escape(line)}</li>" for line in _origins(sensors)),
         version=__version__,
         report_version=REPORT_VERSION,

@@ -1,46 +1,16 @@
-"""The page's tables. Each cell holds the number that it sorts by."""
+"""The page's tables of channels and of sensors."""
 
 import math
-from collections.abc import Callable, Iterable
-from html import escape
-from typing import Any
 
 import numpy as np
 
 from ...analysis.surveys import Survey
 from ...analysis.timeline import BusyHour
-from ...core.units import hz_unit
+from ...core.units import counted, hz_unit
 from .. import wording
+from .markup import Column, in_decibels, row, rows_within, table
 
-MAX_TABLE_BYTES = 4_500_000
 MAX_SENSOR_COLUMNS = 6
-
-Column = tuple[str, Any, Callable[[Any], str]]  # Heading, values, and how to write one
-
-
-def _cell(value: Any, write: Callable[[Any], str]) -> str:
-    if isinstance(value, str):
-        return f"<td class=t>{escape(value)}"
-    return (
-        f"<td data-v={value:.12g}>{escape(write(value))}" if math.isfinite(value) else f"<td>{write(value)}"
-    )
-
-
-def _row(columns: list[Column], index: int) -> str:
-    return "<tr>" + "".join(_cell(values[index], write) for _, values, write in columns) + "</tr>\n"
-
-
-def _table(name: str, columns: list[Column], rows: Iterable[str]) -> str:
-    head = "".join(
-        f"<th scope=col{' class=t' if write is str else ''}><button>{escape(heading)}</button></th>"
-        for heading, _, write in columns
-    )
-    body = "".join(rows)
-    return f"<div class=wide><table id={name}><thead><tr>{head}</tr></thead><tbody>{body}</table></div>"
-
-
-def _decibels(value: float) -> str:
-    return wording.NOTHING if math.isnan(value) else f"{value:.1f}"
 
 
 def _duty_at(sensor: Survey, whole: Survey) -> list[float]:
@@ -48,7 +18,8 @@ def _duty_at(sensor: Survey, whole: Survey) -> list[float]:
     return [duty.get(band, math.nan) for band in whole.tally.bands]
 
 
-def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour) -> str:
+def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour, most_bytes: int) -> str:
+    """Channels that were never observed come last, and are hidden until they are asked for."""
     tally, figures = whole.tally, whole.tally.figures()
     low_hz, high_hz = np.array([band[:2] for band in tally.bands]).T
     scale, unit = hz_unit(max(-low_hz.min(), high_hz.max()))
@@ -76,20 +47,26 @@ def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour) -> str:
         lengths["Revisit"] = "revisit_s"
     columns += [(heading, figures[key], wording.length) for heading, key in lengths.items()]
     columns += [
-        ("Power dBFS", figures["power_db"], _decibels),
-        ("Peak SNR dB", figures["peak_snr_db"], _decibels),
+        ("Power dBFS", figures["power_db"], in_decibels),
+        ("Peak SNR dB", figures["peak_snr_db"], in_decibels),
     ]
 
-    rows, size = {}, 0
-    for band in np.argsort(-np.nan_to_num(figures["duty_cycle"], nan=-1), kind="stable").tolist():
-        rows[band] = _row(columns, band)
-        size += len(rows[band].encode())
-        if size > MAX_TABLE_BYTES:
-            break
-    table = _table("channels", columns, (rows[band] for band in tally.order() if band in rows))
+    unseen = tally["observed_s"] == 0
+    rows = rows_within(
+        most_bytes,
+        np.lexsort((-np.nan_to_num(figures["duty_cycle"], nan=-1), unseen)).tolist(),
+        lambda band: row(columns, band, " class=unseen hidden" if unseen[band] else ""),
+    )
+    order = sorted((band for band in tally.order() if band in rows), key=lambda band: bool(unseen[band]))
+    parts = []
+    if hidden := int(unseen[order].sum()):
+        parts.append(
+            f"<label><input id=unseen type=checkbox> Show {counted(hidden, 'channel')} "
+            "with no observation</label>"
+        )
     if len(rows) < len(names):
-        return f"<p>The {len(rows)} busiest of {len(names)} channels; --stats writes them all.</p>{table}"
-    return table
+        parts.append(f"<p>The {len(rows)} busiest of {len(names)} channels; --stats writes them all.</p>")
+    return "".join(parts) + table("id=channels", columns, map(rows.__getitem__, order))
 
 
 def sensor_table(sensors: list[Survey]) -> str:
@@ -100,4 +77,4 @@ def sensor_table(sensors: list[Survey]) -> str:
         ("Channels observed", [int((each.tally["observed_s"] > 0).sum()) for each in sensors], "{}".format),
         ("Mean occupancy", [each.tally.mean_duty_cycle for each in sensors], wording.percent),
     ]
-    return _table("sensors", columns, (_row(columns, index) for index in range(len(sensors))))
+    return table("id=sensors", columns, (row(columns, index) for index in range(len(sensors))))
