@@ -48,6 +48,7 @@ def air(frames, signals=(), center_hz=lambda index: 100e6, start_s=None, **extra
     ):
         low_hz = center_hz(index) + (np.arange(4) / 4 - 0.5) * RATE_HZ
         tuning = {"center_hz": center_hz(index), "low_hz": low_hz, "high_hz": low_hz + RATE_HZ / 4}
+        record.setdefault("run", None if index else {"signals": True})
         yield record | tuning | {"spectrum_db": levels_db[index], "signals": news[index]}
 
 

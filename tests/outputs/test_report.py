@@ -9,7 +9,9 @@ import subprocess
 
 import numpy as np
 import pytest
+from gnuradio.specsense.outputs.picture.drawing import LEFT, TOP
 from gnuradio.specsense.outputs.report import Report
+from picture_support import air, extent, is_box, signal, spectrograms
 from PIL import Image
 from survey_support import MIDNIGHT, command, grid, records, write, write_log
 
@@ -18,7 +20,9 @@ MARKUP = '</td><script>window.ran=1</script><img src=x onerror="window.ran=1"> $
 PROBE = """<script>onload = () => {
   const rows = () => [...channels.tBodies[0].rows].filter((row) => !row.hidden);
   const names = () => rows().map((row) => row.cells[0].textContent);
-  const seen = { names: names(), duty: rows().map((row) => row.cells[3].textContent) };
+  const seen = { opening: names() };
+  unseen.click();
+  Object.assign(seen, { names: names(), duty: rows().map((row) => row.cells[3].textContent) });
   for (const key of ["falling", "rising"]) {
     channels.querySelectorAll("button")[3].click();
     seen[key] = names();
@@ -34,6 +38,36 @@ PROBE = """<script>onload = () => {
   });
   document.title = JSON.stringify(seen);
 };</script>"""
+SIGNALS_PROBE = """<script>onload = () => {
+  const table = document.querySelector(".signals"), image = document.images[0];
+  const texts = (row) => [...row.cells].map((cell) => cell.textContent);
+  const seen = { rows: [...table.rows].map(texts) };
+  table.querySelectorAll("button")[5].click();
+  seen.by_snr = [...table.tBodies[0].rows].map((row) => texts(row)[5]);
+  const shown = image.getBoundingClientRect(), scale = image.naturalWidth / shown.width;
+  seen.is_beside = table.getBoundingClientRect().left >= shown.right;
+  table.rows[2].cells[1].dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
+  const mark = document.querySelector(".mark").getBoundingClientRect();
+  seen.mark = [mark.top - shown.top, mark.bottom - shown.top, mark.left - shown.left, mark.right - shown.left]
+    .map((pixels) => pixels * scale);
+  const pointer = { clientX: shown.left + POINT_X / scale, clientY: shown.top + POINT_Y / scale };
+  image.dispatchEvent(new MouseEvent("mousemove", pointer));
+  seen.chosen = [...document.querySelectorAll(".chosen")].map((row) => texts(row)[5]);
+  Object.assign(seen, { ran: "ran" in window, subtitle: document.querySelector("header p").textContent });
+  document.title = JSON.stringify(seen);
+};</script>"""
+
+
+def in_browser(page, probe):
+    """What the probe puts in the page's title."""
+    page.write_text(page.read_text("utf-8").replace("</body>", probe + "</body>"), "utf-8")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
+    flags += " disable-component-update dump-dom window-size=1366,900" + " no-sandbox" * (
+        hasattr(os, "geteuid") and os.geteuid() == 0
+    )
+    arguments = [*(f"--{flag}" for flag in flags.split()), f"--user-data-dir={page.parent / 'profile'}"]
+    done = subprocess.run([CHROMIUM, *arguments, page.as_uri()], capture_output=True, timeout=120, check=True)
+    return json.loads(html.unescape(re.search("<title>(.*?)</title>", done.stdout.decode())[1]))
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
@@ -45,22 +79,16 @@ def test_the_page_works_in_a_browser_and_names_stay_text(tmp_path):
         tmp_path / "a.html",
     )
     assert command("report", log, "-o", page, "--title", MARKUP) == 0
-    page.write_text(page.read_text("utf-8").replace("</body>", PROBE + "</body>"), "utf-8")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
-    flags += " disable-component-update dump-dom" + " no-sandbox" * (
-        hasattr(os, "geteuid") and os.geteuid() == 0
-    )
-    arguments = [*(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    done = subprocess.run([CHROMIUM, *arguments, page.as_uri()], capture_output=True, timeout=120, check=True)
-    assert json.loads(html.unescape(re.search("<title>(.*?)</title>", done.stdout.decode())[1])) == {
-        "names": names,
-        "duty": ["10.0%", "100.0%", "unknown", "20.0%"],
+    assert in_browser(page, PROBE) == {
+        "opening": ["Ch 9", MARKUP, "Ch 10"],
+        "names": ["Ch 9", MARKUP, "Ch 10", "Never"],
+        "duty": ["10.0%", "100.0%", "20.0%", "unknown"],
         "falling": [MARKUP, "Ch 10", "Ch 9", "Never"],
         "rising": ["Ch 9", "Ch 10", MARKUP, "Never"],
         "found": ["Ch 10"],
         "ran": False,
         "heading": MARKUP,
-        "pictures": [True],
+        "pictures": [True, True],
         "fetched": 0,
     }
 
@@ -70,11 +98,61 @@ def page_of(path, entries):
     return path.read_text("utf-8")
 
 
+def pictures_in(page, kind):
+    found = re.findall(f'<img alt="{kind}[^>]*base64,(.*?)"', page)
+    return [io.BytesIO(base64.b64decode(data)) for data in found]
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_signals_are_listed_beside_their_boxes_and_tied_to_them(tmp_path):
+    signals = [
+        signal(1, 0.5, 0.25, 100e6, 100.25e6, snr_db=12.0, channels=["Ch 1", MARKUP[:36]]),
+        signal(2, 0.1, 0.02, 99.7e6, 99.71e6, snr_db=9.0),
+        signal(3, 0.6, 0.05, 100.1e6, 100.15e6, snr_db=25.0),
+    ]
+    page_of(tmp_path / "a.html", air(100, signals, start_s=MIDNIGHT, run={"input": MARKUP, "signals": True}))
+    probe = SIGNALS_PROBE.replace("POINT_X", str(LEFT + 640)).replace("POINT_Y", str(TOP + 640))
+    seen = in_browser(tmp_path / "a.html", probe)
+    assert seen["rows"] == [
+        ["Start UTC", "Length", "Centre MHz", "Bandwidth kHz", "Power dBFS", "SNR dB", "Channels"],
+        ["00:00:00.1000", "20 ms", "99.705", "10", "-40.0", "9.0", ""],
+        ["00:00:00.5000", "250 ms", "100.125", "250", "-40.0", "12.0", f"Ch 1, {MARKUP[:36]}"],
+        ["00:00:00.6000", "50 ms", "100.125", "50", "-40.0", "25.0", ""],
+    ]
+    assert seen["by_snr"] == ["25.0", "12.0", "9.0"] and seen["is_beside"]
+    np.testing.assert_allclose(seen["mark"], [TOP + 512, TOP + 768, LEFT + 512, LEFT + 768], atol=5)
+    assert seen["chosen"] == ["25.0"]  # The inner one of two
+    assert seen["subtitle"].startswith(MARKUP) and not seen["ran"]
+
+
+def test_distant_ranges_get_pictures_and_a_table_each(tmp_path):
+    signals = [signal(1, 0.1, 0.1, 100.2e6, 100.3e6), signal(2, 0.7, 0.2, 144.7e6, 144.8e6)]
+    page = page_of(tmp_path / "a.html", air(100, signals, lambda index: 100e6 if index < 50 else 145e6))
+    boxes = [extent(is_box(spectrograms(each)[0])) for each in pictures_in(page, "Spectrogram")]
+    np.testing.assert_allclose(boxes, [[0.2, 0.4, 0.7, 0.8], [0.4, 0.8, 0.2, 0.3]], atol=0.006)
+    assert [part.count("<tr tabindex") for part in page.split("<section")[1:]] == [1, 1]
+    assert len(pictures_in(page, "Spectrum, duty")) == 2
+
+
+def test_many_noisy_tunings_full_of_signals_stay_under_ten_megabytes(tmp_path):
+    rng = np.random.default_rng(0)
+    signals = [
+        signal(k, k / 400, 0.01, (hz := 100e6 + k // 4000 * 50e6), hz + 1e3, channels=["<" * 99] * 9)
+        for k in range(15_900)
+    ]
+    entries = air(4000, signals, lambda index: 100e6 + index // 1000 * 50e6)
+    page = page_of(
+        tmp_path / "a.html", (each | {"spectrum_db": rng.normal(-90, 9, 1024)} for each in entries)
+    )
+    assert len(page.encode()) < 10e6
+    assert "of the strongest among 15900 signals" in page and "Further pictures are left out" in page
+
+
 def test_the_picture_shows_a_burst_at_its_time_and_frequency(tmp_path):
     states = np.zeros((400, 8))
     states[300:, 2] = 1
-    data = re.search('base64,(.*?)"', page_of(tmp_path / "a.html", records(states, 1, MIDNIGHT)))[1]
-    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB"), int)
+    (picture,) = pictures_in(page_of(tmp_path / "a.html", records(states, 1, MIDNIGHT)), "Spectrum, duty")
+    pixels = np.asarray(Image.open(picture).convert("RGB"), int)
     busy, free = (np.abs(pixels - colour).max(axis=2) < 12 for colour in ((253, 231, 37), (68, 1, 84)))
     places = []
     for axis in (1, 0):
@@ -86,6 +164,6 @@ def test_the_picture_shows_a_burst_at_its_time_and_frequency(tmp_path):
 def test_a_day_of_the_largest_plan_stays_under_ten_megabytes(tmp_path):
     states = np.random.default_rng(0).random((144, 16384)) < 0.1
     names = [f"<{index}>" * 6 for index in range(16384)]
-    page = page_of(tmp_path / "a.html", records(states, 600, MIDNIGHT, names=names))
+    page = page_of(tmp_path / "a.html", records(states, 600, MIDNIGHT, names=names, run={"signals": True}))
     assert len(page.encode()) < 10e6
     assert "busiest of 16384 channels" in page and "Busy hour from" in page

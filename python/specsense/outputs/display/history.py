@@ -41,8 +41,9 @@ class History:
         self._record: Frame | None = None
         self._span_hz = (math.nan, math.nan)
         self._is_new = False
+        self._level_db = self._peak_db = np.zeros(0, np.float32)
         self._ended: deque[Signal] = deque(maxlen=MAX_ENDED_SIGNALS)
-        self._ledger = SignalLedger(self._ended.append)
+        self._ledger = SignalLedger(self._ended.append, joins_bands=False)
 
     def __call__(self, record: Frame) -> None:
         with self._lock:

@@ -41,6 +41,7 @@ def styled_plot(label: str, side: str = "left") -> pg.PlotItem:
     plot = pg.PlotItem(enableMenu=False)
     plot.setLabel(side, label, color=INK)
     plot.getAxis(side).setWidth(AXIS_PIXELS)
+    plot.getAxis(side).style["hideOverlappingLabels"] = False  # Or a low plot loses those at its ends
     for each in (side, "bottom"):
         plot.getAxis(each).setTextPen(INK)
         plot.getAxis(each).enableAutoSIPrefix(False)

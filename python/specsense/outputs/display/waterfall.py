@@ -28,7 +28,7 @@ class Waterfall:
 
         self.scale = styled_plot("Level (dBFS)", side="right")
         self.scale.hideAxis("left")
-        self.scale.getAxis("bottom").setTicks([[]])  # It stays, so that the scale is as tall as the waterfall
+        self.scale.hideAxis("bottom")
         self.scale.setXRange(0, 1, padding=0)
         shares = np.linspace(0, 1, SHADES)[:, None]
         self._ramps = pg.ImageItem(axisOrder="row-major")

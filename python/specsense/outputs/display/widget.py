@@ -63,8 +63,8 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
         self.ci.layout.setColumnFixedWidth(1, SCALE_PIXELS)
         key = {"Peak hold": PEAK, "Now": TRACE}
         self.addLabel("<br>".join(_coloured(*each) for each in key.items()), row=1, col=1)
-        self._duty.setYRange(0, 100, padding=0.1)
-        self._duty.getAxis("left").setTickSpacing(50, 25)
+        self._duty.setYRange(0, 100, padding=0.03)
+        self._duty.getAxis("left").setTickSpacing(levels=[(50, 0)])
 
         self._marks = {
             BUSY: self._add_bars(self._spectrum, (*BUSY_COLOUR, 90)),
@@ -178,7 +178,7 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
         counts = np.bincount(record.state, minlength=3)
         parts = [
             html.escape(self._title),
-            _coloured(f"{counted(len(picture.signals), 'signal')} boxed", BOX),
+            _coloured(f"{counted(len(picture.signals), 'signal')} boxed", BOX) if picture.signals else "",
             _coloured(f"{counts[BUSY]} busy", f"rgb{BUSY_COLOUR}"),
             f"{counts[FREE]} free",
             f"{counts[UNKNOWN]} unknown" if counts[UNKNOWN] else "",

@@ -47,10 +47,9 @@ class Air:
         if record.run and len(inputs) < MAX_INPUTS and (origin := wording.origin(record.run)):
             inputs[origin] = None
         self._waterfalls(record)
-        if isinstance(record, Frame):
-            self._ledgers[name](record)
-            if self._rereading:
-                self._rereading(record)
+        self._ledgers[name](record)
+        if self._rereading and isinstance(record, Frame):
+            self._rereading(record)
 
     def _keep(self, sensor: str, signal: Signal) -> None:
         if signal.duration_s >= self._min_duration_s:

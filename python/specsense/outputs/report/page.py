@@ -20,8 +20,9 @@ from .signals import signal_sections
 from .table import channel_table, sensor_table
 
 REPORT_VERSION = 1
-# The channel table gets what the other two leave, and the page's text takes far less than the rest of 10 MB.
-MAX_PAGE_BYTES, MAX_SIGNALS_BYTES, MAX_PICTURES_BYTES = 9_500_000, 4_000_000, 3_000_000
+# The page's own text takes far less than the rest of 10 MB. If all is too much, the channel table gives way.
+MAX_PAGE_BYTES = 9_500_000
+MAX_SIGNALS_BYTES, MAX_PICTURES_BYTES, MAX_CHANNELS_BYTES = 4_000_000, 3_000_000, 4_500_000
 MAX_SENSOR_PICTURES = 6
 MAX_NOTES = 50
 
@@ -92,7 +93,7 @@ def write_report(
     hour = whole.busy_hour()
     signals = _within(MAX_SIGNALS_BYTES, signal_sections(air, len(sensors) > 1), "Nothing was observed.")
     pictures = _within(MAX_PICTURES_BYTES, _pictures(whole, sensors), "No channel was observed.")
-    table_bytes = MAX_PAGE_BYTES - size_of(signals) - size_of(pictures)
+    table_bytes = min(MAX_CHANNELS_BYTES, MAX_PAGE_BYTES - size_of(signals) - size_of(pictures))
     cautions = [*wording.cautions(whole, sensors), *air.notes, *notes[:MAX_NOTES]]
     origin = wording.listed([air.subject(each.name) for each in sensors])
     if len(sensors) > 1:
