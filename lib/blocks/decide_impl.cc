@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cells.h"
 #include "decide/band_power.h"
+#include "entries.h"
 #include "occupancy_pdu.h"
+#include "signal_pdu.h"
 #include "support.h"
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
 #include <gnuradio/specsense/decide.h>
 #include <gnuradio/specsense/paced_port.h>
@@ -17,6 +21,9 @@ namespace gr::specsense
 namespace
 {
 
+// News that a subscriber has missed waits for its next message, up to this many items.
+constexpr size_t MOST_UNSENT_NEWS = 4096;
+
 class decide_impl : public decide
 {
 public:
@@ -25,7 +32,8 @@ public:
                 const calibration& table,
                 int spectrum_bins,
                 bool live,
-                double stall_limit)
+                double stall_limit,
+                double false_signal_interval)
         : gr::sync_block("specsense_decide",
                          io_signature::makev(4,
                                              5,
@@ -37,10 +45,12 @@ public:
                          io_signature::make(0, 0, 0)),
           d_size(fft_size), d_plan(plan), d_judge(table),
           d_spectrum_bins(std::min(spectrum_bins, fft_size)), d_live(live),
-          d_stall_limit_s(stall_limit)
+          d_stall_limit_s(stall_limit), d_names(plan)
     {
         message_port_register_out(d_port);
-        message_port_register_out(pmt::intern("signals"));
+        message_port_register_out(d_signals_port);
+        if (false_signal_interval)
+            d_tracker.emplace(table, plan, false_signal_interval);
     }
 
     void set_pfa(double pfa) override
@@ -71,6 +81,28 @@ public:
 
     uint64_t dropped_frames() const override { return d_dropped; }
 
+    pmt::pmt_t last_signals() override
+    {
+        const std::lock_guard lock(d_mutex);
+        return d_last_signals;
+    }
+
+    bool start() override
+    {
+        d_holds_frame = false; // It went with the buffers, if this is a restart
+        return true;
+    }
+
+    // GNU Radio ends a sink whose input has ended without a last call, and tells its
+    // subscribers before `stop`. So the last frame is left unconsumed once it has been
+    // reported, and that makes one more call in which to end the signals.
+    void forecast(int frames, gr_vector_int& required) override
+    {
+        std::fill(required.begin(),
+                  required.end(),
+                  d_holds_frame && !has_ended() ? std::max(frames, 2) : frames);
+    }
+
     int work(int frames, gr_vector_const_void_star& inputs, gr_vector_void_star&) override
     {
         std::unique_lock lock(d_mutex);
@@ -79,7 +111,10 @@ public:
             d_unsent_run = std::exchange(d_next_run, nullptr);
         lock.unlock();
         try {
-            for (int f = 0; f < frames; f++) {
+            if (d_holds_frame && has_ended())
+                return end_signals();
+            frames = std::max(frames, 1 + d_holds_frame); // As `forecast` required
+            for (int f = d_holds_frame; f < frames; f++) {
                 const auto bins = [&](int input) {
                     return static_cast<const float*>(inputs[input]) + size_t(f) * d_size;
                 };
@@ -93,10 +128,55 @@ public:
         } catch (const std::exception& failure) {
             return fail(*d_logger, failure);
         }
-        return frames;
+        d_holds_frame = d_tracker.has_value();
+        return frames - d_holds_frame;
     }
 
 private:
+    //! Whether some input has nothing more to give than the frame that is held.
+    bool has_ended() const
+    {
+        for (int port = 0; port < detail()->ninputs(); port++)
+            if (const auto input = detail()->input(port);
+                input->done() && input->items_available() < 2)
+                return true;
+        return false;
+    }
+
+    int end_signals()
+    {
+        d_tracker->finish(d_news);
+        send_news();
+        const std::lock_guard lock(d_mutex);
+        d_last_signals = vector_of(std::exchange(d_unsent_news, {}));
+        return WORK_DONE;
+    }
+
+    void send_news()
+    {
+        const bool has_subscriber = pmt::is_pair(message_subscribers(d_signals_port));
+        const auto send = [&](const pmt::pmt_t& entries) {
+            publish_paced(*this,
+                          d_signals_port,
+                          pmt::cons(entries, pmt::make_f32vector(0, 0)),
+                          d_live,
+                          d_stall_limit_s);
+        };
+        for (auto& news : d_news) {
+            const auto entries = signal_entries(news, d_names);
+            if (d_unsent_news.size() < MOST_UNSENT_NEWS + d_news.size())
+                d_unsent_news.push_back(entries);
+            if (!has_subscriber || news.is_routine)
+                continue;
+            if (news.is_first && news.phase == signal_phase::end) {
+                news.phase = signal_phase::begin;
+                send(signal_entries(news, d_names));
+            }
+            send(entries);
+        }
+        d_news.clear();
+    }
+
     void report(frame_inputs frame, const judge_settings& settings)
     {
         const auto& header = frame.header;
@@ -117,15 +197,23 @@ private:
         }
         const auto& bands = d_judge.judge(d_layout, frame, settings);
         summarise_spectrum(header, frame.spectrum);
-        const auto entries = d_unsent_run
-                                 ? pmt::acons(pmt::intern("run"), d_unsent_run, d_entries)
-                                 : d_entries;
+        auto entries = d_entries;
+        if (d_unsent_run)
+            ADD(entries, "run", d_unsent_run);
+        if (d_tracker) {
+            d_tracker->process(frame, d_news);
+            send_news();
+        }
+        if (!d_unsent_news.empty())
+            ADD(entries, "signals", vector_of(d_unsent_news));
         const auto message =
             occupancy_pdu(entries, header, bands, skipped, d_dropped, d_spectrum_db);
-        if (publish_paced(*this, d_port, message, d_live, d_stall_limit_s))
+        if (publish_paced(*this, d_port, message, d_live, d_stall_limit_s)) {
             d_unsent_run = nullptr;
-        else if (d_live)
+            d_unsent_news.clear();
+        } else if (d_live) {
             d_dropped += !skipped;
+        }
     }
 
     //! dBFS in each of a few equal parts of the span.
@@ -142,12 +230,19 @@ private:
     }
 
     const pmt::pmt_t d_port = pmt::intern("occupancy");
+    const pmt::pmt_t d_signals_port = pmt::intern("signals");
     const int d_size;
     const band_plan d_plan;
     band_judge d_judge;
     const int d_spectrum_bins;
     const bool d_live;
     const double d_stall_limit_s;
+    const channel_names d_names;
+    std::optional<signal_tracker> d_tracker;
+    std::vector<signal_news> d_news;
+    std::vector<pmt::pmt_t> d_unsent_news;
+    pmt::pmt_t d_last_signals = vector_of({});
+    bool d_holds_frame = false;
     std::mutex d_mutex;
     judge_settings d_settings{};
     std::atomic<uint64_t> d_dropped{0};
@@ -167,8 +262,13 @@ decide::sptr decide::make(int fft_size,
                           double off_hold,
                           int spectrum_bins,
                           bool live,
-                          double stall_limit)
+                          double stall_limit,
+                          double false_signal_interval)
 {
+    require(false_signal_interval == 0 ||
+                (false_signal_interval >= 1 && false_signal_interval <= 1e9),
+            "the time between false signals is {} s: use 1 to 1e9",
+            false_signal_interval);
     require(plan.equal_bands >= 1 && plan.equal_bands <= MAX_BANDS &&
                 plan.channels.size() <= MAX_BANDS,
             "a plan has 1 to {} bands",
@@ -178,8 +278,13 @@ decide::sptr decide::make(int fft_size,
                 "channel '{}' has no width",
                 band.name);
     require(spectrum_bins >= 0, "spectrum_bins is {}: use 0 or more", spectrum_bins);
-    auto block = gnuradio::make_block_sptr<decide_impl>(
-        check_fft_size(fft_size), plan, table, spectrum_bins, live, stall_limit);
+    auto block = gnuradio::make_block_sptr<decide_impl>(check_fft_size(fft_size),
+                                                        plan,
+                                                        table,
+                                                        spectrum_bins,
+                                                        live,
+                                                        stall_limit,
+                                                        false_signal_interval);
     block->set_pfa(pfa);
     block->set_hold(on_hold, off_hold);
     return block;

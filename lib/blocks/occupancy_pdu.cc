@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "occupancy_pdu.h"
-
-// Interns once, and prepends without the search that pmt::dict_add makes.
-#define ADD(dict, name, value)                                                           \
-    do {                                                                                 \
-        static const pmt::pmt_t key = pmt::intern(name);                                 \
-        dict = pmt::acons(key, value, dict);                                             \
-    } while (false)
+#include "entries.h"
 
 namespace gr::specsense
 {

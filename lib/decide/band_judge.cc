@@ -45,15 +45,6 @@ float peak_of(const float* bins, int count)
 
 float decibels(double power) { return 10 * std::log10(std::max(power, 1e-300)); }
 
-sensing_mode mode_of(const frame_header& header)
-{
-    if (header.floor == floor_source::baseline)
-        return sensing_mode::baseline;
-    if (header.floor == floor_source::sweep)
-        return sensing_mode::sweep;
-    return header.fixed_gain ? sensing_mode::fixed_gain : sensing_mode::estimated;
-}
-
 //! A line within the band, and not a neighbour's edge.
 bool has_clear_line(const band_bins& band, const frame_inputs& frame)
 {
@@ -103,6 +94,15 @@ band_reason doubt_of(const band_bins& band, const frame_inputs& frame, double sn
 }
 
 } // namespace
+
+sensing_mode mode_of(const frame_header& header)
+{
+    if (header.floor == floor_source::baseline)
+        return sensing_mode::baseline;
+    if (header.floor == floor_source::sweep)
+        return sensing_mode::sweep;
+    return header.fixed_gain ? sensing_mode::fixed_gain : sensing_mode::estimated;
+}
 
 const score_scale& band_judge::scale_for(const frame_inputs& frame, int width)
 {

@@ -36,6 +36,8 @@ struct verdicts {
     std::vector<float> probability, power_db, snr_db, airtime;
 };
 
+sensing_mode mode_of(const frame_header& header);
+
 struct judge_settings {
     double pfa, on_hold_s, off_hold_s;
 };

@@ -48,7 +48,8 @@ void bind_blocks(py::module& module)
              "off_hold"_a = 0.0,
              "spectrum_bins"_a = 0,
              "live"_a = false,
-             "stall_limit"_a = 30.0)
+             "stall_limit"_a = 30.0,
+             "false_signal_interval"_a = 600.0)
         .def("set_pfa", &decide::set_pfa, "pfa"_a)
         .def("set_hold", &decide::set_hold, "on_hold"_a, "off_hold"_a)
         .def(
@@ -58,6 +59,10 @@ void bind_blocks(py::module& module)
             },
             "run"_a,
             "Says how the records are made. The next message carries it as `run`.")
+        .def(
+            "last_signals",
+            [](decide& block) { return python_from_pmt(block.last_signals()); },
+            "The signals that the end of the stream ended, which no frame carries.")
         .def("dropped_frames", &decide::dropped_frames)
         .def_property_readonly("error", &error_of<decide>);
 }

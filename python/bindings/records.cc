@@ -164,6 +164,8 @@ void keep_thread_state()
 
 pmt::pmt_t pmt_from_python(const py::handle& value) { return to_pmt(value); }
 
+py::object python_from_pmt(const pmt::pmt_t& value) { return to_python(value); }
+
 void bind_records(py::module& module)
 {
     module.def("record_from_pdu",

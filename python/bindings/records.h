@@ -6,3 +6,4 @@
 
 //! Any value that a record can hold.
 pmt::pmt_t pmt_from_python(const py::handle& value);
+py::object python_from_pmt(const pmt::pmt_t& value);

@@ -12,6 +12,9 @@ namespace gr::specsense
 /*!
  * \brief Pools the scores of bins into bands, and sends an `occupancy` PDU each frame.
  *
+ * It also finds the transmissions, on no grid. Each PDU has the news of them under
+ * `signals`, and the port of that name sends a PDU when one begins and when it ends.
+ *
  * Inputs: score, spectrum, noise floor, header, and optionally slices. A frame whose
  * first score is NaN was dropped by the detector.
  */
@@ -31,6 +34,8 @@ public:
      * \param live a subscriber that is far behind misses messages, and is not waited for
      * \param stall_limit seconds after which a subscriber that takes nothing ends the
      *        run; 0 waits for ever
+     * \param false_signal_interval the least mean time in seconds between two signals
+     *        that noise makes; 0 looks for no signals
      */
     static sptr make(int fft_size,
                      const band_plan& plan,
@@ -40,7 +45,8 @@ public:
                      double off_hold = 0,
                      int spectrum_bins = 0,
                      bool live = false,
-                     double stall_limit = 30);
+                     double stall_limit = 30,
+                     double false_signal_interval = 600);
 
     virtual void set_pfa(double pfa) = 0;
     virtual void set_hold(double on_hold, double off_hold) = 0;
@@ -48,6 +54,8 @@ public:
     virtual void set_run(const pmt::pmt_t& run) = 0;
     //! Frames that the detector skipped, or that a subscriber missed.
     virtual uint64_t dropped_frames() const = 0;
+    //! A vector of the signals that the end of the stream ended, which no frame carries.
+    virtual pmt::pmt_t last_signals() = 0;
 };
 
 } // namespace gr::specsense

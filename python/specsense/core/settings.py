@@ -45,6 +45,13 @@ class DecisionSettings:
     )
     on_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time before a band is reported busy")
     off_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time for which it then stays busy")
+    false_signal_interval: float = _setting(
+        600.0,
+        "detection",
+        positive(parse_seconds),
+        "S",
+        "noise makes at most one signal in this (default 10min)",
+    )
     spectrum_bins: int = 0
     signals: bool = True
 
@@ -54,6 +61,10 @@ class DecisionSettings:
             if isinstance(value, str) and option and option.parse:
                 object.__setattr__(self, each.name, option.parse(value))
         object.__setattr__(self, "ignore", tuple(ranges_hz(self.ignore, "ignore")))
+
+    @property
+    def names_bands(self) -> bool:
+        return bool(self.bands or self.channel_width or self.plan)
 
     def band_plan(self) -> BandPlan:
         return make_plan(self.bands, self.channel_width, self.channel_anchor, self.plan, self.ignore)

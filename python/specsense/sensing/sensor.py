@@ -8,6 +8,7 @@ from gnuradio import gr
 from .. import __version__
 from ..core import resolution
 from ..core.plans import narrowest_hz
+from ..core.records import Signal, signal_of
 from ..core.samples import SAMPLE_BYTES
 from ..core.settings import DEFAULT_PFA, Settings
 from ..core.units import format_hz
@@ -130,6 +131,10 @@ class sensor(hier_block):
 
     def dropped_frames(self) -> int:
         return self.decide.dropped_frames()
+
+    def last_signals(self) -> list[Signal]:
+        """Those that the end of the stream ended. They went to the `signals` port, but are in no frame."""
+        return list(map(signal_of, self.decide.last_signals()))
 
     def set_center_freq(self, center_freq: float) -> None:
         self.psd.set_center_freq(center_freq)

@@ -46,6 +46,7 @@ def make_decide(
         settings.on_hold,
         settings.off_hold,
         spectrum_bins,
+        false_signal_interval=settings.false_signal_interval if settings.signals else 0,
         **options,
     )
 
@@ -59,4 +60,6 @@ def decide(
     """
     model, chosen = load_model(model), DecisionSettings(**settings)
     model.check_fft_size(fft_size)
-    return make_decide(fft_size, model, plan_for(model, chosen), chosen, live=live)
+    block = make_decide(fft_size, model, plan_for(model, chosen), chosen, live=live)
+    block.set_run({"signals": chosen.signals})
+    return block

@@ -32,6 +32,10 @@ class Feed:
     rate_hz: float
     batch_records = 1
 
+    @property
+    def is_file(self) -> bool:
+        return self.recording is not None and not self.recording.is_pipe
+
     def files(self) -> list[Any]:
         """Those that no output may replace."""
         return []

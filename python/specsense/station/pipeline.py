@@ -96,7 +96,9 @@ class Pipeline:
         self.outputs = [each if isinstance(each, Output) else _Function(each) for each in outputs]
         settings = settings or Settings()
         bins = max([settings.spectrum_bins, *(each.needed_spectrum_bins for each in self.outputs)])
-        self.settings = replace(settings, spectrum_bins=bins)
+        # A run that names no bands is summed up by its signals.
+        wanted = not settings.names_bands or any(each.needs_signals for each in self.outputs)
+        self.settings = replace(settings, spectrum_bins=bins, signals=settings.signals and wanted)
         self.sensor = self._feed.make_sensor(self.settings)
         self.rate_hz: float = self._feed.rate_hz
         self.fft_size: int = self.sensor.fft_size
@@ -108,7 +110,7 @@ class Pipeline:
         self._notify, self._on_failure = notify, on_failure
         self._held: list[Frame] = []
         self._sources: list[Any] = []
-        self._started = self._stopped = self._duration_reached = False
+        self._started = self._is_accepted = self._stopped = self._duration_reached = False
 
     def stop(self) -> None:
         """Makes `run` finish the outputs and return. Any thread, or a signal handler, may call it."""
@@ -131,6 +133,7 @@ class Pipeline:
             finally:
                 input_is_damaged = any(isinstance(each.error, ValueError) for each in self._sources)
                 self.is_finishing = True
+                self._hand_on_last()
                 self._delivery.finish(self._notify, input_is_damaged)
         for output, count in self._delivery.missed():
             if not output.is_view:
@@ -160,16 +163,24 @@ class Pipeline:
         record.sensor = self._name or None
         self._held.append(record)
         # Input that never fills a frame is refused, and must then have replaced no output.
-        if (
-            record.unknown_reason == "cut_short"
-            and not self.totals.frames
-            and len(self._held) < QUEUE_RECORDS
-        ):
+        self._is_accepted |= record.unknown_reason != "cut_short" or len(self._held) >= QUEUE_RECORDS
+        if not self._is_accepted:
             return
-        for each in self._held:
-            self.totals(each)
-            self._delivery(each)
-        self._held.clear()
+        # The last record of a file waits for the signals that end with it.
+        self._hand_on(len(self._held) - self._feed.is_file)
         # A sweep goes on until it has an answer.
         if record.elapsed_end_s >= self._duration_s and record.unknown_reason != "learning":
             self._duration_reached = True
+
+    def _hand_on(self, count: int) -> None:
+        records, self._held = self._held[:count], self._held[count:]
+        for record in records:
+            self.totals(record)
+            self._delivery(record)
+
+    def _hand_on_last(self) -> None:
+        if self._feed.is_file and self._is_accepted and self._held:
+            last = self._held[-1]
+            if not self._duration_reached and (ended := self.sensor.last_signals()):
+                last.signals = [*(last.signals or ()), *ended]
+            self._hand_on(1)

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "association.h"
+
+namespace gr::specsense
+{
+namespace
+{
+
+// A segment and a track meet if this share of the narrower one lies in the other.
+constexpr float LEAST_OVERLAP = 0.3f;
+constexpr float NESTED_SHARE = 0.7f;
+// Frequency modulation widens a signal and keeps its power. So a segment holds a new
+// signal if it has half as much again as its tracks, and that lies outside their bands.
+constexpr double NEW_POWER_SHARE = 0.5;
+constexpr float NEW_POWER_SIGMAS = 8;
+// What is left where a signal was is another one, if it has under a quarter of its width
+// and of its power.
+constexpr double LEFTOVER_SHARE = 0.25;
+// Parts of one signal begin within this many frames, or the time that they take to show.
+constexpr double TOGETHER_FRAMES = 1.5, TOGETHER_RESPONSES = 3;
+// A line shows through a wider signal if it has at least that one's power in its bins.
+constexpr double SHOWS_RATIO = 1;
+// Noise passes this in a few frames of a hundred, and is then followed for a moment.
+constexpr float LEAST_NEW_EVIDENCE = 0;
+constexpr double CLEAR_SNR = 10;
+
+void give(frame_view& frame, track& to, const segment& part)
+{
+    auto& has = to.seen.part;
+    has =
+        has ? measured(frame, has->core.joined(part.core), has->reach.joined(part.reach))
+            : part;
+}
+
+bool began_together(const frame_view& frame, const track& a, const track& b)
+{
+    return std::abs(a.first_rise() - b.first_rise()) <
+           std::max(TOGETHER_FRAMES * frame.length_s(),
+                    TOGETHER_RESPONSES * std::max(a.response_s(), b.response_s()));
+}
+
+bool is_real(const track& each) { return each.open && each.open->is_real; }
+
+bool holds_new_signal(const frame_view& frame,
+                      const segment& part,
+                      const std::vector<track*>& known)
+{
+    double usual = 0, inside = 0;
+    int covered_to = part.reach.first;
+    for (const track* each : known) {
+        if (!each->is_settled())
+            return false;
+        const auto bins = each->extent().widened(1).within({covered_to, part.reach.end});
+        usual += each->level();
+        inside += frame.excess(bins);
+        covered_to = std::max(covered_to, bins.end);
+    }
+    const double least =
+        NEW_POWER_SHARE * usual +
+        NEW_POWER_SIGMAS * frame.deviation(part.reach.size()) * frame.noise(part.reach);
+    return part.power - inside > least && part.power - usual > least;
+}
+
+//! A narrower signal that lies within a wider one's segment.
+void nest(frame_view& frame, track& inner, track& outer)
+{
+    const auto band = inner.band().widened(1).within(frame.watched());
+    outer.seen.holes.push_back(band);
+    const int side = std::max(band.size(), 2);
+    const double cover = std::min(frame.excess({band.first - side, band.first}),
+                                  frame.excess({band.end, band.end + side})) *
+                         band.size() / side;
+    if (inner.level() > SHOWS_RATIO * 4 * cover &&
+        frame.excess(band) < 4 * inner.level()) {
+        if (frame.excess(band) > 4 * cover)
+            give(frame, inner, measured(frame, band, band));
+    } else {
+        inner.seen.is_covered = true;
+    }
+}
+
+//! Merges those that have proved to be parts of one signal, and drops mere candidates.
+void merge_parts(const frame_view& frame, std::vector<track*>& side_by_side)
+{
+    std::vector<track*> kept;
+    for (track* next : side_by_side) {
+        track* last = kept.empty() ? nullptr : kept.back();
+        const bool both_real = last && is_real(*last) && is_real(*next);
+        if (both_real)
+            last->joined_frames++;
+        if (!last || (both_real && (!began_together(frame, *last, *next) ||
+                                    2 * last->joined_frames <
+                                        std::min(last->frames(), next->frames())))) {
+            kept.push_back(next);
+            continue;
+        }
+        const auto rank = [](const track* each) {
+            return std::tuple(is_real(*each), each->open.has_value(), each->level());
+        };
+        if (rank(next) > rank(last))
+            std::swap(kept.back(), next);
+        if (!both_real && !began_together(frame, *kept.back(), *next))
+            next->open.reset();
+        kept.back()->absorb(*next);
+    }
+    side_by_side = kept;
+}
+
+void share_out(frame_view& frame,
+               const segment& part,
+               std::vector<track*> known,
+               track* fresh)
+{
+    known.erase(std::remove_if(known.begin(),
+                               known.end(),
+                               [](track* each) { return each->is_dead(); }),
+                known.end());
+    if (fresh) {
+        give(frame, *fresh, part);
+        for (track* each : known)
+            nest(frame, *each, *fresh);
+        return;
+    }
+    std::vector<track*> outer;
+    std::vector<std::pair<track*, track*>> nested;
+    for (track* each : known) {
+        track* around = nullptr;
+        for (size_t i = 0; each->is_settled() && i < known.size() && !around; i++)
+            if (known[i]->open && known[i]->extent().size() > each->extent().size() &&
+                each->band().share_in(known[i]->extent()) > NESTED_SHARE &&
+                !began_together(frame, *each, *known[i]))
+                around = known[i];
+        if (around)
+            nested.push_back({each, around});
+        else
+            outer.push_back(each);
+    }
+    merge_parts(frame, outer);
+    int first = part.reach.first;
+    for (size_t i = 0; i < outer.size(); i++) {
+        int end = part.reach.end;
+        if (i + 1 < outer.size()) {
+            const bin_range gap{outer[i]->band().end, outer[i + 1]->band().first};
+            end = std::clamp(valley_in(frame, gap.within(part.reach)), first, end);
+        }
+        const bin_range reach{first, end};
+        if (outer.size() == 1)
+            give(frame, *outer[i], part);
+        else if (const auto core = part.core.within(reach); !core.empty())
+            give(frame, *outer[i], measured(frame, core, reach));
+        first = end;
+    }
+    for (const auto& [inner, around] : nested)
+        nest(frame, *inner, *around);
+}
+
+bool meet(const track& each, const segment& part)
+{
+    const auto extent = each.extent();
+    const auto own = part.band.joined(part.core).within(part.reach);
+    if (std::max(extent.share_in(own), part.band.share_in(extent)) < LEAST_OVERLAP)
+        return false;
+    return true;
+}
+
+bool is_leftover(const track& each, double power, int bins)
+{
+    return is_real(each) && power < LEFTOVER_SHARE * each.level() &&
+           bins < LEFTOVER_SHARE * each.band().size();
+}
+
+} // namespace
+
+void associate(frame_view& frame,
+               const std::vector<segment>& segments,
+               instant watched_since,
+               tracks& all)
+{
+    std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+        return a->band().first + a->band().end < b->band().first + b->band().end;
+    });
+    std::vector<std::vector<track*>> met(segments.size());
+    for (const auto& each : all) {
+        each->seen.part.reset();
+        each->seen.holes.clear();
+        each->seen.is_covered = false;
+        const auto extent = each->extent();
+        const auto first =
+            std::partition_point(segments.begin(), segments.end(), [&](const auto& part) {
+                return part.reach.end <= extent.first;
+            });
+        auto end = first;
+        double power = 0;
+        int bins = 0;
+        for (; end != segments.end() && end->reach.first < extent.end; ++end)
+            if (meet(*each, *end))
+                power += end->power, bins += end->band.size();
+        if (each->response_s() < frame.length_s() / 4 && is_leftover(*each, power, bins))
+            continue;
+        for (auto part = first; part != end; ++part)
+            if (meet(*each, *part))
+                met[part - segments.begin()].push_back(each.get());
+    }
+    for (size_t s = 0; s < segments.size(); s++) {
+        const auto& part = segments[s];
+        track* fresh = nullptr;
+        const bool stands_out =
+            part.evidence > LEAST_NEW_EVIDENCE || frame.snr(part.core) > CLEAR_SNR;
+        if (stands_out && (met[s].empty() || holds_new_signal(frame, part, met[s])))
+            fresh = all.emplace_back(std::make_shared<track>(watched_since)).get();
+        share_out(frame, part, std::move(met[s]), fresh);
+    }
+}
+
+} // namespace gr::specsense

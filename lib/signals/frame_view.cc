@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "frame_view.h"
+#include "decide/band_judge.h"
+#include "statistics.h"
+
+#include <numeric>
+
+namespace gr::specsense
+{
+namespace
+{
+
+// A cell at a band's edge is left out if a neighbour puts in this share of the band's
+// power, for the band would then seem to go on after its own signal.
+constexpr double MOST_FOREIGN_SHARE = 0.01;
+constexpr float FOREIGN_SIGMAS = 4;
+// Scores this far under the highest add nothing to the mean of their exponentials.
+constexpr float NEGLIGIBLE_LOGIT = 10;
+
+} // namespace
+
+void frame_view::read(const frame_inputs& frame, bin_range watched)
+{
+    d_frame = &frame;
+    d_watched = watched;
+    d_excess.resize(frame.size);
+    d_excess_sums.resize(frame.size + 1);
+    d_noise_sums.resize(frame.size + 1);
+    double excess = 0, noise = 0;
+    for (int k = 0; k < frame.size; k++) {
+        d_excess[k] = frame.spectrum[k] - frame.floor[k];
+        d_excess_sums[k + 1] = excess += d_excess[k];
+        d_noise_sums[k + 1] = noise += frame.floor[k];
+    }
+    const auto conditions =
+        std::tuple(header().averages, header().depth, mode_of(header()));
+    if (std::exchange(d_conditions, conditions) != conditions)
+        d_scales.clear();
+
+    // Each FFT stands for one hop around its middle, and the boundary window for the
+    // rest.
+    d_row_edges.clear();
+    const slicing rows{int(header().fft_count)};
+    if (!frame.slices || rows.count() < 2)
+        return;
+    const double hop =
+        (double(header().sample_count) - frame.size) / (rows.fft_count - 1);
+    const double margin = (frame.size - hop) / 2;
+    d_row_edges.push_back(at(-margin));
+    for (int slice = 0; slice <= rows.count(); slice++)
+        d_row_edges.push_back(at(margin + hop * rows.first_fft(slice)));
+}
+
+instant frame_view::at(double samples) const
+{
+    return {header().elapsed_s + samples / header().rate_hz,
+            header().sample_start + samples};
+}
+
+double frame_view::sum(const std::vector<double>& sums, bin_range bins) const
+{
+    bins = bins.within({0, size()});
+    return bins.empty() ? 0 : sums[bins.end] - sums[bins.first];
+}
+
+float frame_view::deviation(int bins) const
+{
+    return std::sqrt(noise_variance(header().averages, std::max(bins, 1)) +
+                     square(SHAPE_TOLERANCE));
+}
+
+const score_scale& frame_view::scale_for(int bins)
+{
+    const int octave = std::lround(std::log2(bins)); // The table is no finer
+    const auto [entry, added] = d_scales.try_emplace(octave);
+    if (added)
+        entry->second = d_table.at(
+            header().averages, header().depth, size(), 1 << octave, mode_of(header()));
+    return entry->second;
+}
+
+float frame_view::threshold(double pfa) { return scale_for(1).threshold(pfa); }
+
+float frame_view::evidence(bin_range bins)
+{
+    const float *first = scores() + bins.first, *end = scores() + bins.end;
+    float pooled = std::accumulate(first, end, 0.0f) / bins.size();
+    if (d_table.pooled_by() == pooling::log_mean_exp) {
+        const float peak = *std::max_element(first, end);
+        float sum = 0;
+        for (const float* score = first; score != end; ++score)
+            if (*score > peak - NEGLIGIBLE_LOGIT)
+                sum += std::exp(*score - peak);
+        pooled = peak + std::log(sum / bins.size());
+    }
+    return scale_for(bins.size()).evidence(pooled);
+}
+
+bin_range frame_view::bins_of(int first_cell, int end_cell) const
+{
+    return {CELL_BINS * first_cell, cell_end(end_cell - 1, size())};
+}
+
+//! Independent values in one FFT of those bins: just one if a line outweighs the rest.
+float frame_view::looks(bin_range bins) const
+{
+    const float spread = effective_bins(d_frame->spectrum + bins.first, bins.size());
+    return 1 / noise_variance(1, std::max(1.0f, spread - 1));
+}
+
+power_step frame_view::whole_step(bin_range band) const
+{
+    const float variance =
+        1 / (header().averages * looks(band)) + square(SHAPE_TOLERANCE);
+    return {begin(), end(), excess(band), noise(band), 1 / variance, -1};
+}
+
+double frame_view::cell_excess(int row, int cell) const
+{
+    const auto bins = bins_of(cell, cell + 1);
+    return double(d_frame->slices[row * cell_count(size()) + cell]) * bins.size() -
+           noise(bins);
+}
+
+void frame_view::steps(bin_range band,
+                       bin_range reach,
+                       std::vector<power_step>& out) const
+{
+    out.clear();
+    const int cells = cell_count(size());
+    int first = std::min(band.first / CELL_BINS, cells - 1);
+    int end = std::min((band.end + CELL_BINS - 1) / CELL_BINS, cells);
+    const auto foreign = [&](bin_range bins) {
+        return !bins.empty() && snr(bins) > FOREIGN_SIGMAS * deviation(bins.size()) &&
+               excess(bins) > MOST_FOREIGN_SHARE * excess(band);
+    };
+    const auto covered = bins_of(first, end);
+    first += foreign({covered.first, reach.first});
+    end -= foreign({reach.end, covered.end});
+    if (d_row_edges.empty() || first >= end) {
+        out.push_back(whole_step(band));
+        return;
+    }
+    const auto bins = bins_of(first, end);
+    const slicing rows{int(header().fft_count)};
+    const double floor_sum = noise(bins);
+    const float looks_per_fft = looks(bins);
+    const int last_cell_extra = bins.size() - CELL_BINS * (end - first);
+    for (int row = !header().has_boundary; row <= rows.count(); row++) {
+        const float* values = d_frame->slices + row * cells;
+        const double power =
+            CELL_BINS * std::accumulate(values + first, values + end, 0.0f) +
+            last_cell_extra * values[end - 1];
+        const float averages = row ? rows.averages(row - 1, header().averages) : 1;
+        const float variance =
+            1 / (averages * looks_per_fft) + rows.count() * square(SHAPE_TOLERANCE);
+        out.push_back({d_row_edges[row],
+                       d_row_edges[row + 1],
+                       power - floor_sum,
+                       floor_sum,
+                       1 / variance,
+                       row});
+    }
+    if (!header().has_boundary)
+        out.front().begin = begin();
+}
+
+} // namespace gr::specsense

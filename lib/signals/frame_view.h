@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "bins.h"
+#include "decide/band_slices.h"
+#include <gnuradio/specsense/calibration.h>
+
+#include <map>
+
+namespace gr::specsense
+{
+
+//! A moment on both of the stream's clocks, which a gap in the samples sets apart.
+struct instant {
+    double elapsed_s = 0, sample = 0;
+
+    instant towards(const instant& other, double share) const
+    {
+        return {elapsed_s + share * (other.elapsed_s - elapsed_s),
+                sample + share * (other.sample - sample)};
+    }
+    double operator-(const instant& other) const { return elapsed_s - other.elapsed_s; }
+    bool operator<(const instant& other) const { return elapsed_s < other.elapsed_s; }
+};
+
+//! The power in some bins, during one slice or one whole frame.
+struct power_step {
+    instant begin, end;
+    double excess, noise; //!< Sums over the bins, of power per Hz
+    float looks;          //!< Independent values behind it
+    int row;              //!< Of the slices, or -1 for a whole frame
+
+    double length_s() const { return end - begin; }
+};
+
+//! One observed frame, with the sums that are asked of it again and again.
+class frame_view
+{
+public:
+    explicit frame_view(const calibration& table) : d_table(table) {}
+
+    void read(const frame_inputs& frame, bin_range watched);
+
+    const frame_header& header() const { return d_frame->header; }
+    int size() const { return d_frame->size; }
+    bin_range watched() const { return d_watched; }
+    instant begin() const { return at(0); }
+    instant end() const { return at(header().sample_count); }
+    double length_s() const { return end() - begin(); }
+    double bin_hz() const { return header().rate_hz / size(); }
+    const float* scores() const { return d_frame->scores; }
+    const float* floor() const { return d_frame->floor; }
+
+    //! Each bin's power over the floor.
+    const float* excess() const { return d_excess.data(); }
+    double excess(bin_range bins) const { return sum(d_excess_sums, bins); }
+    double noise(bin_range bins) const { return sum(d_noise_sums, bins); }
+    double snr(bin_range bins) const { return excess(bins) / noise(bins); }
+    //! The standard deviation that noise gives the SNR of so many bins.
+    float deviation(int bins) const;
+
+    //! The score that one bin of noise exceeds at that rate.
+    float threshold(double pfa);
+    //! ln(1 / p), where p is the chance that noise gets such scores in those bins.
+    float evidence(bin_range bins);
+
+    /*!
+     * The course of the power in `band` through the frame. It is one step if there are no
+     * slices, or if their cells take in too much from outside `reach`.
+     */
+    void steps(bin_range band, bin_range reach, std::vector<power_step>& out) const;
+    power_step whole_step(bin_range band) const;
+    //! A cell's power over the floor in one row of the slices, summed over its bins.
+    double cell_excess(int row, int cell) const;
+
+private:
+    instant at(double samples) const;
+    double sum(const std::vector<double>& sums, bin_range bins) const;
+    bin_range bins_of(int first_cell, int end_cell) const;
+    float looks(bin_range bins) const;
+    const score_scale& scale_for(int bins);
+
+    const calibration d_table;
+    const frame_inputs* d_frame = nullptr;
+    bin_range d_watched;
+    std::vector<float> d_excess;
+    std::vector<double> d_excess_sums, d_noise_sums;
+    std::vector<instant> d_row_edges;
+    std::tuple<float, float, sensing_mode> d_conditions{}; //!< Those of the scales
+    std::map<int, score_scale> d_scales;
+};
+
+} // namespace gr::specsense

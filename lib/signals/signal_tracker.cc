@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "signal_tracker.h"
+#include "products.h"
+
+namespace gr::specsense
+{
+namespace
+{
+
+// Noise never raises a band by 10 dB. There the model need only tell a transmitter from
+// another's skirts, as it does for a band.
+constexpr double CLEAR_SNR = 10, CLEAR_POWER_EVIDENCE = 100;
+constexpr float CLEAR_MODEL_EVIDENCE = -2;
+constexpr double LONGEST_SILENCE_S = 10; // Between two updates of one signal
+// A signal is announced again when this share of its band lies outside the one announced.
+constexpr float OUTGROWN_SHARE = 0.2f;
+
+} // namespace
+
+signal_tracker::signal_tracker(const calibration& table,
+                               const band_plan& plan,
+                               double false_signal_s)
+    : d_ignored_hz(plan.ignored_hz), d_false_signal_s(false_signal_s), d_view(table)
+{
+}
+
+void signal_tracker::tune(const frame_header& header, int size)
+{
+    d_size = size;
+    const auto bin_at = [&](double hz) {
+        const double position =
+            (hz - header.center_hz) / header.rate_hz * size + size / 2 + 0.5;
+        return std::clamp<double>(position, 0, size);
+    };
+    d_watched = {0, size};
+    if (header.hop >= 0)
+        d_watched = bin_edges{bin_at(header.center_hz - header.hop_width_hz / 2),
+                              bin_at(header.center_hz + header.hop_width_hz / 2)}
+                        .bins()
+                        .within(d_watched);
+    d_ignored.clear();
+    for (const auto& [low_hz, high_hz] : d_ignored_hz)
+        for (int k = bin_at(low_hz); k < bin_at(high_hz); k++) {
+            d_ignored.resize(size);
+            d_ignored[k] = true;
+        }
+    d_watched_since = {header.elapsed_s, double(header.sample_start)};
+}
+
+void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>& news)
+{
+    const auto& header = frame.header;
+    const auto tuning = [](const frame_header& of) {
+        return std::tuple(of.center_hz, of.rate_hz, of.hop, of.sweep);
+    };
+    if (d_last &&
+        (tuning(header) != tuning(*d_last) || header.flags & (DEAD | REAL | SETTLING)))
+        finish(news);
+    if (!frame.scores) {
+        for (const auto& each : d_tracks)
+            each->pass({header.elapsed_s + header.sample_count / header.rate_hz,
+                        double(header.sample_start + header.sample_count)});
+        return report(news);
+    }
+    if (!d_last)
+        tune(header, frame.size);
+    d_last = header;
+    d_view.read(frame, d_watched);
+    d_watched_until = d_view.end();
+    associate(d_view, d_segmenter.cut(d_view, d_ignored), d_watched_since, d_tracks);
+    for (const auto& each : d_tracks)
+        if (!each->is_dead())
+            each->advance(d_view);
+    excuse_products(d_view, d_tracks);
+    report(news);
+}
+
+void signal_tracker::finish(std::vector<signal_news>& news)
+{
+    for (const auto& each : d_tracks)
+        each->finish(d_watched_until);
+    report(news);
+    d_last.reset();
+}
+
+void signal_tracker::confirm(const track& owner, burst& each, double on_s) const
+{
+    if (each.is_real || !each.has_spectrum() || !(each.power(on_s) > 0))
+        return;
+    const double frames = d_false_signal_s * d_last->rate_hz / d_last->sample_count;
+    const bool is_clear = each.power(on_s) > CLEAR_SNR * each.noise() &&
+                          owner.best_evidence() > CLEAR_MODEL_EVIDENCE;
+    each.is_real = is_clear || owner.evidence() > std::log(frames);
+}
+
+void signal_tracker::report(std::vector<signal_news>& news)
+{
+    for (const auto& owner : d_tracks) {
+        for (auto& each : owner->ended) {
+            confirm(*owner, each, each.on_s);
+            if (each.id >= 0 || (each.is_real && !is_excused(*owner, each)))
+                news.push_back(news_of(each, signal_phase::end, each.on_s));
+        }
+        owner->ended.clear();
+        if (!owner->open)
+            continue;
+        auto& each = *owner->open;
+        const double on_s = owner->on_s(), length_s = each.end - each.start;
+        confirm(*owner, each, on_s);
+        if (owner->is_dead()) {
+            if (each.id >= 0)
+                news.push_back(news_of(each, signal_phase::merged, on_s));
+        } else if (each.id < 0) {
+            // Its first frame may hold no more than its edge.
+            if (each.is_real && owner->frames() > 1 && !is_excused(*owner, each))
+                news.push_back(news_of(each, signal_phase::begin, on_s));
+        } else {
+            const bool outgrown =
+                owner->band().share_in(each.announced.widened(1)) < 1 - OUTGROWN_SHARE;
+            if (outgrown || length_s > each.restated_s +
+                                           std::min(each.restated_s, LONGEST_SILENCE_S)) {
+                const auto announced = each.announced;
+                news.push_back(news_of(each, signal_phase::update, on_s));
+                news.back().is_routine = !outgrown;
+                if (!outgrown)
+                    each.announced = announced;
+            }
+        }
+    }
+    d_tracks.erase(std::remove_if(d_tracks.begin(),
+                                  d_tracks.end(),
+                                  [](const auto& each) { return each->is_dead(); }),
+                   d_tracks.end());
+}
+
+signal_news signal_tracker::news_of(burst& each, signal_phase phase, double on_s)
+{
+    const bool is_first = each.id < 0;
+    if (is_first)
+        each.id = d_next_id++;
+    const auto edges = each.edges();
+    each.announced = edges.bins();
+    each.restated_s = each.end - each.start;
+    const double bin_hz = d_last->rate_hz / d_size;
+    const auto hz = [&](double position) {
+        return d_last->center_hz + (position - d_size / 2 - 0.5) * bin_hz;
+    };
+    const double power = each.power(on_s), snr = power / each.noise();
+    return {each.id,
+            phase,
+            is_first,
+            false,
+            each.start,
+            each.end,
+            each.step_s,
+            hz(edges.low),
+            hz(edges.high),
+            power * bin_hz,
+            snr,
+            std::max(snr, each.peak_snr),
+            *d_last};
+}
+
+} // namespace gr::specsense
