@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import matplotlib
 import numpy as np
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
@@ -23,19 +23,23 @@ MAX_HEADING_LENGTH = 80
 
 SHADES = 64  # More can't be told apart, and make a larger file
 LEAST_RANGE_DB, MOST_RANGE_DB = 20, 90
+# Beside strong signals the scale is bent, so that faint ones still get this share of it for their first dB.
+FAINT_DB, FAINT_SHARE = 10, 0.27
 BOX_COLOUR = (60, 255, 190)  # The colour scale has no green
 BOX_GAP = 2  # Pixels between a signal and its box
 THIN_PIXELS = 6  # A signal no wider or longer than this could be lost under the box of another
-# Boxes that cover more than this share of a panel are thinner, and then fainter.
-BOLD_COVER, FAINTEST = 0.04, 0.4
+# Lines are thinner if they would cover more than the first share of a panel, and fainter over the second.
+BOLD_COVER, OPAQUE_COVER, FAINTEST = 0.1, 0.05, 0.4
 
 
-def level_range_db(density_db: np.ndarray) -> tuple[float, float]:
+def _level_scale(density_db: np.ndarray) -> PowerNorm:
     """From just under the noise to the strong signals. A few cells, such as a DC spike's, may saturate."""
     seen_db = density_db[~np.isnan(density_db)]
     floor_db, top_db = np.percentile(seen_db, [15, 99.9]).tolist()
     low_db = max(floor_db - 2, top_db - MOST_RANGE_DB)
-    return low_db, max(top_db, low_db + LEAST_RANGE_DB)
+    range_db = max(top_db - low_db, LEAST_RANGE_DB)
+    exponent = min(1, math.log(FAINT_SHARE) / math.log(FAINT_DB / range_db))
+    return PowerNorm(exponent, low_db, low_db + range_db)
 
 
 def _outlines(boxes: list[Box], line: int) -> np.ndarray:
@@ -57,10 +61,10 @@ def _outlines(boxes: list[Box], line: int) -> np.ndarray:
 
 
 def _boxed(pixels: np.ndarray, boxes: list[Box]) -> np.ndarray:
-    marked = _outlines(boxes, line=2)
+    marked, opacity = _outlines(boxes, line=2), 1.0
     if marked.mean() > BOLD_COVER:
         marked = _outlines(boxes, line=1)
-    opacity = max(FAINTEST, BOLD_COVER / max(marked.mean(), BOLD_COVER))
+        opacity = max(FAINTEST, OPAQUE_COVER / max(marked.mean(), OPAQUE_COVER))
     pixels[marked] = opacity * np.array(BOX_COLOUR) + (1 - opacity) * pixels[marked]
     return pixels
 
@@ -94,13 +98,15 @@ def _frame(panel: Panel, title: str, colours: ScalarMappable) -> Figure:
     remark = f"{box_words(panel)}. From {panel.source}; a row is {wording.length(panel.row_s)}."
     figure.text(LEFT / WIDTH, 1 - 68 / HEIGHT, remark, fontsize=8.5, color="#566173")
     bar = figure.add_axes(((LEFT + COLUMNS + 16) / WIDTH, BOTTOM / HEIGHT, 20 / WIDTH, ROWS / HEIGHT))
-    figure.colorbar(colours, bar, label="Power (dBFS/Hz)", format="{x:.0f}", ticks=MaxNLocator(integer=True))
+    figure.colorbar(
+        colours, bar, label="Power (dBFS/Hz)", format="{x:.0f}", ticks=MaxNLocator(steps=[1, 2, 5, 10])
+    )
     return figure
 
 
 def panel_image(panel: Panel, title: str = "") -> Image.Image:
     palette = matplotlib.colormaps["magma"].resampled(SHADES).with_extremes(bad=UNSEEN)
-    colours = ScalarMappable(Normalize(*level_range_db(panel.density_db)), palette)
+    colours = ScalarMappable(_level_scale(panel.density_db), palette)
     image = rendered(lambda: _frame(panel, title, colours))
     pixels = colours.to_rgba(np.ma.masked_invalid(panel.density_db), bytes=True)[..., :3].copy()
     image.paste(Image.fromarray(_boxed(pixels, panel.boxes)), (LEFT, TOP))

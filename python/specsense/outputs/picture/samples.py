@@ -46,16 +46,20 @@ class Stretch:
 
 
 def fft_size_for(sample_count: int, signals: list[Signal]) -> int:
-    """A size n resolves L samples into L / n rows, and a share b of the span into b n columns.
+    """One that gives as many rows as columns, or a smaller one if packets need it.
 
-    These are equal at n = sqrt(L / b). That is worked out for the whole picture, and for the median signal,
-    and the two get equal weight: packets then have sharp ends, and carriers sharp sides.
+    A size n makes 2 n samples into a row, so it resolves a signal of L samples and a share b of the span
+    into L / 2 n rows and b n columns. These are equal at n = sqrt(L / 2 b). Steady signals never make the
+    size larger: the picture must also show the bursts that were missed.
     """
-    size = math.sqrt(sample_count / 2)  # A row of the fewest FFTs takes 2 n samples
-    if shapes := [
-        each.sample_count * each.rate_hz / each.bandwidth_hz for each in signals if each.bandwidth_hz
-    ]:
-        size = math.sqrt(size * math.sqrt(np.median(shapes)))
+    size = math.sqrt(sample_count / 2)
+    shapes = [
+        each.sample_count * each.rate_hz / (2 * each.bandwidth_hz) for each in signals if each.bandwidth_hz
+    ]
+    if shapes:
+        for_packets = math.sqrt(size * math.sqrt(np.percentile(shapes, 25)))  # Halfway to their own best
+        fills_the_rows = sample_count / (2 * MAX_ROWS)  # A smaller one shows no more
+        size = min(size, max(for_packets, fills_the_rows))
     return 1 << round(math.log2(np.clip(size, SMALLEST_FFT, PICTURE_SPECTRUM_BINS)))
 
 
