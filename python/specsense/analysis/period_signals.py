@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ..core.records import Frame, Signal, Summary
 from .meter import Periods
-from .signals import SignalLedger
+from .signals import SignalLedger, rounded_s
 from .tally import Tally
 
 # A period with more is told in several summaries. Each is then about 3 MB, a tenth of what a line may be.
@@ -42,7 +42,7 @@ class PeriodsWithSignals:
         self._periods.close()
 
     def _add(self, signal: Signal) -> None:
-        if round(signal.duration_s, 6) >= self._min_duration_s:
+        if rounded_s(signal.duration_s) >= self._min_duration_s:
             self._ended.append(signal)
             self._told_open.pop(signal.id, None)
             self._size += 1 + len(signal.channels) / NAMES_PER_SIGNAL

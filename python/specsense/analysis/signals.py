@@ -15,28 +15,33 @@ UNHEARD_S = 2 * RESTATED_S
 
 
 @lru_cache(maxsize=16)
-def _hz_decimals(rate_hz: float) -> int:
-    """To a millionth of the sample rate, which is about the finest bin, and at least to 1 Hz."""
-    return max(0, 6 - math.floor(math.log10(rate_hz)))
+def _steps_per_hz(rate_hz: float) -> float:
+    """A step is at most a millionth of the sample rate, which is finer than any bin, and at most 1 Hz."""
+    return 10.0 ** max(0, 6 - math.floor(math.log10(rate_hz)))
+
+
+def rounded_s(time_s: float) -> float:
+    """To a microsecond. Here and below, asking `round` for decimals would take several times as long."""
+    return round(time_s * 1e6) / 1e6
 
 
 def _rounded_db(level_db: float | None) -> float | None:
-    return round(level_db, 2) if level_db is not None and math.isfinite(level_db) else None
+    return round(level_db * 100) / 100 if level_db is not None and math.isfinite(level_db) else None
 
 
 def rounded(signal: Signal) -> Signal:
     """As files and messages state it. Rounding it again changes nothing, so all of them agree."""
-    decimals = _hz_decimals(signal.rate_hz)
+    steps = _steps_per_hz(signal.rate_hz)
     return replace(
         signal,
-        time=signal.time and (signal.time[0], round(signal.time[1], 6)),
-        elapsed_s=round(signal.elapsed_s, 6),
-        duration_s=round(signal.duration_s, 6),
-        step_s=round(signal.step_s, 7),
-        low_hz=round(signal.low_hz, decimals),
-        high_hz=round(signal.high_hz, decimals),
-        center_hz=round(signal.center_hz, decimals),
-        bandwidth_hz=round(signal.bandwidth_hz, decimals),
+        time=signal.time and (signal.time[0], rounded_s(signal.time[1])),
+        elapsed_s=rounded_s(signal.elapsed_s),
+        duration_s=rounded_s(signal.duration_s),
+        step_s=round(signal.step_s * 1e7) / 1e7,
+        low_hz=round(signal.low_hz * steps) / steps,
+        high_hz=round(signal.high_hz * steps) / steps,
+        center_hz=round(signal.center_hz * steps) / steps,
+        bandwidth_hz=round(signal.bandwidth_hz * steps) / steps,
         power_db=_rounded_db(signal.power_db),
         snr_db=_rounded_db(signal.snr_db),
         peak_snr_db=_rounded_db(signal.peak_snr_db),
@@ -51,7 +56,7 @@ def ended_with(signal: Signal, last: Frame | Summary) -> Signal:
         signal,
         phase="end",
         # From the start as a log has it, so that a log gives the same length as the run did.
-        duration_s=max(signal.duration_s, last.elapsed_end_s - round(signal.elapsed_s, 6)),
+        duration_s=max(signal.duration_s, last.elapsed_end_s - rounded_s(signal.elapsed_s)),
         sample_count=max(signal.sample_count, last.sample_start + last.sample_count - signal.sample_start),
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 NS = 10**9
 _EPOCH = datetime(1970, 1, 1)
@@ -31,7 +32,15 @@ def parse_time_ns(text: str) -> int:
     return seconds * NS + int((match[7] or "")[:9].ljust(9, "0"))
 
 
+@lru_cache(maxsize=64)
+def _whole_second(seconds: int) -> str:
+    return (_EPOCH + timedelta(seconds=seconds)).isoformat()
+
+
 def format_time(seconds: float, fraction_s: float = 0, timespec: str = "microseconds") -> str:
+    if isinstance(seconds, int) and timespec == "microseconds":  # As each record and signal has it
+        more_s, microseconds = divmod(round(fraction_s * 1e6), 10**6)
+        return f"{_whole_second(seconds + more_s)}.{microseconds:06}Z"
     moment = _EPOCH + timedelta(seconds=seconds) + timedelta(seconds=fraction_s)
     return moment.isoformat(timespec=timespec) + "Z"
 

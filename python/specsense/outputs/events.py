@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
+from ..analysis.signals import rounded_s
 from ..core.files import is_stream
 from ..core.records import Frame, Signal, Summary
 from ..core.times import format_time
@@ -25,12 +26,12 @@ def _level(level_db: float | None) -> str:
 
 
 def _row(sensor_name: str, signal: Signal) -> bytes:
-    """Written out, since the csv module and a call for each cell would cost three times as much."""
+    """Written out, with no call for each cell, since a busy band has thousands of rows a second."""
     if signal.time:
         seconds, fraction_s = signal.time
         times = f"{format_time(seconds, fraction_s)},{format_time(seconds, fraction_s + signal.duration_s)}"
     else:
-        times = f"{signal.elapsed_s:.15g},{round(signal.end_s, 6):.15g}"
+        times = f"{signal.elapsed_s:.15g},{rounded_s(signal.end_s):.15g}"
     return (
         f"{times},{signal.duration_s:.15g},{signal.low_hz:.15g},{signal.high_hz:.15g},"
         f"{quoted_text('; '.join(signal.channels))},{_level(signal.peak_snr_db)},{signal.step_s:.15g},"

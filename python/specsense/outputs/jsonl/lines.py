@@ -83,9 +83,10 @@ def _is_possible_signal(signal: Signal) -> bool:
         and -MAX_HZ < signal.low_hz <= signal.high_hz < MAX_HZ
         and abs(signal.center_hz) < MAX_HZ
         and 0 <= signal.bandwidth_hz < MAX_HZ
-        and 0 < signal.rate_hz < MAX_HZ
+        and 1 / MAX_HZ < signal.rate_hz < MAX_HZ
         and 0 <= signal.sample_start <= signal.sample_end < 1 << 63
-        and signal.step_s >= 0
+        and 0 <= signal.step_s < LATEST_S
+        and abs(signal.elapsed_s) < LATEST_S
         and all(abs(level_db or 0) < MAX_DB for level_db in levels_db)
     )
 
