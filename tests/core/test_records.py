@@ -112,7 +112,7 @@ def test_every_sink_takes_every_producer(produced, name, tmp_path, monkeypatch, 
     elif name == "statistics":
         assert float(read_csv(tmp_path / "a.csv")[-len(produced[0]["low_hz"])]["observed_s"]) > 0
     elif name == "mqtt_sink":
-        assert {topic for _, topic, _ in sent} == {"changes", "summary"}
+        assert {topic for _, topic, _ in sent} == {"changes", "signals", "summary"}
     elif name == "occupancy_display":
         sink.widget.redraw()
         assert " busy" in sink.widget.status.text
