@@ -9,36 +9,31 @@ from gnuradio.specsense.outputs import wording
 
 # With the lines around it, the table then fits a tall terminal.
 MAX_ROWS = 40
-MAX_NAMES = 2
-
-
-def _names(channels: list[str]) -> str:
-    return ", ".join(channels) if len(channels) <= MAX_NAMES else f"{channels[0]} to {channels[-1]}"
 
 
 def _level(level_db: float | None) -> str:
     return "-" if level_db is None else f"{level_db:.1f}"
 
 
-def _rows(emitters: list[Emitter], run_s: float) -> Iterator[str]:
+def _rows(emitters: list[Emitter], run_s: float | None) -> Iterator[str]:
     scale, unit = hz_unit(max(max(abs(each.center_hz), each.bandwidth_hz) for each in emitters))
     # A centre is known to about a hundredth of the width.
     decimals = max(0, 2 - math.floor(math.log10(min(each.bandwidth_hz for each in emitters) / scale)))
     yield (
-        f"{'Centre ' + unit:>13}{'Width':>11}{'Count':>8}{'Airtime':>11}{'Duty':>8}"
+        f"{'Centre ' + unit:>13}{'Width':>11}{'Count':>8}{'Airtime':>11}{'    Duty' if run_s else ''}"
         f"{'Power dBFS':>12}{'SNR dB':>8}"
     )
     for each in emitters:
+        duty = f"{wording.percent(min(each.airtime_s / run_s, 1)):>8}" if run_s else ""
         yield (
             f"{each.center_hz / scale:13.{decimals}f}{format_hz(float(f'{each.bandwidth_hz:.3g}')):>11}"
-            f"{each.count:8}{wording.length(each.airtime_s):>11}"
-            f"{wording.percent(min(each.airtime_s / run_s, 1)):>8}"
-            f"{_level(each.power_db):>12}{_level(each.snr_db):>8}  {_names(each.channels)}"
-        ).rstrip()
+            f"{each.count:8}{wording.length(each.airtime_s):>11}{duty}"
+            f"{_level(each.power_db):>12}{_level(each.snr_db):>8}"
+        )
 
 
-def signal_table(emitters: list[Emitter], signal_count: int, run_s: float) -> Iterator[str]:
-    """`run_s` is the time for which signals were looked for."""
+def signal_table(emitters: list[Emitter], signal_count: int, run_s: float | None) -> Iterator[str]:
+    """`run_s` is the time for which signals were looked for. Without it there is no duty cycle."""
     if not emitters:
         yield "No signals were found."
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gnuradio.specsense.analysis.surveys import Survey
 from gnuradio.specsense.analysis.totals import BandTotal, Totals, band_totals
-from gnuradio.specsense.core.settings import Settings
+from gnuradio.specsense.core.records import Sweep
 from gnuradio.specsense.core.units import counted, format_hz, format_seconds, hz_unit
 from gnuradio.specsense.outputs import wording
 from gnuradio.specsense.station.pipeline import Pipeline
@@ -112,16 +112,13 @@ def warnings(totals: Totals, records: str = "frames", of_bands: bool = True) -> 
         yield "No channel was observed: all lie outside the span, or are ignored. Check --freq and the plan."
 
 
-def lists_signals(settings: Settings) -> bool:
-    """Whoever names no bands wants to know what is on the air, and not how 16 arbitrary ones fared."""
-    return settings.bands is None and not settings.channel_width and not settings.plan
-
-
 def table(totals: Totals, of_signals: bool) -> Iterator[str]:
     if not of_signals:
         yield from band_table(bands) if (bands := totals.bands()) else ()
     elif totals.frames > totals.unknown_reasons.total():
-        yield from signal_table(totals.emitters(), totals.signal_count(), totals.observed_s)
+        # A sweep misses most of each burst, so its airtimes give no duty cycle.
+        watched_s = None if isinstance(totals.last, Sweep) else totals.observed_s
+        yield from signal_table(totals.emitters(), totals.signal_count(), watched_s)
 
 
 def summary(totals: Totals, of_signals: bool = False) -> Iterator[str]:

@@ -250,7 +250,8 @@ def test_names_appear_in_every_output(folder, capfd):
     assert name in capfd.readouterr().out
     assert logged("a.jsonl")[0]["name"] == [name, "Far"]
     [event] = read_csv("e.csv")
-    assert (event["channels"], event["start"]) == ("'" + name, "2025-03-01T14:30:00.048000Z")
+    assert event["channels"] == "'" + name
+    assert abs(parse_time_ns(event["start"]) - parse_time_ns("2025-03-01T14:30:00.048Z")) < 250e3
     assert [(row["name"], row["duty_cycle"]) for row in read_csv("s.csv")] == [
         ("'" + name, "0.25"),
         ("Far", ""),
@@ -268,8 +269,10 @@ def test_annotations_are_valid_and_lie_on_their_samples(header_bytes, folder):
     found.validate()
     np.testing.assert_array_equal(found.read_samples(), IQ)
     [event] = found.get_annotations()
-    keys = ("sample_start", "sample_count", "freq_lower_edge", "freq_upper_edge")
-    assert [event[f"core:{key}"] for key in keys] == [6 * FRAME, 3 * FRAME, 100_192_000, 100_256_000]
+    start, count = event["core:sample_start"], event["core:sample_count"]
+    assert (start, start + count) == pytest.approx((6 * FRAME, 9 * FRAME), abs=FRAME / 32)
+    edges_hz = event["core:freq_lower_edge"], event["core:freq_upper_edge"]
+    assert edges_hz == pytest.approx((100_198_400, 100_249_600), abs=1e3)  # Four fifths of its band
     assert (folder / "a.cf32").read_bytes()[header_bytes:] == IQ.tobytes()
 
 

@@ -30,11 +30,11 @@ def scan(*arguments):
     return command("scan", "a.cf32", *SETTINGS, *arguments)
 
 
-def table_in(printed):
+def table_in(printed, columns=(0, 3, 6, 8)):
     """The centre in MHz, the count, the duty in percent and the SNR of each row."""
     lines = printed[printed.index("Centre MHz") :].splitlines()[1:]
     rows = [line.split() for line in lines if line.startswith(" ")]
-    return np.array([[float(row[index].rstrip("%")) for index in (0, 3, 6, 8)] for row in rows]).T
+    return np.array([[float(row[index].rstrip("%")) for index in columns] for row in rows]).T
 
 
 def test_with_no_band_option_scan_lists_the_signals_and_its_outputs_keep_their_bands(capfd):
@@ -89,8 +89,9 @@ def test_a_sweep_of_the_fm_band_has_each_station_once():
     files = ["--events", "e.csv", "--jsonl", "a.jsonl"]
     done = cli("live", "--device", FAST_SIM, "--sweep", "88M:108M", "--duration", "8", *files)
     assert done.returncode == 0, done.stderr
-    center_mhz, count, duty, _ = table_in(done.stdout)
-    assert center_mhz == pytest.approx(FM_STATIONS_MHZ, abs=0.005) and (count == 1).all() and duty.min() > 50
+    center_mhz, count = table_in(done.stdout, (0, 3))
+    assert center_mhz == pytest.approx(FM_STATIONS_MHZ, abs=0.005) and (count == 1).all()
+    assert "Duty" not in done.stdout, "a sweep watches too little to tell"
     rows = read_csv("e.csv")
     assert [float(row["bandwidth_hz"]) for row in rows] == pytest.approx(8 * [150e3], rel=0.08)
     with open("a.jsonl") as log:

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 HOP_HZ, BIN_HZ, HOP_COUNT = 700e3, 1e3, 4
 HOPS = HopPlan([HOP_HZ * (hop + 0.5) for hop in range(HOP_COUNT)], HOP_HZ)
-CHANNELS = [specsense.Channel(HOP_HZ * hop, HOP_HZ * (hop + 1)) for hop in range(HOP_COUNT)]
+CHANNELS = [specsense.Channel(HOP_HZ * hop, HOP_HZ * (hop + 1), "abcd"[hop]) for hop in range(HOP_COUNT)]
 FRAME_S = 0.125  # Each hop has one frame in which it settles, and one in which it is watched
 REVISIT_S = 2 * HOP_COUNT * FRAME_S
 
@@ -109,6 +109,17 @@ def test_a_wide_signal_with_a_hop_missing_is_one_whichever_sweep_that_is():
         found, announced, _ = swept(*sweeps)
         assert edges_khz(found) == [(311, 2489)] and found[0].start_s == REVISIT_S + FRAME_S
         assert [each.phase for each in announced].count("merged") == (sweeps[0] is holed)
+
+
+def test_packets_that_cross_borders_are_one_signal_although_no_sweep_sees_all_of_them():
+    [found], _, _ = swept(*([station(300, 2500, part=(0.4, 0.6), hops=hops)] for hops in ([0], [2, 3], [1])))
+    assert (found.low_hz, found.high_hz) == pytest.approx((300e3, 2500e3), abs=15e3)
+
+
+@pytest.mark.parametrize(("low_khz", "high_khz", "names"), [(560, 720, ["a"]), (200, 2200, ["a", "b", "c"])])
+def test_a_signal_names_the_channels_that_it_lies_in_as_a_whole(low_khz, high_khz, names):
+    [found], _, _ = swept([station(low_khz, high_khz)])
+    assert found.channels == names
 
 
 def test_the_port_tells_when_a_signal_outgrows_its_band():

@@ -32,13 +32,11 @@ def _extent(signals: list[Signal]) -> Signal:
     """The first of them, stretched over the time and the frequencies of all."""
     first = min(signals, key=lambda each: each.sample_start)
     peaks_db = [each.peak_snr_db for each in signals if each.peak_snr_db is not None]
-    names = (name for each in sorted(signals, key=lambda each: each.low_hz) for name in each.channels)
     stretched = replace(
         first,
         duration_s=max(each.elapsed_s + each.duration_s for each in signals) - first.elapsed_s,
         sample_count=max(each.sample_end for each in signals) - first.sample_start,
         peak_snr_db=max(peaks_db, default=None),
-        channels=list(dict.fromkeys(names)),
     )
     return between(stretched, min(each.low_hz for each in signals), max(each.high_hz for each in signals))
 
@@ -76,11 +74,9 @@ def side_by_side(parts: list[Signal]) -> Signal:
     edges_hz = np.maximum.accumulate([edge for each in parts for edge in (each.low_hz, each.high_hz)])
     low_hz, high_hz = np.interp([BEYOND_EDGE, 1 - BEYOND_EDGE], shares, edges_hz).tolist()
     snr = np.array([_linear(each.snr_db) for each in parts])
-    within = _extent([each for each in parts if each.low_hz <= high_hz and each.high_hz >= low_hz])
     return replace(
         between(_extent(parts), low_hz, high_hz),
         power_db=_decibels(power.sum()),
         snr_db=_decibels(power.sum() / (power / snr).sum()) if snr.all() else None,
         tuned_hz=parts[power.argmax()].tuned_hz,
-        channels=within.channels,
     )

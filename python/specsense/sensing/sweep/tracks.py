@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ... import UNKNOWN
 from ...core.records import RESTATED_S, Signal, Sweep
-from .combining import between, in_turn, is_under, side_by_side
+from .combining import BEYOND_EDGE, between, in_turn, is_under, power_of, side_by_side
 from .sightings import Sighting
 
 # A signal under this SNR may fade from sight while it is still on the air.
@@ -18,6 +18,8 @@ FAINT_SNR_DB = 10.0
 MAX_MISSED_SWEEPS = 2
 # Two sightings of one transmission overlap by this share of the narrower, and of the wider as well.
 SAME_SHARE = 0.5
+# As in lib/blocks/signal_pdu.cc: a signal lies in a channel if they share this much of the narrower.
+IN_CHANNEL_SHARE = 0.5
 # A signal has outgrown the band that was announced if it reaches this share of that band beyond it.
 OUTGROWN_SHARE = 0.25
 
@@ -35,17 +37,14 @@ class _Track:
     def add(self, latest: Sighting) -> None:
         """A sighting that was cut measures nothing, unless there has been no better one."""
         old, new = self.seen.signal, latest.signal
-        if self.seen.is_cut:
-            whole, self.sweeps = in_turn([old, new], [0, 1]), 1
-            if not latest.is_cut:
-                whole = replace(between(whole, new.low_hz, new.high_hz), channels=new.channels)
+        if self.seen.is_cut and latest.is_cut:
+            whole = in_turn([old, new], [1, 0] if power_of(old) > power_of(new) else [0, 1])
         else:
-            weight = 0 if latest.is_cut else 1 / (self.sweeps + 1)
+            weight = 1 if self.seen.is_cut else 0 if latest.is_cut else 1 / (self.sweeps + 1)
             low_hz = old.low_hz + weight * (new.low_hz - old.low_hz)
             high_hz = old.high_hz + weight * (new.high_hz - old.high_hz)
             whole = between(in_turn([old, new], [1 - weight, weight]), low_hz, high_hz)
-            whole.channels = max(old, new, key=lambda each: _likeness(each, whole)).channels
-            self.sweeps += not latest.is_cut
+            self.sweeps = 1 if self.seen.is_cut else self.sweeps + (not latest.is_cut)
         is_cut = self.seen.is_cut and latest.is_cut
         self.seen, self.missed = Sighting(whole, is_cut, self.seen.start_is_seen, latest.end_is_seen), 0
 
@@ -54,10 +53,12 @@ class _Track:
         whole = side_by_side([self.seen.signal, other.seen.signal])
         self.seen = Sighting(whole, is_cut=True, start_is_seen=False, end_is_seen=False)
 
-    def stated(self, phase: Phase, revisit_s: float) -> Signal:
+    def stated(self, phase: Phase, sweep: Sweep) -> Signal:
         signal = self.seen.signal
-        step_s = signal.step_s if self.seen.start_is_seen and self.seen.end_is_seen else revisit_s
-        self.told = replace(signal, id=self.number, phase=phase, step_s=step_s)
+        step_s = signal.step_s if self.seen.start_is_seen and self.seen.end_is_seen else sweep.revisit_s
+        self.told = replace(
+            signal, id=self.number, phase=phase, step_s=step_s, channels=_names(signal, sweep)
+        )
         return self.told
 
     def has_outgrown(self) -> bool:
@@ -69,6 +70,15 @@ class _Track:
         """At doubling ages, and before a reader could think that it has gone."""
         told_s = self.told.duration_s if self.told else 0
         return self.seen.signal.duration_s - told_s >= min(told_s, RESTATED_S - revisit_s)
+
+
+def _names(signal: Signal, sweep: Sweep) -> list[str]:
+    """Those of its pieces will not do, since a sliver beyond a border lies wholly in the next channel."""
+    if not sweep.name:
+        return []
+    shared_hz = np.minimum(sweep.high_hz, signal.high_hz) - np.maximum(sweep.low_hz, signal.low_hz)
+    inside = shared_hz >= IN_CHANNEL_SHARE * np.minimum(sweep.high_hz - sweep.low_hz, signal.bandwidth_hz)
+    return [name for index in np.flatnonzero(inside).tolist() if (name := sweep.name[index])]
 
 
 def _overlap_hz(signal: Signal, low_hz: float, high_hz: float) -> float:
@@ -99,13 +109,13 @@ class SweepTracks:
 
     def __call__(self, sweep: Sweep, sightings: list[Sighting]) -> list[Signal]:
         self._news: list[Signal] = []
-        self._revisit_s = sweep.revisit_s
+        self._sweep = sweep
         found, hidden, strangers = self._match(sightings)
         for track in self._tracks:
             if track in found:
                 track.add(_as_one(found[track]))
             else:
-                may_be_on = track in hidden or _may_be_missed(track.seen.signal, sweep)
+                may_be_on = track in hidden or track.seen.is_cut or _may_be_missed(track.seen.signal, sweep)
                 track.missed += 1 if may_be_on else MAX_MISSED_SWEEPS + 1
         tracks, self._tracks = [*self._tracks, *(_Track(next(self._numbers), each) for each in strangers)], []
         for track in tracks:
@@ -118,11 +128,11 @@ class SweepTracks:
             if track.has_outgrown():
                 self._tell(track, "update")
             elif track.missed or (track in found and track.is_due(sweep.revisit_s)):
-                self._news.append(track.stated("update", sweep.revisit_s))
+                self._news.append(track.stated("update", sweep))
         return self._news
 
     def _tell(self, track: _Track, phase: Phase) -> None:
-        track.announced = track.stated(phase, self._revisit_s)
+        track.announced = track.stated(phase, self._sweep)
         self._news.append(track.announced)
         self._announce(track.announced)
 
@@ -134,11 +144,10 @@ class SweepTracks:
         hidden: set[_Track] = set()
         strangers = []
         tracks = self._tracks  # By index. One that was merged gives way to the one that absorbed it
-        edges_hz = np.array([(each.seen.signal.low_hz, each.seen.signal.high_hz) for each in tracks])
-        low_hz, high_hz = edges_hz.reshape(-1, 2).T + np.array([[-self._bin_hz], [self._bin_hz]])
+        low_hz, high_hz = np.array([self._reach_hz(each.seen) for each in tracks]).reshape(-1, 2).T
         for sighting in sightings:
-            signal = sighting.signal
-            near = np.flatnonzero((low_hz < signal.high_hz) & (high_hz > signal.low_hz)).tolist()
+            signal, (from_hz, to_hz) = sighting.signal, self._reach_hz(sighting)
+            near = np.flatnonzero((low_hz < to_hz) & (high_hz > from_hz)).tolist()
             candidates = list(dict.fromkeys(tracks[index] for index in near))
             same = [each for each in candidates if self._is_same(each.seen, sighting)]
             if not same:
@@ -161,9 +170,18 @@ class SweepTracks:
         self._tracks = list(dict.fromkeys(tracks))
         return found, hidden, strangers
 
+    def _reach_hz(self, sighting: Sighting) -> tuple[float, float]:
+        """Its edges, moved out far enough that the pieces on the two sides of a border meet."""
+        signal = sighting.signal
+        margin_hz = self._bin_hz + 2 * BEYOND_EDGE * signal.bandwidth_hz
+        return signal.low_hz - margin_hz, signal.high_hz + margin_hz
+
     def _is_same(self, earlier: Sighting, later: Sighting) -> bool:
+        """Of two that are within reach of each other."""
         if later.start_is_seen:
             return False
+        if earlier.is_cut and later.is_cut:
+            return True
         narrow, wide = sorted((earlier, later), key=lambda each: each.signal.bandwidth_hz)
         # A carrier's edges move by a bin from one sweep to the next.
         overlap_hz = _overlap_hz(narrow.signal, wide.signal.low_hz, wide.signal.high_hz) + self._bin_hz
