@@ -31,6 +31,16 @@ constexpr int CONFIRMING_FRAMES = 8, MOST_MEAN_FRAMES = 256;
 constexpr double NEGLIGIBLE_SHARE = 0.01; // Of the noise
 // Lets the quiet power follow a rise of the gain, tenfold in about 50 frames.
 constexpr double QUIET_GROWTH = 1.05;
+// A carrier 1 Hz off the centre lies across the offset once in this time.
+constexpr double CARRIER_HOLD_S = 0.5;
+// A carrier's power is steady, so one that falls by 10 dB has gone.
+constexpr double CARRIER_GONE_RATIO = 10;
+
+//! The part of a change that lies beyond a station's reach, up to `most`.
+double beyond(double change, double reach, double most)
+{
+    return std::clamp(std::abs(change) - reach, 0.0, most);
+}
 
 } // namespace
 
@@ -46,7 +56,13 @@ void dc_canceller::reset()
     d_known = false;
     d_carrier_frames = d_clipped_frames = 0;
     d_frames = d_quiet_frames = 0;
-    d_sum = d_power_sum = d_beside_sum = d_windows = 0;
+    d_station_amplitude = d_carrier_power = 0;
+    start_frame();
+}
+
+void dc_canceller::start_frame()
+{
+    d_sum = d_power_sum = d_beside_sum = d_across_sum = d_windows = 0;
 }
 
 void dc_canceller::remove(std::complex<float>* bins)
@@ -67,7 +83,10 @@ void dc_canceller::remove(std::complex<float>* bins)
     const double size = std::norm(d_offset);
     const double across = size ? std::norm(rest) - along * along / size : INFINITY;
     const bool scaled = across < ACROSS_SHARE * size + ACROSS_NOISE * d_noise_power;
-    const phasor dc = d_offset * (1 + (scaled ? std::clamp(along / size, -1.0, 1.0) : 0));
+    d_across_sum += size ? across : 0;
+    const double reach = size ? d_station_amplitude / std::sqrt(size) : 0;
+    const double gain = scaled ? std::copysign(beyond(along / size, reach, 1), along) : 0;
+    const phasor dc = d_offset * (1 + gain);
     bins[0] -= std::complex<float>(dc * d_response[0]);
     for (int k = 1; k <= REACH_BINS; k++) {
         const std::complex<float> leak(dc * d_response[k]);
@@ -79,16 +98,39 @@ void dc_canceller::remove(std::complex<float>* bins)
         const phasor upper = phasor(bins[k]) * std::conj(d_offset) / size;
         const phasor lower = phasor(bins[d_size - k]) * std::conj(d_offset) / size;
         phasor depth = (upper + std::conj(lower)) / 2.0;
-        const double most = SIDEBAND_SHARE * d_response[0];
-        if (std::norm(depth) > most * most)
-            depth *= most / std::sqrt(std::norm(depth));
+        if (const double share = std::sqrt(std::norm(depth)) / d_response[0])
+            depth *= beyond(share, reach, SIDEBAND_SHARE) / share;
         bins[k] -= std::complex<float>(depth * d_offset);
         bins[d_size - k] -= std::complex<float>(std::conj(depth) * d_offset);
     }
 }
 
+//! From the changes across the offset, of which the gain makes next to none.
+void dc_canceller::measure_station(double frame_s)
+{
+    const double size = std::norm(d_offset);
+    const double most_noise = FLICKER_RATIO * d_beside_sum / d_windows;
+    const double across = d_across_sum / d_windows;
+    // A carrier that turns slowly lies along the offset for many frames at a time.
+    const double mean_across = (d_sum / double(d_windows) * std::conj(d_offset)).imag();
+    const double slow = size ? mean_across * mean_across / size : 0;
+    d_carrier_age_s += frame_s;
+    if (d_carrier_age_s > CARRIER_HOLD_S ||
+        CARRIER_GONE_RATIO * d_power_sum / d_windows < d_carrier_power)
+        d_carrier_power = 0;
+    // Its peaks differ a little, so the lower ones must renew it too.
+    if (slow > most_noise && 2 * slow > d_carrier_power) {
+        d_carrier_power = std::max(d_carrier_power, slow);
+        d_carrier_age_s = 0;
+    }
+    // Over a turn, half of a station's power lies across.
+    d_station_amplitude =
+        std::sqrt(std::max(d_carrier_power, across > most_noise ? 2 * across : 0));
+}
+
 void dc_canceller::end_frame(double frame_s, bool clipped)
 {
+    measure_station(frame_s);
     const phasor mean = d_sum / double(d_windows);
     const double power = d_power_sum / d_windows, distance = std::norm(mean - d_offset);
     const double tolerance = RESTING_SHARE * RESTING_SHARE * distance;
@@ -132,7 +174,7 @@ void dc_canceller::end_frame(double frame_s, bool clipped)
         d_offset += share * (mean - d_offset);
     }
     d_known = true;
-    d_sum = d_power_sum = d_beside_sum = d_windows = 0;
+    start_frame();
 }
 
 } // namespace gr::specsense

@@ -61,8 +61,10 @@ void frame_sums::start(int fft_count, bool follows_on, bool sliced)
     std::fill(d_partial.begin(), d_partial.end(), 0.0f);
     std::fill(d_sum.begin(), d_sum.end(), 0.0);
     d_slices.assign(sliced ? (d_slicing.count() + 1) * d_cells : 0, 0);
-    if (d_dc && !follows_on)
+    if (d_dc && !follows_on) {
         d_dc->reset();
+        d_images->forget();
+    }
     if (d_blanker)
         d_blanker->start_frame(follows_on);
     if (d_images)
@@ -93,7 +95,7 @@ void frame_sums::add_boundary(gr_complex* bins)
     add_power(bins);
     drain(d_partial.data(), d_sum.data(), d_size);
     if (d_images) {
-        d_images->cancel(d_sum.data(), 1);
+        d_images->cancel(d_sum.data(), 1, 0);
         d_images->reset();
     }
     scale_power(d_sum.data(), 1, d_partial.data(), d_size);
@@ -123,6 +125,8 @@ void frame_sums::flush()
         float* row = d_slices.data() + (d_slice + 1) * d_cells;
         for (int c = 0; c < d_cells; c++)
             row[c] += d_cell_scratch[c];
+        if (d_images)
+            d_images->add_to_slice(d_slice, d_partial.data());
     }
     drain(d_partial.data(), d_sum.data(), d_size);
 }
@@ -131,7 +135,7 @@ void frame_sums::finish(
     double scale, double frame_s, float* density, float* slices, frame_header& header)
 {
     if (d_images)
-        d_images->cancel(d_sum.data(), header.averages);
+        d_images->cancel(d_sum.data(), header.averages, frame_s);
     const float peak =
         scale_power(d_sum.data(), scale / d_slicing.fft_count, density, d_size);
     if (std::isinf(peak))
@@ -154,8 +158,8 @@ void frame_sums::finish(
     std::fill(end, slices + SLICE_VALUES_PER_BIN * d_size, 0.0f);
     if (d_images) {
         cell_means(density, d_size, d_cell_scratch.data());
-        for (float* row = slices + d_cells; row < end; row += d_cells)
-            d_images->cancel_in_slice(row, d_cell_scratch.data());
+        d_images->cancel_in_slices(
+            slices + d_cells, d_cell_scratch.data(), d_slicing, header.averages);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstring>
+#include <numeric>
 
 namespace gr::specsense
 {
@@ -22,6 +23,11 @@ constexpr int REGIONS = 10;
 constexpr double MOST_VARIATION = 6;
 // Sums in single precision cancel no further than this.
 constexpr double DEEPEST_CANCELLATION = 1e-6;
+// The highest bin of a line holds 0.48 to 0.67 of its power under a Hann window, and
+// 0.41 or more under a Blackman-Harris window.
+constexpr double LINE_SHARE = 0.35;
+// A cell is watched through the pauses of its image, of up to a second or so.
+constexpr uint64_t WATCHED_FRAMES = 100;
 constexpr int FFTS_PER_FLUSH = 256;
 
 //! Compilers vectorise a reversal only of whole values, and only in a loop of its own.
@@ -47,12 +53,18 @@ VECTORISED void add_products(const float* __restrict x,
     }
 }
 
+float cell_sum(const float* x)
+{
+    static_assert(CELL_BINS == 8);
+    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
+}
+
 } // namespace
 
 image_canceller::image_canceller(int fft_size)
     : d_size(fft_size), d_mirrored(fft_size), d_partial_real(fft_size / 2 + 1),
       d_partial_imag(d_partial_real), d_products(d_partial_real.size()),
-      d_own(cell_count(fft_size)), d_source(d_own)
+      d_own(cell_count(fft_size)), d_source(d_own), d_ratios(d_own.size())
 {
 }
 
@@ -62,6 +74,15 @@ void image_canceller::reset()
     std::fill(d_partial_imag.begin(), d_partial_imag.end(), 0.0f);
     std::fill(d_products.begin(), d_products.end(), 0.0);
     d_unflushed = 0;
+    d_flushed = false;
+    for (auto& [cell, watched] : d_watched)
+        watched.slices.start_frame();
+}
+
+void image_canceller::forget()
+{
+    std::fill(d_ratios.begin(), d_ratios.end(), image_ratio{});
+    d_watched.clear();
 }
 
 void image_canceller::add(const std::complex<float>* bins)
@@ -86,6 +107,7 @@ void image_canceller::flush()
         d_partial_real[k] = d_partial_imag[k] = 0;
     }
     d_unflushed = 0;
+    d_flushed = true;
 }
 
 std::complex<double> image_canceller::product_at(int bin) const
@@ -94,16 +116,43 @@ std::complex<double> image_canceller::product_at(int bin) const
     return d_products[k] + std::complex<double>(d_partial_real[k], d_partial_imag[k]);
 }
 
-void image_canceller::cancel(double* power, float averages)
+void image_canceller::add_to_slice(int slice, const float* power)
+{
+    for (auto& [cell, watched] : d_watched) {
+        const int first = CELL_BINS * cell, last = first + CELL_BINS - 1;
+        const int nearest = std::max(first - d_size / 2, d_size / 2 - last);
+        std::complex<double> product(cell_sum(&d_partial_real[nearest]),
+                                     cell_sum(&d_partial_imag[nearest]));
+        if (d_flushed)
+            product = std::accumulate(
+                &d_products[nearest], &d_products[nearest] + CELL_BINS, product);
+        watched.slices.add(
+            slice, {cell_sum(power + first), cell_sum(power + mirror(last)), product});
+    }
+}
+
+//! Not the cells at the span's ends or on its centre, whose mirrors are not 8 other bins.
+bool image_canceller::can_be_watched(int cell) const
+{
+    return cell > 0 && cell + 1 < cell_count(d_size) && cell != d_size / 2 / CELL_BINS;
+}
+
+bool image_canceller::mirror_is_line(const double* power,
+                                     int first,
+                                     int end,
+                                     double source) const
+{
+    const double* lowest = power + mirror(end - 1);
+    return *std::max_element(lowest, lowest + end - first) > LINE_SHARE * source;
+}
+
+void image_canceller::cancel(double* power, float averages, double frame_s)
 {
     d_images.clear();
-    const double least_coherence =
-        std::min(0.7, LEAST_COHERENCE * noise_variance(averages, CELL_BINS));
+    d_frames += frame_s > 0;
+    const double chance_coherence = noise_variance(averages, CELL_BINS);
+    const double least_coherence = std::min(0.7, LEAST_COHERENCE * chance_coherence);
     const int cells = cell_count(d_size);
-    // With an even size, the first bin is its own mirror.
-    const auto first_bin = [&](int cell) {
-        return std::max(CELL_BINS * cell, 1 - d_size % 2);
-    };
     for (int c = 0; c < cells; c++) {
         d_own[c] = d_source[c] = 0;
         for (int k = first_bin(c); k < cell_end(c, d_size); k++) {
@@ -126,9 +175,22 @@ void image_canceller::cancel(double* power, float averages)
         std::complex<double> product;
         for (int k = first; k < end; k++)
             product += product_at(k);
-        if (std::norm(product) <= least_coherence * own * source)
+        auto w = product / source;
+        const double left =
+            std::max(own - std::norm(w) * source, DEEPEST_CANCELLATION * own);
+        const double variance = chance_coherence * left / source;
+        std::optional<std::complex<double>> remembered;
+        if (frame_s && std::isnormal(variance) &&
+            mirror_is_line(power, first, end, source))
+            remembered = d_ratios[c].update({w, variance, source, d_frames, frame_s});
+        if (remembered) {
+            w = *remembered;
+        } else if (std::norm(product) <= least_coherence * own * source) {
+            // A station may hide the image from the frame's fit, but not from its pauses.
+            if (d_watched.count(c))
+                d_images.push_back({c, 0});
             continue;
-        const auto w = product / source;
+        }
         // Splatter is coherent with its source too, but does not follow its shape.
         const auto nearby = bounds.begin() + region(c);
         if (std::norm(w) > MOST_VARIATION * *std::min_element(nearby - 1, nearby + 2))
@@ -137,24 +199,47 @@ void image_canceller::cancel(double* power, float averages)
             power[k] = std::max(power[k] + std::norm(w) * power[mirror(k)] -
                                     2 * (std::conj(w) * product_at(k)).real(),
                                 DEEPEST_CANCELLATION * power[k]);
-        d_images.push_back({c, float(std::norm(w))});
+        d_images.push_back({c, w});
     }
 }
 
-void image_canceller::cancel_in_slice(float* cells, const float* frame_cells) const
+//! An image beats with the noise under it, so its power alone cannot be taken out.
+void image_canceller::flatten(const image& found,
+                              float* cells,
+                              float frame_cell,
+                              int count) const
 {
-    const int last = cell_count(d_size) - 1;
-    const auto source = [&](int bin) {
-        return cells[std::clamp(mirror(bin) / CELL_BINS, 0, last)];
-    };
-    for (const auto [cell, ratio] : d_images) {
-        const int first = CELL_BINS * cell;
-        const float image =
-            ratio * std::max(source(first), source(first + CELL_BINS - 1));
-        // A slice has no C of its own, and an image beats with the noise under it.
-        if (image > frame_cells[cell] / 4)
-            cells[cell] = frame_cells[cell];
+    const int width = cell_count(d_size), first = CELL_BINS * found.cell;
+    const int upper = std::clamp(mirror(first) / CELL_BINS, 0, width - 1);
+    const int lower = std::clamp(mirror(first + CELL_BINS - 1) / CELL_BINS, 0, width - 1);
+    const float ratio = std::norm(found.w);
+    for (float* row = cells; row < cells + count * width; row += width)
+        if (ratio * std::max(row[upper], row[lower]) > frame_cell / 4)
+            row[found.cell] = frame_cell;
+}
+
+void image_canceller::cancel_in_slices(float* cells,
+                                       const float* frame_cells,
+                                       slicing rows,
+                                       float averages)
+{
+    const int width = cell_count(d_size), count = rows.count();
+    const slice_layout layout(rows, averages);
+    std::array<float, MAX_SLICES> shares;
+    for (const auto& found : d_images) {
+        flatten(found, cells, frame_cells[found.cell], count);
+        if (!can_be_watched(found.cell))
+            continue;
+        auto& watched = d_watched[found.cell];
+        if (found.w != 0.0)
+            watched.last_frame = d_frames;
+        if (watched.slices.shares(found.w, layout, shares))
+            for (int s = 0; s < count; s++)
+                cells[s * width + found.cell] = shares[s] * frame_cells[found.cell];
     }
+    for (auto each = d_watched.begin(); each != d_watched.end();)
+        each = d_frames - each->second.last_frame > WATCHED_FRAMES ? d_watched.erase(each)
+                                                                   : std::next(each);
 }
 
 } // namespace gr::specsense
