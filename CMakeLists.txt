@@ -17,7 +17,7 @@ if(DEFINED ENV{CONDA_PREFIX})
 endif()
 
 set(ENABLE_TESTING OFF CACHE BOOL "GNU Radio's C++ test support, which is not used")
-find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft)
+find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft blocks filter)
 include(GNUInstallDirs)
 
 if(SKBUILD)

@@ -112,6 +112,9 @@ outputs:
   - id: occupancy
     domain: message
     optional: true
+  - id: signals
+    domain: message
+    optional: true
 
 asserts:
   - ${ 64 <= fft_size <= 262144 }
@@ -152,7 +155,7 @@ templates:
     - set_hold(${on_hold}, ${off_hold})
 
 documentation: |-
-  Pools the Detector's scores into bands, and sends one occupancy message a frame. It is the Sensor's last stage. Take psd and slices from Welch PSD, and floor and header from Sensing Features. Without slices, a busy band counts as on the air for the whole frame.
+  Pools the Detector's scores into bands, and sends one occupancy message a frame, and a message on signals as each transmission begins and ends. It is the Sensor's last stage. Take psd and slices from Welch PSD, and floor and header from Sensing Features. Without slices, a busy band counts as on the air for the whole frame.
 
   Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   False-Alarm Rate: for each band and frame.

@@ -162,6 +162,9 @@ outputs:
   - id: occupancy
     domain: message
     optional: true
+  - id: signals
+    domain: message
+    optional: true
 
 asserts:
   - ${ samp_rate > 0 }
@@ -218,7 +221,7 @@ templates:
     - set_hold(${on_hold}, ${off_hold})
 
 documentation: |-
-  Tells for each band whether it is busy, free or unknown, in one occupancy message a frame. It needs only the sample rate.
+  Tells for each band whether it is busy, free or unknown, in one occupancy message a frame. It needs only the sample rate. The signals port tells of each transmission as it begins and as it ends, and feeds the Burst Extractor.
 
   Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   Frame Length: seconds for each decision; 0 gives 10 ms, or longer if narrow bands need it.

@@ -114,6 +114,9 @@ outputs:
     optional: true
   - id: command
     domain: message
+  - id: signals
+    domain: message
+    optional: true
 
 asserts:
   - ${ samp_rate > 0 }
@@ -161,7 +164,7 @@ templates:
     - set_pfa(${pfa})
 
 documentation: |-
-  Retunes a radio across a range, and sends one occupancy message a sweep. The first sweep learns the noise floor, and is unknown.
+  Retunes a radio across a range, and sends one occupancy message a sweep. The first sweep learns the noise floor, and is unknown. The signals port tells of each transmission as it begins and as it ends.
 
   Connect the source straight to this block, and command to the source's command or cmd port. Turn the radio's automatic gain off.
 

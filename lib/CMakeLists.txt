@@ -4,7 +4,7 @@ list(FILTER sources EXCLUDE REGEX /sim_radio/[^/]+$) # A SoapySDR module of its 
 find_package(FFTW3f REQUIRED) # By the module that GNU Radio installs
 add_library(gnuradio-specsense ${sources})
 target_link_libraries(gnuradio-specsense PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft)
-target_link_libraries(gnuradio-specsense PRIVATE fftw3f::fftw3f)
+target_link_libraries(gnuradio-specsense PRIVATE fftw3f::fftw3f gnuradio::gnuradio-filter)
 target_include_directories(
     gnuradio-specsense
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>

@@ -9,7 +9,7 @@ from gnuradio.specsense import outputs
 from gnuradio.specsense.core.units import parse_seconds
 from gnuradio.specsense.outputs import FileOutput, Output
 
-from . import options
+from . import extract_options, options
 
 
 def _rotation(text: str) -> dict[str, float]:
@@ -45,6 +45,7 @@ def add_output_arguments(parser: argparse.ArgumentParser, from_logs: bool = Fals
     )
     add("--spectrum-bins", type=options.positive_int, metavar="N", help="put a spectrum in the log too")
     add("--name", metavar="TEXT", help="this sensor's name, in logs, tables and MQTT topics")
+    extract_options.add_arguments(parser)
 
 
 def outputs_from(args: argparse.Namespace) -> list[Output]:
@@ -54,6 +55,7 @@ def outputs_from(args: argparse.Namespace) -> list[Output]:
         if values.get(name) is not None:
             shared = {each.name: values[each.name] for each in fields(kind) if each.name in values}  # type: ignore[arg-type]
             chosen.append(kind(values[name], **shared))  # type: ignore[call-arg]
+    extract_options.check(values)
     if values.get("rotation") and not values["Log"]:
         raise ValueError("--rotate is for a log on disk: give --jsonl FILE")
     if values.get("append") and not any(isinstance(each, FileOutput) and each.path for each in chosen):

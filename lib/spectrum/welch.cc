@@ -3,6 +3,7 @@
 #include "frame_sums.h"
 #include "quadrature_watch.h"
 #include "rail_watch.h"
+#include "sample_scaling.h"
 #include "support.h"
 #include <gnuradio/fft/window.h>
 #include <gnuradio/specsense/welch.h>
@@ -37,23 +38,6 @@ int hop_for(int size, double overlap)
 {
     require(overlap >= 0 && overlap <= 0.95, "the overlap is {}: use 0 to 0.95", overlap);
     return size - static_cast<int>(size * overlap);
-}
-
-VECTORISED void convert(sample_format format, const char* raw, float* out, int count)
-{
-    if (format == sample_format::ci16) {
-        const auto* in = reinterpret_cast<const int16_t*>(raw);
-        for (int i = 0; i < count; i++)
-            out[i] = in[i] * (1.0f / 32768);
-    } else if (format == sample_format::ci8) {
-        const auto* in = reinterpret_cast<const int8_t*>(raw);
-        for (int i = 0; i < count; i++)
-            out[i] = in[i] * (1.0f / 128);
-    } else {
-        const auto* in = reinterpret_cast<const uint8_t*>(raw);
-        for (int i = 0; i < count; i++)
-            out[i] = (in[i] - 127.5f) * (1.0f / 128);
-    }
 }
 
 struct extremes {
@@ -202,7 +186,7 @@ void welch::add_window(const char* samples)
 {
     const float* values = reinterpret_cast<const float*>(samples);
     if (d_format != sample_format::cf32) {
-        convert(d_format, samples, d_converted.data(), 2 * d_size);
+        scale_values(d_format, samples, d_converted.data(), 2 * d_size);
         values = d_converted.data();
     }
     if (!d_done && d_has_boundary)

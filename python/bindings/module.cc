@@ -8,6 +8,7 @@ PYBIND11_MODULE(specsense_python, module)
     gr::specsense::allow_buffers_without_home();
     bind_dsp(module);
     bind_blocks(module);
+    bind_extraction(module);
     bind_records(module);
     bind_sources(module);
     bind_stream(module);

@@ -91,15 +91,19 @@ void bind_follower(py::module& module)
         module,
         "StreamFollower",
         "Follows tags, time and gaps as psd does, for frames of a fixed length and rate.")
-        .def(
-            py::init([](double rate_hz, double center_hz, int samples, bool follow_tags) {
-                return std::make_unique<stream_follower>(
-                    stream_settings{rate_hz, center_hz, samples, 0, follow_tags, false});
-            }),
-            "rate_hz"_a,
-            "center_hz"_a,
-            "frame_samples"_a,
-            "follow_tags"_a = true)
+        .def(py::init([](double rate_hz,
+                         double center_hz,
+                         int samples,
+                         bool follow_tags,
+                         bool follow_rate) {
+                 return std::make_unique<stream_follower>(stream_settings{
+                     rate_hz, center_hz, samples, 0, follow_tags, follow_rate});
+             }),
+             "rate_hz"_a,
+             "center_hz"_a,
+             "frame_samples"_a,
+             "follow_tags"_a = true,
+             "follow_rate"_a = false)
         .def(
             "request_center",
             [](stream_follower& stream, double hz) {
@@ -115,6 +119,10 @@ void bind_follower(py::module& module)
              "tags"_a,
              "now"_a = py::none(),
              "Takes the range of samples that wait, their tags, and a HostTime if live.")
+        .def("advance",
+             &stream_follower::advance,
+             "sample"_a,
+             "Takes the tags up to that sample, and tells whether they break the stream.")
         .def("take_frame",
              &take_frame,
              "sample_start"_a,

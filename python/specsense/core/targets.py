@@ -91,6 +91,9 @@ class Targets(ExitStack):
         if holds_data(path) and not may_exist:
             raise ValueError(f"{path} exists: name another file, or give {advice}")
 
+    def is_input(self, path: Path) -> bool:
+        return self._uses.get(_identity(path)) == "an input"
+
     def keep_from_others(self, path: Path) -> None:
         """For a file that an output makes beside its own, and never replaces."""
         if self._uses.setdefault(_identity(path), "another output's") == "another output":

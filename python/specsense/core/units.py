@@ -10,6 +10,7 @@ import numpy as np
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)"
 _FREQUENCY = re.compile(_NUMBER + r"\s*([kmg]?)(?:hz|s/s|sps)?", re.IGNORECASE)
 _TIME = re.compile(_NUMBER + r"\s*(us|µs|ms|s|min|h|d|)", re.IGNORECASE)
+_SIZE = re.compile(r"(\d+\.?\d*) ?([kmgt])i?b?", re.IGNORECASE)
 _HZ = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 _SECONDS = {"us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "": 1, "min": 60, "h": 3600, "d": 86400}
 
@@ -36,6 +37,26 @@ def parse_range_hz(text: str) -> tuple[float, float]:
     if not colon or parse_hz(low) >= parse_hz(high):
         raise ValueError(f"{text!r} is not a range: write LOW:HIGH with LOW below HIGH, as in 88M:108M")
     return parse_hz(low), parse_hz(high)
+
+
+def parse_limits(parse: Callable[[str], float]) -> Callable[[str], tuple[float, float]]:
+    """For `LOW:HIGH`, where either may be left out."""
+
+    def parse_both(text: str) -> tuple[float, float]:
+        low, colon, high = (part.strip() for part in text.partition(":"))
+        limits = (parse(low) if low else -math.inf, parse(high) if high else math.inf) if colon else (0, 0)
+        if not limits[0] < limits[1]:
+            raise ValueError(f"{text!r} is not a range: write LOW:HIGH with LOW below HIGH, LOW: or :HIGH")
+        return limits
+
+    return parse_both
+
+
+def parse_bytes(text: str) -> float:
+    match = _SIZE.fullmatch(text.strip())
+    if not match:
+        raise ValueError(f"{text!r} is not a size: write it as 500MB or 2GB")
+    return float(match[1]) * 1000 ** (1 + "kmgt".index(match[2].lower()))
 
 
 def positive(parse: Callable[[str], float]) -> Callable[[str], float]:

@@ -25,6 +25,15 @@ class Option(NamedTuple):
     help: str
 
 
+class SampleStream(NamedTuple):
+    """The samples that the sensor takes."""
+
+    format: str
+    rate_hz: float
+    frame_samples: int
+    is_swept: bool
+
+
 @dataclass
 class Context:
     """What an output is told of the run."""
@@ -34,6 +43,7 @@ class Context:
     live: bool = False
     sensor_name: str = ""
     notify: Callable[[str], object] = print
+    stream: SampleStream | None = None
 
 
 class Output:
@@ -46,6 +56,7 @@ class Output:
     written_at_end: ClassVar[bool] = False  # So it is not closed if the input turns out to be damaged
     needs_signals: ClassVar[bool] = True  # They are looked for only if some output does
     is_spent = False  # It has served one run, and holds that run's figures
+    sample_sink: Any = None  # A block that `open` may make, to be given the sensor's samples too
 
     @property
     def needed_spectrum_bins(self) -> int:

@@ -1,5 +1,6 @@
 """All that leans on GNU Radio's private parts, each with its reason. lib/blocks/internals.cc has the rest."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +9,7 @@ import pmt
 from gnuradio import gr
 from gnuradio.gr import gr_python
 
-from ..specsense_python import floats_at, keep_thread_state
+from ..specsense_python import bytes_at, floats_at, keep_thread_state
 
 
 def finish(block: gr.basic_block) -> None:
@@ -40,6 +41,32 @@ class float_block(gr.sync_block):
         count = self.work(*arrays)
         self.gateway.consume_each(max(count, 0))
         return count
+
+
+class byte_sink(gr.sync_block):
+    """A sink whose `work` takes the bytes of its items. It passes the gateway by, as `float_block` does."""
+
+    def __init__(self, name: str, item_bytes: int) -> None:
+        self._item_bytes = item_bytes
+        super().__init__(name, [(np.uint8, item_bytes)], None)
+
+    def handle_general_work(self, items: int, _: Any, inputs: list[Any], outputs: list[Any]) -> int:
+        keep_thread_state()
+        count = self.work(bytes_at(inputs[0], items * self._item_bytes))
+        self.gateway.consume_each(max(count, 0))
+        return count
+
+
+def post(block: gr.basic_block, port: Any) -> None:
+    """Wakes a block with no connection to it, which would also pass on the sender's end."""
+    block.to_basic_block()._post(port, pmt.PMT_T)
+
+
+def waiting_messages(block: gr.basic_block, port: Any) -> Iterator[Any]:
+    """Takes them from the block's queue, ahead of the scheduler. Only its own thread may."""
+    queues = block.to_basic_block()
+    while queues.nmsgs(port):
+        yield queues.delete_head_nowait(port)
 
 
 class hier_block(gr.hier_block2):

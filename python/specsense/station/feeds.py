@@ -14,6 +14,7 @@ from ..core.plans import narrowest_hz
 from ..core.resolution import choose_fft_size, whole_ffts_samples
 from ..core.settings import Settings, SweepSettings
 from ..core.units import format_seconds
+from ..outputs.base import SampleStream
 from ..sensing.sensor import sensor
 from ..sources.files.recording import Recording
 
@@ -31,6 +32,7 @@ class Feed:
     live: bool
     rate_hz: float
     batch_records = 1
+    _sweeps = False
 
     def files(self) -> list[Any]:
         """Those that no output may replace."""
@@ -39,8 +41,12 @@ class Feed:
     def make_sensor(self, settings: Settings) -> Any:
         raise NotImplementedError
 
-    def connect(self, top: gr.top_block, sensing: Any) -> list[Any]:
-        """Gives the blocks whose `error` ends the run."""
+    def stream(self, frame_samples: int) -> SampleStream:
+        format = self.recording.format if self.recording else "cf32"
+        return SampleStream(format, self.rate_hz, frame_samples, self._sweeps)
+
+    def connect(self, top: gr.top_block, sensing: Any, taps: list[Any]) -> list[Any]:
+        """The taps get the same samples as the sensor. Gives the blocks whose `error` ends the run."""
         raise NotImplementedError
 
     @contextmanager
@@ -114,11 +120,12 @@ class RecordingFeed(Feed):
             f"({format_seconds(frame_samples / self.rate_hz)}): use a shorter --integration"
         )
 
-    def connect(self, top: gr.top_block, sensing: Any) -> list[Any]:
+    def connect(self, top: gr.top_block, sensing: Any, taps: list[Any]) -> list[Any]:
         source = self.recording.source()
         if not self.recording.is_pipe:
             source.set_min_output_buffer(0, FILE_BUFFER_SAMPLES)
-        top.connect(source, sensing)
+        for block in (sensing, *taps):
+            top.connect(source, block)
         return [source]
 
     @contextmanager
@@ -161,7 +168,6 @@ class RadioFeed(Feed):
         if not isinstance(radio, radio_source):
             raise TypeError("a source is a file's name, what open_recording gives, or a radio_source")
         self._radio, self.live, self.rate_hz = radio, True, radio.rate_hz
-        self._sweeps = False
 
     def make_sensor(self, settings: Settings) -> Any:
         from ..sensing.sweep.sensor import sweep_sensor
@@ -181,10 +187,11 @@ class RadioFeed(Feed):
         sensing.describe(device=readable(radio.device))
         return sensing
 
-    def connect(self, top: gr.top_block, sensing: Any) -> list[Any]:
+    def connect(self, top: gr.top_block, sensing: Any, taps: list[Any]) -> list[Any]:
         from ..sources.radios.radio import StallWatch
 
-        top.connect(self._radio, sensing)
+        for block in (sensing, *taps):
+            top.connect(self._radio, block)
         if self._sweeps:
             top.msg_connect(sensing, "command", self._radio, "command")
         self._stalls = StallWatch(self._radio)

@@ -124,7 +124,9 @@ class Pipeline:
             raise RuntimeError("a pipeline runs once: make another")
         self._started, feed = True, self._feed
         with Targets([*feed.files(), *self.settings.files()]) as targets, feed.running():
-            open_outputs(self.outputs, Context(targets, feed.recording, feed.live, self._name, self._notify))
+            context = Context(targets, feed.recording, feed.live, self._name, self._notify)
+            context.stream = feed.stream(self.frame_samples)
+            open_outputs(self.outputs, context)
             self._delivery = Delivery(self.outputs, feed.live, feed.batch_records, self._on_failure)
             try:
                 self._sense(tick, tick_s)
@@ -150,9 +152,10 @@ class Pipeline:
             return self._stopped or self._duration_reached or self.was_given_up
 
         top, sink = gr.top_block(), typed_sink(self._take, name="specsense_pipeline")
-        self._sources = self._feed.connect(top, self.sensor)
+        taps = [each.sample_sink for each in self.outputs if each.sample_sink]
+        self._sources = self._feed.connect(top, self.sensor, taps)
         top.msg_connect(self.sensor, "occupancy", sink, "in")
-        run_flowgraph(top, *self._sources, sink, self.sensor, tick=is_over, tick_s=tick_s)
+        run_flowgraph(top, *self._sources, *taps, sink, self.sensor, tick=is_over, tick_s=tick_s)
 
     def _take(self, record: Frame) -> None:
         if self._duration_reached or self.is_finishing:

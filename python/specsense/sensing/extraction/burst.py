@@ -1,0 +1,75 @@
+"""One unbroken run of a signal's samples, with one filter and one rate."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...core.records import Signal
+from .filters import Passband
+from .history import SampleHistory
+
+STEP_SAMPLES = 1 << 16  # Filtered at a time, which fit in the processor's cache
+STEP_REACHES = 16  # Each step reads the filter's reach twice over, so a long filter needs long steps
+
+
+def starting_at(signal: Signal, sample: int) -> Signal:
+    later_s, time = (sample - signal.sample_start) / signal.rate_hz, signal.time
+    if time:
+        whole_s, fraction_s = divmod(time[1] + later_s, 1)
+        time = time[0] + int(whole_s), fraction_s
+    return replace(signal, sample_start=sample, elapsed_s=signal.elapsed_s + later_s, time=time)
+
+
+class SamplesGone(Exception):
+    """The history no longer holds the next samples."""
+
+
+@dataclass(eq=False)
+class Burst:
+    """Output k stands for input `sample_start + k * decimation`: the filters' delay is taken out."""
+
+    signal: Signal  # The latest news of it
+    passband: Passband
+    part: int  # From 0. A signal goes on in a new burst after a break, or when it outgrows the filter
+    sample_start: int
+    readable_from: int  # The filters take zeros for what lies before
+    lacks_start: bool  # Some of the signal's samples before this burst are in no burst
+    follows_gap: bool
+    count: int = 0
+
+    def __post_init__(self) -> None:
+        self.first_signal = self.signal
+        self._converter = self.passband.downconverter()
+
+    @property
+    def position(self) -> int:
+        """The input that the next output stands for."""
+        return self.sample_start + self.count * self.passband.decimation
+
+    @property
+    def reach(self) -> int:
+        return self._converter.reach
+
+    def dated(self, sample: int) -> Signal:
+        """With the `time` and `elapsed_s` of that input. A signal's own say nothing of the time after a gap."""
+        moved = starting_at(self.signal, sample)
+        return replace(moved, time=None) if self.follows_gap else moved
+
+    def cut(self, history: SampleHistory, until: int, readable_to: float) -> Iterator[np.ndarray]:
+        """The outputs for the inputs before `until`. The filters take zeros from `readable_to` on."""
+        step = max(STEP_SAMPLES, STEP_REACHES * self.reach)
+        while self.position < until:
+            count = math.ceil(min(until - self.position, step) / self.passband.decimation)
+            start = self.position - self.reach
+            end = self.position + (count - 1) * self.passband.decimation + self.reach + 1
+            first, last = max(start, self.readable_from), int(min(end, readable_to))
+            data = history.read(first, last)
+            if data is None:
+                raise SamplesGone
+            self.count += count
+            yield self._converter.convert(
+                data, history.format, first - self.sample_start, first - start, end - last
+            )

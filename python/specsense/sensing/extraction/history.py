@@ -1,0 +1,169 @@
+"""The recent samples of a stream, kept until news of the signals in them has come."""
+
+import math
+import threading
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from gnuradio import gr
+
+from ...core.resolution import USUAL_FFT_SIZE
+from ...core.samples import SAMPLE_BYTES
+from ...runtime.counting import SampleCount
+from ...runtime.errors import ReportsErrors, ends_run_on_error
+from ...runtime.internals import byte_sink
+from ...specsense_python import StreamFollower
+
+# How far the stream may run ahead of the reader: more than the 64 frames that a pipeline hands on at a time.
+SLACK_S, SLACK_SAMPLES = 1.0, 1 << 21
+# A block that waits must return this often, or its flowgraph could not be stopped.
+PATIENCE_S = 0.05
+
+
+class Break(NamedTuple):
+    """The first sample after a gap, a retune or a change of gain."""
+
+    sample: int
+    is_retune: bool
+
+
+class Stretch(NamedTuple):
+    """Samples with no break among them. `end` is infinite until the next break, or the stream's end."""
+
+    start: int
+    end: float
+    ends_in_retune: bool
+
+
+class SampleHistory:
+    """One thread appends, and one reads. It keeps `kept_s` and `kept_samples` behind the reader's progress.
+
+    If the reader falls far behind, the stream waits for it, or if `live` its oldest samples are dropped.
+    """
+
+    def __init__(
+        self, format: str, rate_hz: float, kept_s: float, kept_samples: int, live: bool, frame_s: float = 0
+    ) -> None:
+        self.format, self.sample_bytes = format, SAMPLE_BYTES[format]
+        self.rate_hz = rate_hz  # The highest so far
+        self.end = 0
+        self.is_complete = False  # No more samples will come
+        self._kept_s, self._kept_samples, self._live = kept_s, kept_samples, live
+        self._slack_s = SLACK_S + frame_s  # A reader that follows frames moves on only when one is whole
+        self._progress: float = 0
+        self._starts: list[int] = []
+        self._chunks: list[np.ndarray] = []
+        self._breaks = [Break(0, False)]
+        self._changed = threading.Condition()
+
+    @property
+    def start(self) -> int:
+        with self._changed:
+            return self._starts[0] if self._starts else self.end
+
+    @property
+    def _slack(self) -> float:
+        return SLACK_SAMPLES + self._slack_s * self.rate_hz
+
+    def wait_for_room(self) -> bool:
+        with self._changed:
+            return self._live or self._changed.wait_for(
+                lambda: self.end < self._progress + self._slack, PATIENCE_S
+            )
+
+    def append(self, data: np.ndarray, breaks: list[Break]) -> None:
+        chunk = data.copy()
+        with self._changed:
+            self._breaks += breaks
+            self._starts.append(self.end)
+            self._chunks.append(chunk)
+            self.end += len(chunk) // self.sample_bytes
+            self.move_on(self.end - self._slack if self._live else self._progress)
+
+    def set_complete(self, is_complete: bool) -> None:
+        with self._changed:
+            self.is_complete = is_complete
+            self._changed.notify_all()
+
+    def move_on(self, progress: float) -> None:
+        """The reader has dealt with the stream up to that sample. Infinity says that it has gone."""
+        with self._changed:
+            self._progress = progress
+            oldest = progress - self._kept_samples - self._kept_s * self.rate_hz
+            spent = max(bisect_right(self._starts, oldest) - 1, 0)
+            del self._starts[:spent], self._chunks[:spent]
+            del self._breaks[: max(self._break_after(self.start) - 1, 0)]
+            self._changed.notify_all()
+
+    def wait_beyond(self, sample: int) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.end > sample or self.is_complete)
+
+    def _break_after(self, sample: int) -> int:
+        return bisect_right(self._breaks, sample, key=lambda each: each.sample)
+
+    def stretch_at(self, sample: int) -> Stretch:
+        with self._changed:
+            index = max(self._break_after(sample), 1)
+            start = self._breaks[index - 1].sample
+            if index < len(self._breaks):
+                return Stretch(start, *self._breaks[index])
+            return Stretch(start, self.end if self.is_complete else math.inf, False)
+
+    def read(self, start: int, end: int) -> np.ndarray | None:
+        """The bytes of samples that have come, or None if some of them are gone."""
+        with self._changed:
+            if start < self.start:
+                return None
+            first, last = bisect_right(self._starts, start) - 1, bisect_right(self._starts, end - 1)
+            held = list(zip(self._starts[first:last], self._chunks[first:last], strict=True))
+        size = self.sample_bytes
+        parts = [chunk[max(start - at, 0) * size : (end - at) * size] for at, chunk in held]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+class history_sink(ReportsErrors, byte_sink):
+    """Appends its input to a history, with the breaks that a sensor sees in the same tags."""
+
+    def __init__(
+        self,
+        history: SampleHistory,
+        follow_tags: bool = True,
+        on_samples: Callable[[], object] = lambda: None,
+    ) -> None:
+        super().__init__("specsense_history_sink", history.sample_bytes)
+        self._history, self._on_samples = history, on_samples
+        self._count = SampleCount()
+        self._stream = StreamFollower(history.rate_hz, 0, USUAL_FFT_SIZE, follow_tags, follow_tags)
+        self._tuning = 0.0, history.rate_hz
+
+    def start(self) -> bool:
+        self._history.set_complete(False)
+        return True
+
+    def stop(self) -> bool:
+        self._history.set_complete(True)
+        return True
+
+    @ends_run_on_error
+    def work(self, data: np.ndarray) -> int:
+        if not self._history.wait_for_room():
+            return 0
+        count = len(data) // self._history.sample_bytes
+        self._history.append(data, self._breaks(self._count.tags(self, count), count))
+        self._count.position += count
+        self._on_samples()
+        return count
+
+    def _breaks(self, tags: list[gr.tag_t], count: int) -> list[Break]:
+        breaks = []
+        self._stream.arrive(self._count.position, self._count.position + count, tags)
+        for offset in sorted({tag.offset for tag in tags}):
+            if self._stream.advance(offset):
+                frame = self._stream.take_frame(offset, 1)
+                breaks.append(Break(offset, (frame.center_hz, frame.rate_hz) != self._tuning))
+                self._tuning = frame.center_hz, frame.rate_hz
+                self._history.rate_hz = max(self._history.rate_hz, frame.rate_hz)
+        return breaks
