@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "bindings.h"
 #include <gnuradio/specsense/downconverter.h>
+#include <gnuradio/specsense/restart_watch.h>
 #include <pmt/pmt.h>
 
 using namespace gr::specsense;
@@ -52,6 +53,14 @@ void bind_extraction(py::module& module)
              "after"_a = 0,
              "`index` is the first input's, and sets the phase. Zeros go before and "
              "after.");
+
+    py::class_<restart_watch>(module, "RestartWatch")
+        .def(py::init())
+        .def("sensor_lead",
+             &restart_watch::sensor_lead,
+             "block"_a,
+             "In `start`: how many more samples the sensor had read of a buffer that was "
+             "dropped, or None if that is not known.");
 
     module.def(
         "c32vector",

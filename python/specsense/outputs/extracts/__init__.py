@@ -18,7 +18,8 @@ from ...sensing.extraction.filters import (
     cut_width_hz,
     passband_for,
 )
-from ...sensing.extraction.history import SampleHistory, history_sink
+from ...sensing.extraction.history import SampleHistory
+from ...sensing.extraction.history_sink import history_sink
 from ..base import Context, FileOutput, Option
 from .burst_file import DATATYPES, BurstFile
 from .folder import Folder

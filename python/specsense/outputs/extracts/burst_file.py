@@ -12,11 +12,11 @@ from ...core.records import Keys
 from ...core.times import format_time
 from ...sensing.extraction.burst import Burst
 from ..base import Context
+from ..sigmf.annotation import EXTENSION, GENERATOR
 from .folder import MARK, META, Folder
 
 DATATYPES = {"cf32": "cf32_le", "cu8": "cu8"}
 SIGMF_VERSION = "1.2.0"
-EXTENSION = {"name": "specsense", "version": "1.0.0", "optional": True}
 METADATA_GROWTH_BYTES = 512  # The final measurements may take more digits than the first
 # 8 bits are scaled so that the peak of the start is 3 dB under full scale, where rtl_433 needs no setting.
 CU8_PEAK, CU8_START_SAMPLES = 0.7, 1 << 18
@@ -116,7 +116,7 @@ class BurstFile:
             "core:datatype": DATATYPES[self._datatype],
             "core:sample_rate": passband.rate_hz,
             "core:version": SIGMF_VERSION,
-            "core:recorder": f"gr-specsense {__version__}",
+            "core:recorder": f"{GENERATOR} {__version__}",
             "core:extensions": [EXTENSION],
             MARK: _known(origin),
         }

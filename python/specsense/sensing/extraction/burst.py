@@ -54,7 +54,7 @@ class Burst:
         return self._converter.reach
 
     def dated(self, sample: int) -> Signal:
-        """With the `time` and `elapsed_s` of that input. A signal's own say nothing of the time after a gap."""
+        """With the `time` and `elapsed_s` of that input. After a gap, the time is not known."""
         moved = starting_at(self.signal, sample)
         return replace(moved, time=None) if self.follows_gap else moved
 

@@ -21,7 +21,7 @@ WIDEST_PASS_EDGE = 0.4  # Of the output rate, which leaves room for the transiti
 
 @lru_cache(maxsize=64)
 def _low_pass(pass_edge: float, stop_edge: float) -> list[float]:
-    """Edges are in cycles a sample. The gain is 1 up to the first, and ATTENUATION_DB less from the second."""
+    """Edges are in cycles a sample. The gain is 1 up to one, and ATTENUATION_DB less from the other."""
     from gnuradio.fft import window
     from gnuradio.filter import firdes
 

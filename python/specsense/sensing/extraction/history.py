@@ -3,21 +3,15 @@
 import math
 import threading
 from bisect import bisect_right
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from gnuradio import gr
 
-from ...core.resolution import USUAL_FFT_SIZE
 from ...core.samples import SAMPLE_BYTES
-from ...runtime.counting import SampleCount
-from ...runtime.errors import ReportsErrors, ends_run_on_error
-from ...runtime.internals import byte_sink
-from ...specsense_python import StreamFollower
 
 # How far the stream may run ahead of the reader: more than the 64 frames that a pipeline hands on at a time.
 SLACK_S, SLACK_SAMPLES = 1.0, 1 << 21
+SLACK_FRAMES = 3  # One being sensed, and those that the sensor and a pipeline hold back
 # A block that waits must return this often, or its flowgraph could not be stopped.
 PATIENCE_S = 0.05
 
@@ -51,7 +45,7 @@ class SampleHistory:
         self.end = 0
         self.is_complete = False  # No more samples will come
         self._kept_s, self._kept_samples, self._live = kept_s, kept_samples, live
-        self._slack_s = SLACK_S + frame_s  # A reader that follows frames moves on only when one is whole
+        self._slack_s = SLACK_S + SLACK_FRAMES * frame_s
         self._progress: float = 0
         self._starts: list[int] = []
         self._chunks: list[np.ndarray] = []
@@ -68,9 +62,12 @@ class SampleHistory:
         return SLACK_SAMPLES + self._slack_s * self.rate_hz
 
     def wait_for_room(self) -> bool:
+        """A reader that has not begun may need more samples first, so it only slows the stream."""
         with self._changed:
-            return self._live or self._changed.wait_for(
-                lambda: self.end < self._progress + self._slack, PATIENCE_S
+            return (
+                self._live
+                or self._changed.wait_for(lambda: self.end < self._progress + self._slack, PATIENCE_S)
+                or not self._progress
             )
 
     def append(self, data: np.ndarray, breaks: list[Break]) -> None:
@@ -81,6 +78,19 @@ class SampleHistory:
             self._chunks.append(chunk)
             self.end += len(chunk) // self.sample_bytes
             self.move_on(self.end - self._slack if self._live else self._progress)
+
+    def resume_at(self, sample: int) -> None:
+        """After a restart the stream goes on there, which may be before its end or after it."""
+        with self._changed:
+            if sample > self.end:
+                missing = np.zeros((sample - self.end) * self.sample_bytes, np.uint8)
+                self.append(missing, [Break(self.end, False)])
+            kept = bisect_right(self._starts, sample - 1)
+            del self._starts[kept:], self._chunks[kept:], self._breaks[self._break_after(sample - 1) :]
+            if kept:
+                self._chunks[-1] = self._chunks[-1][: (sample - self._starts[-1]) * self.sample_bytes]
+            self._breaks.append(Break(sample, False))
+            self.end = sample
 
     def set_complete(self, is_complete: bool) -> None:
         with self._changed:
@@ -122,48 +132,3 @@ class SampleHistory:
         size = self.sample_bytes
         parts = [chunk[max(start - at, 0) * size : (end - at) * size] for at, chunk in held]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-class history_sink(ReportsErrors, byte_sink):
-    """Appends its input to a history, with the breaks that a sensor sees in the same tags."""
-
-    def __init__(
-        self,
-        history: SampleHistory,
-        follow_tags: bool = True,
-        on_samples: Callable[[], object] = lambda: None,
-    ) -> None:
-        super().__init__("specsense_history_sink", history.sample_bytes)
-        self._history, self._on_samples = history, on_samples
-        self._count = SampleCount()
-        self._stream = StreamFollower(history.rate_hz, 0, USUAL_FFT_SIZE, follow_tags, follow_tags)
-        self._tuning = 0.0, history.rate_hz
-
-    def start(self) -> bool:
-        self._history.set_complete(False)
-        return True
-
-    def stop(self) -> bool:
-        self._history.set_complete(True)
-        return True
-
-    @ends_run_on_error
-    def work(self, data: np.ndarray) -> int:
-        if not self._history.wait_for_room():
-            return 0
-        count = len(data) // self._history.sample_bytes
-        self._history.append(data, self._breaks(self._count.tags(self, count), count))
-        self._count.position += count
-        self._on_samples()
-        return count
-
-    def _breaks(self, tags: list[gr.tag_t], count: int) -> list[Break]:
-        breaks = []
-        self._stream.arrive(self._count.position, self._count.position + count, tags)
-        for offset in sorted({tag.offset for tag in tags}):
-            if self._stream.advance(offset):
-                frame = self._stream.take_frame(offset, 1)
-                breaks.append(Break(offset, (frame.center_hz, frame.rate_hz) != self._tuning))
-                self._tuning = frame.center_hz, frame.rate_hz
-                self._history.rate_hz = max(self._history.rate_hz, frame.rate_hz)
-        return breaks

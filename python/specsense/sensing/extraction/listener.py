@@ -15,7 +15,8 @@ from ...runtime.errors import first_error
 from ...runtime.internals import hier_block, post, waiting_messages
 from ...runtime.sinks import record_sink
 from .cutter import Cutter
-from .history import SampleHistory, history_sink
+from .history import SampleHistory
+from .history_sink import history_sink
 
 # The sensor reads the same buffer, so it may be behind by all of that, and by the frames in its own buffers:
 # 256 of them at low rates. With 1 s for news of a faint signal, and 64 frames of 10 ms, 3 s is ample.
@@ -47,7 +48,7 @@ class listener(record_sink):
 
     def wake(self) -> None:
         """From the stream's thread."""
-        if self.history.end - self._woken_at >= min(WAKE_S * self.history.rate_hz, WAKE_SAMPLES):
+        if abs(self.history.end - self._woken_at) >= min(WAKE_S * self.history.rate_hz, WAKE_SAMPLES):
             self._woken_at = self.history.end
             if not self.to_basic_block().nmsgs(_WAKE):
                 post(self, _WAKE)

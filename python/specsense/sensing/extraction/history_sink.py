@@ -1,0 +1,72 @@
+"""The block that keeps a stream's history."""
+
+from collections.abc import Callable
+
+import numpy as np
+from gnuradio import gr
+
+from ...core.resolution import USUAL_FFT_SIZE
+from ...runtime.counting import SampleCount
+from ...runtime.errors import WORK_DONE, ReportsErrors, ends_run_on_error
+from ...runtime.internals import byte_sink
+from ...specsense_python import RestartWatch, StreamFollower
+from .history import Break, SampleHistory
+
+
+class history_sink(ReportsErrors, byte_sink):
+    """Appends its input to a history, with the breaks that a sensor sees in the same tags."""
+
+    def __init__(
+        self,
+        history: SampleHistory,
+        follow_tags: bool = True,
+        on_samples: Callable[[], object] = lambda: None,
+    ) -> None:
+        super().__init__("specsense_history_sink", history.sample_bytes)
+        self._history, self._on_samples = history, on_samples
+        self._count = SampleCount()
+        self._stream = StreamFollower(history.rate_hz, 0, USUAL_FFT_SIZE, follow_tags, follow_tags)
+        self._restarts = RestartWatch()
+        self._tuning = 0.0, history.rate_hz
+
+    def start(self) -> bool:
+        lead = self._restarts.sensor_lead(self.to_basic_block())
+        if lead is None:
+            self.fail(
+                RuntimeError(
+                    "after a restart the samples cannot be matched with the sensor's: "
+                    "connect this block and one sensor to the same output, or make them anew"
+                )
+            )
+        elif self._count.position + lead:
+            self._count.position += lead
+            self._history.resume_at(self._count.position)
+        self._history.set_complete(False)
+        return True
+
+    def stop(self) -> bool:
+        self._history.set_complete(True)
+        return True
+
+    @ends_run_on_error
+    def work(self, data: np.ndarray) -> int:
+        if self.error:
+            return WORK_DONE
+        if not self._history.wait_for_room():
+            return 0
+        count = len(data) // self._history.sample_bytes
+        self._history.append(data, self._breaks(self._count.tags(self, count), count))
+        self._count.position += count
+        self._on_samples()
+        return count
+
+    def _breaks(self, tags: list[gr.tag_t], count: int) -> list[Break]:
+        breaks = []
+        self._stream.arrive(self._count.position, self._count.position + count, tags)
+        for offset in sorted({tag.offset for tag in tags}):
+            if self._stream.advance(offset):
+                frame = self._stream.take_frame(offset, 1)
+                breaks.append(Break(offset, (frame.center_hz, frame.rate_hz) != self._tuning))
+                self._tuning = frame.center_hz, frame.rate_hz
+                self._history.rate_hz = max(self._history.rate_hz, frame.rate_hz)
+        return breaks
