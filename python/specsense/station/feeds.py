@@ -34,6 +34,10 @@ class Feed:
     batch_records = 1
     _sweeps = False
 
+    @property
+    def is_file(self) -> bool:
+        return self.recording is not None and not self.recording.is_pipe
+
     def files(self) -> list[Any]:
         """Those that no output may replace."""
         return []
