@@ -6,7 +6,7 @@ from gnuradio import gr, specsense
 from gnuradio.specsense.core.records import Signal
 from gnuradio.specsense.runtime.sinks import publish_signal
 
-from support import RATE, source_of
+from support import RATE, flat_signal, keyed, noise, source_of, tone
 
 TUNED_HZ = 100e6
 
@@ -87,3 +87,43 @@ def baseband(iq, first, count, decimation, offset):
 
 def error_db(got, wanted):
     return 10 * np.log10(np.mean(np.abs(got - wanted) ** 2) / np.mean(np.abs(wanted) ** 2))
+
+
+def packets(count, spans, offset_hz, width_hz, snr_db, seed=1):
+    """Flat bursts, at that SNR over `noise`."""
+    edges = ((offset_hz + side * width_hz / 2) / RATE for side in (-1, 1))
+    return flat_signal(count, *edges, snr_db, seed) * keyed(count, spans, 64)
+
+
+def _crc8(data):
+    """With the polynomial 0x31."""
+    crc = 0
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = (crc << 1 ^ 0x31 * (crc >> 7)) & 0xFF
+    return crc
+
+
+def lacrosse_fsk(rate_hz, sensor_id, celsius, deviation_hz=60e3):
+    """A LaCrosse TX29IT's packet: 17,241 bits a second."""
+    bcd = int(f"{round(10 * (celsius + 40)):03d}", 16)
+    data = (9 << 28 | sensor_id << 22 | bcd << 8 | 0x6A).to_bytes(4, "big")
+    bits = np.unpackbits(np.frombuffer(b"\xaa\xaa\xaa\x2d\xd4" + data + bytes([_crc8(data), 0x55]), np.uint8))
+    steps = 2.0 * bits[(np.arange(int(len(bits) * rate_hz / 17_241)) * 17_241 / rate_hz).astype(int)] - 1
+    return np.exp(2j * np.pi * np.cumsum(steps) * deviation_hz / rate_hz)
+
+
+def nexus_ook(rate_hz, sensor_id, celsius, humidity):
+    """A Nexus thermometer's 12 rows of 0.5 ms pulses: a pause of 1 ms is a 0, 2 ms a 1, and 4 ms ends a row."""
+    row = f"{sensor_id:08b}1000{round(10 * celsius):012b}1111{humidity:08b}"
+    pauses_ms = [4, *[1 + int(bit) for bit in row]] * 12 + [4]
+    halves = np.concatenate([[1] + [0] * (2 * pause) for pause in pauses_ms])
+    return np.repeat(halves, round(rate_hz / 2000)).astype(complex)
+
+
+def capture_of(packet, rate_hz, offset_hz, level_db, noise_db, seed=0):
+    """As an RTL-SDR gives it, with 0.3 s of noise on each side. Levels are in dBFS."""
+    iq = 10 ** (level_db / 20) * np.pad(packet, round(0.3 * rate_hz))
+    iq = iq * tone(len(iq), offset_hz / rate_hz) + 10 ** (noise_db / 20) * noise(len(iq), seed)
+    return np.clip(np.rint(128 * iq.view(float) + 127.5), 0, 255).astype(np.uint8)

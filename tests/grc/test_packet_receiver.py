@@ -6,9 +6,9 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr
-from live_support import PATIENCE_S
+from live_support import PATIENCE_S, run_until
 
-PACKETS = 200
+PACKETS, SLOT_SAMPLES = 200, 40_000
 
 
 class payload_sink(gr.basic_block):
@@ -40,18 +40,15 @@ def test_at_15_db_98_percent_of_200_packets_are_decoded(build, compiled_examples
 
 
 def test_the_snr_is_that_in_the_band_of_99_percent_of_the_power(build, compiled_examples):
-    top, count = build(compiled_examples, "packet_receiver"), 1 << 17
-    top.disconnect_all()
-    top.connect(top.payloads, top.packets, top.add_crc, (top.slots, 1))
-    sinks = blocks.vector_sink_c(), blocks.vector_sink_c()
-    heads = [blocks.head(gr.sizeof_gr_complex, count) for _ in sinks]
-    top.connect(top.headers, top.slots, top.modulator, heads[0], sinks[0])
-    top.connect(top.idle, (top.slots, 2))
-    top.connect(top.noise, heads[1], sinks[1])
-    top.run()
-    signal, noise = (np.array(sink.data()) for sink in sinks)
-    packet = 0.01 * signal[: 34 * 8 * 50]
-    share = np.cumsum(np.fft.fftshift(np.abs(np.fft.fft(packet)) ** 2))
-    width = np.ptp(np.searchsorted(share, share[-1] * np.array([0.005, 0.995]))) / len(packet)
-    print(width)
-    assert 10 * np.log10(np.mean(np.abs(packet) ** 2) / (noise.var() * width)) == pytest.approx(15, abs=0.2)
+    top = build(compiled_examples, "packet_receiver")
+    signal, noise = blocks.vector_sink_c(), blocks.vector_sink_c()
+    top.connect(top.mixer, signal)
+    top.connect(top.noise, noise)
+    run_until(top, top.sensor, lambda records: len(records) == 50)
+    slots = np.array(signal.data()[: 10 * SLOT_SAMPLES]).reshape(10, -1)
+    widths = []
+    for slot in slots:
+        share = np.cumsum(np.fft.fftshift(np.abs(np.fft.fft(slot)) ** 2))
+        widths.append(np.ptp(np.searchsorted(share, share[-1] * np.array([0.005, 0.995]))) / SLOT_SAMPLES)
+    power = np.mean(np.abs(slots[slots != 0]) ** 2)
+    assert 10 * np.log10(power / (np.var(noise.data()) * np.mean(widths))) == pytest.approx(15, abs=0.2)

@@ -102,7 +102,7 @@ class Extracts(FileOutput):
         try:
             self._follow(record)
         except BaseException:
-            self._history.move_on(math.inf)  # The stream must not wait for an output that has failed
+            self._history.set_reader(False)
             raise
 
     def _follow(self, record: Frame) -> None:
@@ -134,12 +134,9 @@ class Extracts(FileOutput):
     def close(self) -> None:
         if not self._sensed:
             return
-        try:
-            self._history.set_complete(True)  # A source that hangs has not said so
-            self._ledger.close()
-            self._cutter.advance(self._sensed)
-        finally:
-            self._history.move_on(math.inf)
+        self._history.set_complete(True)  # A source that hangs has not said so
+        self._ledger.close()
+        self._cutter.advance(self._sensed)
         summary = f"Extracted {counted(self._written, 'recording')} to {self.path}."
         if self._folder.refused:
             summary += f" The quota left out {self._folder.refused}, or cut them short."

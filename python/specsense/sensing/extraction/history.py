@@ -45,6 +45,7 @@ class SampleHistory:
         self.end = 0
         self.is_complete = False  # No more samples will come
         self._kept_s, self._kept_samples, self._live = kept_s, kept_samples, live
+        self._has_reader = True
         self._slack_s = SLACK_S + SLACK_FRAMES * frame_s
         self._progress: float = 0
         self._starts: list[int] = []
@@ -61,12 +62,23 @@ class SampleHistory:
     def _slack(self) -> float:
         return SLACK_SAMPLES + self._slack_s * self.rate_hz
 
+    @property
+    def _waits(self) -> bool:
+        return self._has_reader and not self._live
+
+    def set_reader(self, has_reader: bool) -> None:
+        """The stream does not wait for a reader that has stopped or failed."""
+        with self._changed:
+            self._has_reader = has_reader
+            self._changed.notify_all()
+
     def wait_for_room(self) -> bool:
         """A reader that has not begun may need more samples first, so it only slows the stream."""
         with self._changed:
             return (
-                self._live
-                or self._changed.wait_for(lambda: self.end < self._progress + self._slack, PATIENCE_S)
+                self._changed.wait_for(
+                    lambda: not self._waits or self.end < self._progress + self._slack, PATIENCE_S
+                )
                 or not self._progress
             )
 
@@ -77,7 +89,7 @@ class SampleHistory:
             self._starts.append(self.end)
             self._chunks.append(chunk)
             self.end += len(chunk) // self.sample_bytes
-            self.move_on(self.end - self._slack if self._live else self._progress)
+            self.move_on(self._progress if self._waits else max(self._progress, self.end - self._slack))
 
     def resume_at(self, sample: int) -> None:
         """After a restart the stream goes on there, which may be before its end or after it."""
@@ -98,7 +110,7 @@ class SampleHistory:
             self._changed.notify_all()
 
     def move_on(self, progress: float) -> None:
-        """The reader has dealt with the stream up to that sample. Infinity says that it has gone."""
+        """The reader has dealt with the stream up to that sample."""
         with self._changed:
             self._progress = progress
             oldest = progress - self._kept_samples - self._kept_s * self.rate_hz

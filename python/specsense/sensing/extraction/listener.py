@@ -74,11 +74,11 @@ class listener(record_sink):
             self.end_run(error)
 
     def start(self) -> bool:
-        self.history.move_on(self.history.end)
+        self.history.set_reader(True)
         return True
 
     def stop(self) -> bool:
-        self.history.move_on(math.inf)
+        self.history.set_reader(False)
         return True
 
 
