@@ -115,7 +115,7 @@ def lacrosse_fsk(rate_hz, sensor_id, celsius, deviation_hz=60e3):
 
 
 def nexus_ook(rate_hz, sensor_id, celsius, humidity):
-    """A Nexus thermometer's 12 rows of 0.5 ms pulses: a pause of 1 ms is a 0, 2 ms a 1, and 4 ms ends a row."""
+    """A Nexus thermometer's 12 rows of 0.5 ms pulses. Pauses of 1, 2 and 4 ms are 0, 1 and a row's end."""
     row = f"{sensor_id:08b}1000{round(10 * celsius):012b}1111{humidity:08b}"
     pauses_ms = [4, *[1 + int(bit) for bit in row]] * 12 + [4]
     halves = np.concatenate([[1] + [0] * (2 * pause) for pause in pauses_ms])

@@ -47,7 +47,7 @@ class BurstFile:
     def __init__(self, folder: Folder, burst: Burst, datatype: str, context: Context) -> None:
         self._folder, self._burst, self._datatype, self._context = folder, burst, datatype, context
         self._path: Path | None = None
-        self._scale = 1.0 if datatype == "cf32" else None
+        self._scale = 1.0 if datatype == "cf32" else 0.0  # Until the start has been seen
         self._unscaled: list[np.ndarray] = []
         self._count = self._metadata_bytes = 0
         self._is_cut_short = False
