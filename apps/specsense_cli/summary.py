@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from gnuradio.specsense.analysis.surveys import Survey
 from gnuradio.specsense.analysis.totals import BandTotal, Totals, band_totals
-from gnuradio.specsense.core.settings import Settings
 from gnuradio.specsense.core.units import counted, format_hz, format_seconds, hz_unit
 from gnuradio.specsense.outputs import wording
 from gnuradio.specsense.station.pipeline import Pipeline
@@ -110,11 +109,6 @@ def warnings(totals: Totals, records: str = "frames", of_bands: bool = True) -> 
     some_observed = totals.frames > totals.unknown_reasons.total()
     if some_observed and not shares and not totals.tally()["observed_s"].any():
         yield "No channel was observed: all lie outside the span, or are ignored. Check --freq and the plan."
-
-
-def lists_signals(settings: Settings) -> bool:
-    """Whoever names no bands wants to know what is on the air, and not how 16 arbitrary ones fared."""
-    return settings.bands is None and not settings.channel_width and not settings.plan
 
 
 def table(totals: Totals, of_signals: bool) -> Iterator[str]:

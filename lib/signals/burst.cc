@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "burst.h"
+#include "statistics.h"
+
+#include <numeric>
 
 namespace gr::specsense
 {
+namespace
+{
 
-void burst::cover(bin_range bins)
+// Skirts that lie within the floor's own error would make a faint line look wide. They
+// are trimmed, but never above a quarter of the peak, for a signal may be as faint.
+constexpr float FLOOR_ERROR = 0.12f, TRIM_SIGMAS = 2, TRIM_PEAK_SHARE = 0.25f;
+constexpr int TRIM_BINS = 3;
+
+} // namespace
+
+void burst_spectrum::cover(bin_range bins)
 {
     const auto wider = d_bins.joined(bins);
-    for (auto* values : {&d_shape, &d_floor}) {
+    for (auto* values : {&d_excess, &d_floor}) {
         if (!d_bins.empty())
             values->insert(values->begin(), d_bins.first - wider.first, 0);
         values->resize(wider.size());
@@ -15,44 +27,91 @@ void burst::cover(bin_range bins)
     d_bins = wider;
 }
 
-void burst::add(bin_range bins, const float* excess, const float* floor, double length_s)
+void burst_spectrum::add(const frame_view& frame,
+                         bin_range bins,
+                         const float* excess,
+                         double length_s)
 {
     cover(bins);
-    float* shape = d_shape.data() + (bins.first - d_bins.first);
+    float* sums = d_excess.data() + (bins.first - d_bins.first);
     const float weight = length_s;
     for (int k = 0; k < bins.size(); k++)
-        shape[k] += weight * excess[k];
-    std::copy_n(floor, bins.size(), d_floor.data() + (bins.first - d_bins.first));
+        sums[k] += weight * excess[k];
+    std::copy_n(frame.floor() + d_bins.first, d_bins.size(), d_floor.data());
+    d_energy += std::accumulate(excess, excess + bins.size(), 0.0) * length_s;
+    d_length_s += length_s;
+    d_averages += frame.header().averages * length_s / frame.length_s();
+    trim();
 }
 
-void burst::absorb(const burst& other)
+void burst_spectrum::add(const burst_spectrum& other)
 {
-    add(other.d_bins, other.d_shape.data(), other.d_floor.data(), 1);
+    cover(other.d_bins);
+    const int offset = other.d_bins.first - d_bins.first;
+    for (int k = 0; k < other.d_bins.size(); k++) {
+        d_excess[offset + k] += other.d_excess[k];
+        d_floor[offset + k] = other.d_floor[k];
+    }
     d_energy += other.d_energy;
-    evidence += other.evidence;
-    peak_snr = std::max(peak_snr, other.peak_snr);
-    is_real |= other.is_real;
+    d_length_s = std::max(d_length_s, other.d_length_s);
+    d_averages = std::max(d_averages, other.d_averages);
+    trim();
 }
 
-bin_edges burst::edges(double tail) const
+double burst_spectrum::crop(bin_range bins)
 {
-    return occupied(d_shape.data(), d_bins, tail);
+    const auto sum = [&] {
+        return std::accumulate(d_excess.begin(), d_excess.end(), 0.0);
+    };
+    const double before = sum();
+    for (int k = d_bins.first; k < d_bins.end; k++)
+        if (k < bins.first || k >= bins.end)
+            d_excess[k - d_bins.first] = 0;
+    const double share = before > 0 ? std::clamp(sum() / before, 0.0, 1.0) : 1;
+    d_energy *= share;
+    trim();
+    return share;
 }
 
-double burst::power(double time_s) const
+void burst_spectrum::trim()
 {
-    return d_energy / std::max(time_s - d_skipped_s, step_s / 2);
+    d_trimmed = d_bins;
+    const int places = d_bins.size() - TRIM_BINS + 1;
+    if (places < 1)
+        return;
+    const auto around = [&](const std::vector<float>& values, int k) {
+        return values[k] + values[k + 1] + values[k + 2];
+    };
+    float peak = 0;
+    for (int k = 0; k < places; k++)
+        peak = std::max(peak, around(d_excess, k));
+    const float doubt =
+        d_length_s *
+        (FLOOR_ERROR + TRIM_SIGMAS * std::sqrt(noise_variance(d_averages, TRIM_BINS)));
+    const auto is_doubtful = [&](int k) {
+        return around(d_excess, k) <
+               std::min(TRIM_PEAK_SHARE * peak, doubt * around(d_floor, k));
+    };
+    int first = 0, last = places - 1;
+    while (first < last && is_doubtful(first))
+        first++;
+    while (last > first && is_doubtful(last))
+        last--;
+    d_trimmed = {d_bins.first + first, d_bins.first + last + TRIM_BINS};
 }
 
-double burst::noise() const
+bin_edges burst_spectrum::edges(double tail) const
 {
-    const auto [low, high] = edges();
-    const auto bins = bin_edges{low, high}.bins().within(d_bins);
-    double sum = 0, count = 0;
-    for (int k = bins.first; k < bins.end; k++)
-        if (const float floor = d_floor[k - d_bins.first]; floor > 0)
-            sum += floor, count++;
-    return sum / count * (high - low);
+    return occupied(d_excess.data() + (d_trimmed.first - d_bins.first), d_trimmed, tail);
+}
+
+double burst_spectrum::noise() const
+{
+    const auto found = edges();
+    const auto bins = found.bins().within(d_bins);
+    const float* floor = d_floor.data() + (bins.first - d_bins.first);
+    return std::accumulate(floor, floor + bins.size(), 0.0) / bins.size() *
+           (found.high - found.low);
 }
 
 } // namespace gr::specsense

@@ -6,42 +6,53 @@
 namespace gr::specsense
 {
 
-//! What has been measured of one transmission.
+//! The spectrum of one transmission, summed over its frames.
+class burst_spectrum
+{
+public:
+    //! `excess` is in power per Hz, and starts at the first of those bins.
+    void
+    add(const frame_view& frame, bin_range bins, const float* excess, double length_s);
+    void add(const burst_spectrum& other);
+    void add_energy(double energy) { d_energy += energy; }
+    //! Keeps only those bins, and gives their share of the energy.
+    double crop(bin_range bins);
+
+    bool empty() const { return d_bins.empty(); }
+    bin_edges edges(double tail = BANDWIDTH_TAIL) const;
+    //! Summed over the bins, in power per Hz times seconds.
+    double energy() const { return d_energy; }
+    //! The floor's power per Hz, summed over the bandwidth.
+    double noise() const;
+
+private:
+    void cover(bin_range bins);
+    void trim();
+
+    bin_range d_bins, d_trimmed;
+    std::vector<float> d_excess, d_floor;
+    double d_energy = 0, d_length_s = 0, d_averages = 0;
+};
+
+//! What is known of one transmission.
 struct burst {
+    burst_spectrum spectrum;
     instant start, end;
-    double on_s = 0;   //!< Of pulses that have ended
-    double step_s = 0; //!< The resolution of its edges
-    double evidence = 0;
+    double on_s = 0;     //!< In which it was on, and could be measured
+    double step_s = 0;   //!< The resolution of its edges
+    double evidence = 0; //!< Of its power, as `key_timer` gives it
     double peak_snr = 0;
-    bool is_real = false; //!< It is neither noise nor another signal's product
+    bool has_symbols = false; //!< Its pulses are those of on-off keying
+    bool is_real = false;     //!< It is not noise
 
     int64_t id = -1; //!< Once it has been announced
     bin_range announced;
     double restated_s = 0; //!< Its length at the last news of it
 
-    //! Adds power per Hz for that time. The first value is that of the range's first bin.
-    void add(bin_range bins, const float* excess, const float* floor, double length_s);
-    void add_energy(double energy) { d_energy += energy; }
-    //! Counts time in which it was on, but could not be measured.
-    void skip(double length_s) { d_skipped_s += length_s; }
-    void absorb(const burst& other);
-
-    bool has_spectrum() const { return !d_bins.empty(); }
-    bin_edges edges(double tail = BANDWIDTH_TAIL) const;
-    float concentration_bins() const
-    {
-        return effective_bins(d_shape.data(), d_bins.size());
-    }
-    //! Sums over its bins, of power per Hz. `time_s` is its time on the air.
-    double power(double time_s) const;
-    double noise() const;
-
-private:
-    void cover(bin_range bins);
-
-    bin_range d_bins;
-    std::vector<float> d_shape, d_floor;
-    double d_energy = 0, d_skipped_s = 0;
+    double length_s() const { return end - start; }
+    //! While on, summed over the bins.
+    double power() const { return spectrum.energy() / std::max(on_s, step_s / 2); }
+    double snr() const { return power() / spectrum.noise(); }
 };
 
 } // namespace gr::specsense

@@ -13,7 +13,8 @@ namespace
 // A cell at a band's edge is left out if a neighbour puts in this share of the band's
 // power, for the band would then seem to go on after its own signal.
 constexpr double MOST_FOREIGN_SHARE = 0.01;
-constexpr float FOREIGN_SIGMAS = 4;
+constexpr float FOREIGN_SIGMAS = 4, LIFTED_SIGMAS = 2.5f;
+constexpr float SMOOTH_DEVIATION = 0.3f; // A dip of 8 dB is then a chance in 100,000
 // Scores this far under the highest add nothing to the mean of their exponentials.
 constexpr float NEGLIGIBLE_LOGIT = 10;
 
@@ -23,6 +24,8 @@ void frame_view::read(const frame_inputs& frame, bin_range watched)
 {
     d_frame = &frame;
     d_watched = watched;
+    d_smoothing_bins =
+        std::max(2, int(std::ceil(2 / (header().averages * square(SMOOTH_DEVIATION)))));
     d_excess.resize(frame.size);
     d_excess_sums.resize(frame.size + 1);
     d_noise_sums.resize(frame.size + 1);
@@ -67,6 +70,19 @@ float frame_view::deviation(int bins) const
 {
     return std::sqrt(noise_variance(header().averages, std::max(bins, 1)) +
                      square(SHAPE_TOLERANCE));
+}
+
+bool frame_view::is_lifted(bin_range bins) const
+{
+    return snr(bins) > LIFTED_SIGMAS * deviation(bins.size());
+}
+
+double frame_view::level_beside(bin_range bins) const
+{
+    const int side = std::max(bins.size(), d_smoothing_bins);
+    return std::min(excess({bins.first - side, bins.first}),
+                    excess({bins.end, bins.end + side})) /
+           side;
 }
 
 const score_scale& frame_view::scale_for(int bins)

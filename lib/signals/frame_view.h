@@ -58,6 +58,12 @@ public:
     double snr(bin_range bins) const { return excess(bins) / noise(bins); }
     //! The standard deviation that noise gives the SNR of so many bins.
     float deviation(int bins) const;
+    //! Whether the power in those bins is measurably over the floor.
+    bool is_lifted(bin_range bins) const;
+    //! So many bins are averaged, so that a dip among them is not one of chance.
+    int smoothing_bins() const { return d_smoothing_bins; }
+    //! The power of a bin over the floor, on the lower side of those bins.
+    double level_beside(bin_range bins) const;
 
     //! The score that one bin of noise exceeds at that rate.
     float threshold(double pfa);
@@ -83,6 +89,7 @@ private:
     const calibration d_table;
     const frame_inputs* d_frame = nullptr;
     bin_range d_watched;
+    int d_smoothing_bins = 0;
     std::vector<float> d_excess;
     std::vector<double> d_excess_sums, d_noise_sums;
     std::vector<instant> d_row_edges;

@@ -76,6 +76,7 @@ bool key_timer::advance(const power_step& step, double leak_share, double memory
     d_response_s = step.length_s() * std::max(2.0, TURNING_EVIDENCE / (expected + 1e-9));
 
     const double share = std::clamp(step.excess / d_level, 0.0, 1.0);
+    const double doubt_before = d_doubt;
     const bool was_steady = d_doubt == 0;
     d_doubt = std::max(0.0, d_doubt + (d_on ? -for_on : for_on));
     d_pending_sum += step.excess * step.length_s();
@@ -98,10 +99,10 @@ bool key_timer::advance(const power_step& step, double leak_share, double memory
     const bool turns = d_doubt > TURNING_EVIDENCE;
     if (turns) {
         d_on = !d_on;
-        d_evidence = d_on ? d_doubt : d_evidence;
+        d_evidence += d_on ? d_doubt : 0;
         d_doubt = 0;
-    } else if (d_on) {
-        d_evidence += std::max(for_on, -TURNING_EVIDENCE / 4);
+    } else if (d_on && d_doubt == 0) {
+        d_evidence += for_on - doubt_before;
     }
     if (d_on && d_doubt == 0) {
         const bool tapers = share < FULL_SHARE && !turns && was_steady &&

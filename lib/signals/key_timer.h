@@ -3,6 +3,8 @@
 
 #include "frame_view.h"
 
+#include <utility>
+
 namespace gr::specsense
 {
 
@@ -36,8 +38,8 @@ public:
     instant fall() const { return d_fall; }
     //! The time in which its level can be told from noise, and at least two steps.
     double response_s() const { return d_response_s; }
-    //! ln of the likelihood of the steps since it came on, over that under noise alone.
-    double evidence() const { return d_evidence; }
+    //! ln of the likelihood ratio of signal to noise, for its steps since the last call.
+    double take_evidence() { return std::exchange(d_evidence, 0); }
 
 private:
     void follow_level(double memory_s);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "products.h"
+#include "kinship.h"
+#include "lobes.h"
 
 namespace gr::specsense
 {
@@ -7,53 +9,76 @@ namespace
 {
 
 // Shares of the source's power. Clipping's strongest product, a square wave's third
-// harmonic, has a ninth. A transmitter's skirts hold under 1% by definition, and the
-// rules for radios keep its spurs 36 dB down or more.
-constexpr double CLIPPING_SHARE = 0.2, SKIRT_SHARE = 0.01, SPUR_SHARE = 3e-4;
-// Sidebands come in pairs, within 4 dB.
-constexpr double TWIN_RATIO = 2.5;
-constexpr double RESPONSES = 3;
+// harmonic, has a ninth. A transmitter's skirts hold 1% by definition, though more in a
+// short burst, and the rules for radios keep its spurs 35 dB down or more.
+constexpr double CLIPPING_SHARE = 0.2, SKIRT_SHARE = 0.03, SPUR_SHARE = 3e-4;
+// A signal of its own stands 8 dB out of the skirts around it.
+constexpr double PROMINENCE = 6;
+// Two edges coincide if they lie within this many of the times that it takes to see them.
+constexpr double RESPONSES = 1.5;
 constexpr size_t MOST_SOURCES = 16;
 
-bool lies_in_skirts(const frame_view& frame, const track& weak, const track& source)
+enum class suspicion { none, by_timing, by_shape };
+
+bin_range gap_between(bin_range a, bin_range b)
 {
-    const auto gap = weak.band().first < source.band().first
-                         ? bin_range{weak.band().end, source.band().first}
-                         : bin_range{source.band().end, weak.band().first};
-    if (gap.size() < 4)
-        return true;
-    const int valley = valley_in(frame, gap);
-    const auto around = bin_range{valley, valley}.widened(std::max(2, gap.size() / 4));
-    return frame.snr(around) > 4 * frame.deviation(around.size());
+    return a.first < b.first ? bin_range{a.end, b.first} : bin_range{b.end, a.first};
 }
 
-bool is_product(const frame_view& frame,
-                const track& weak,
-                const track& source,
-                bool has_twin)
+bool lies_in_skirts(const frame_view& frame, bin_range weak, bin_range source)
+{
+    const auto gap = gap_between(weak, source);
+    if (gap.size() < frame.smoothing_bins())
+        return true;
+    // Sidelobes have nulls, so the valley is taken over a part of the gap.
+    const int valley = valley_in(frame, gap);
+    return frame.is_lifted(
+        bin_range{valley, valley}.widened(std::max(2, gap.size() / 8)).within(gap));
+}
+
+bool stands_out(const frame_view& frame, bin_range band, bin_range source)
+{
+    const int side = std::max(band.size() / 2, frame.smoothing_bins());
+    const auto inner = band.first < source.first
+                           ? bin_range{band.end, band.end + side}
+                           : bin_range{band.first - side, band.first};
+    const double height = frame.snr(band) * band.size() /
+                          effective_bins(frame.excess() + band.first, band.size());
+    return height >
+           PROMINENCE * frame.snr(valley_bins(frame, inner.within(frame.watched())));
+}
+
+suspicion suspicion_of(const frame_view& frame, const track& weak, const track& source)
 {
     const double share = weak.level() / source.level();
     const double slack_s = RESPONSES * weak.response_s();
-    const double lag_s = weak.first_rise() - source.first_rise();
-    if (share > CLIPPING_SHARE || lag_s < -slack_s)
-        return false;
-    if (weak.level() * frame.bin_hz() * weak.seen.part->power / weak.level() <
-        frame.header().distortion_power)
-        return true;
+    const auto coincide = [&](instant a, instant b) { return std::abs(a - b) < slack_s; };
+    if (share > CLIPPING_SHARE || source.first_rise() - weak.first_rise() > slack_s)
+        return suspicion::none;
+    if (weak.seen.part->power * frame.bin_hz() < frame.header().distortion_power)
+        return suspicion::by_shape;
+    if (share > SKIRT_SHARE)
+        return suspicion::none;
+    const auto rise = weak.first_rise();
     const bool keyed_along =
-        (source.has_onset() &&
-         (lag_s < slack_s ||
-          std::abs(weak.last_rise() - source.last_rise()) < slack_s)) ||
-        (!source.is_on() && std::abs(weak.last_rise() - source.last_fall()) < slack_s);
-    if (share < SPUR_SHARE)
-        return keyed_along || has_twin;
-    return share < SKIRT_SHARE && keyed_along &&
-           (has_twin || lies_in_skirts(frame, weak, source));
+        (source.has_onset() && coincide(rise, source.first_rise())) ||
+        (source.has_onset() && coincide(rise, source.last_rise())) ||
+        (!source.is_on() && coincide(rise, source.last_fall()));
+    const bool twin = has_twin(frame, weak.band(), source.center());
+    if (twin && (share < SPUR_SHARE || keyed_along))
+        return suspicion::by_shape;
+    if (lies_in_skirts(frame, weak.band(), source.band()) &&
+        (twin || !stands_out(frame, weak.band(), source.band())))
+        return suspicion::by_shape;
+    if (keyed_along &&
+        (share < SPUR_SHARE || lies_in_skirts(frame, weak.band(), source.band())))
+        return suspicion::by_timing;
+    return suspicion::none;
 }
 
 } // namespace
 
-void excuse_products(const frame_view& frame, const tracks& all)
+void suspect_products(const frame_view& frame, const tracks& all)
 {
     tracks sources;
     std::copy_if(all.begin(),
@@ -66,34 +91,35 @@ void excuse_products(const frame_view& frame, const tracks& all)
             return a->level() > b->level();
         });
     for (const auto& each : all) {
-        const bool is_announced = each->open && each->open->id >= 0;
-        if (!is_announced && each->seen.part && each->source.expired() &&
-            !sources.empty()) {
-            const auto strongest = sources.front()->band();
-            const auto twin =
-                each->band().mirrored((strongest.first + strongest.end) / 2.0);
-            if (twin.share_in(frame.watched()) == 1) {
-                each->own_sum += frame.snr(each->band());
-                each->twin_sum += frame.snr(twin);
-            }
-            const bool has_twin = each->twin_sum > each->own_sum / TWIN_RATIO &&
-                                  each->twin_sum < each->own_sum * TWIN_RATIO;
-            for (auto source = sources.begin(); source != end && each->source.expired();
-                 ++source)
-                if (is_product(
-                        frame, *each, **source, has_twin && source == sources.begin()))
-                    each->source = *source;
+        auto& record = each->suspicion;
+        if (each->seen.part && !(each->open && each->open->id >= 0)) {
+            auto strongest = suspicion::none;
+            for (auto source = sources.begin(); source != end; ++source)
+                if (const auto found = suspicion_of(frame, *each, **source);
+                    found > strongest) {
+                    strongest = found;
+                    record.source = *source;
+                }
+            record.frames++;
+            record.by_shape += strongest == suspicion::by_shape;
+            record.by_timing += strongest == suspicion::by_timing;
         }
-        if (const auto source = each->source.lock())
-            each->excused_until_s =
-                source->is_on() ? frame.end().elapsed_s : source->last_fall().elapsed_s;
+        if (const auto source = record.source.lock())
+            record.source_end = source->is_on() ? frame.end() : source->last_fall();
     }
 }
 
-bool is_excused(const track& owner, const burst& each)
+bool is_product(const track& owner, const burst& each, bool has_ended)
 {
-    return each.end.elapsed_s <
-           owner.excused_until_s + RESPONSES * std::max(owner.response_s(), each.step_s);
+    const auto& record = owner.suspicion;
+    const double outlasted_s = each.end - record.source_end;
+    const double slack_s = RESPONSES * std::max(owner.response_s(), 2 * each.step_s);
+    if (!record.frames || outlasted_s > slack_s)
+        return false;
+    // Two signals may begin together by chance. A key click, though, ends at once.
+    const bool keyed_along =
+        !has_ended || -outlasted_s < slack_s || each.length_s() < slack_s;
+    return 3 * (record.by_shape + (keyed_along ? record.by_timing : 0)) >= record.frames;
 }
 
 } // namespace gr::specsense

@@ -7,12 +7,12 @@ namespace gr::specsense
 {
 
 /*!
- * Marks the tracks that seem to be a stronger signal's products: its splatter, its spurs,
- * and what clipping makes of it. Such a track is excused for as long as its source is on.
+ * Notes for each track that has not been announced whether this frame shows it as a
+ * stronger signal's product: its splatter, a spur, or what clipping makes of it.
  */
-void excuse_products(const frame_view& frame, const tracks& all);
+void suspect_products(const frame_view& frame, const tracks& all);
 
-//! Whether a burst has not outlasted the signal that excuses its track.
-bool is_excused(const track& owner, const burst& each);
+//! Whether most frames have shown it so, and the burst has not outlasted that signal.
+bool is_product(const track& owner, const burst& each, bool has_ended);
 
 } // namespace gr::specsense

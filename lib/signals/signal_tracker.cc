@@ -7,10 +7,13 @@ namespace gr::specsense
 namespace
 {
 
-// Noise never raises a band by 10 dB. There the model need only tell a transmitter from
-// another's skirts, as it does for a band.
-constexpr double CLEAR_SNR = 10, CLEAR_POWER_EVIDENCE = 100;
-constexpr float CLEAR_MODEL_EVIDENCE = -2;
+// No floor is out by 3 dB. Above that, the model need only be as sure as for a busy band
+// (1e-3), and above 10 dB it need only tell a transmitter from another's skirts (1e-2).
+constexpr double PLAIN_SNR = 2, CLEAR_SNR = 10;
+constexpr float PLAIN_EVIDENCE = 6.9f, CLEAR_EVIDENCE = 4.6f;
+// A frame has about this many boxes of time and frequency for each bin, in which noise
+// can stand out by chance.
+constexpr double BOXES_PER_BIN = 100;
 constexpr double LONGEST_SILENCE_S = 10; // Between two updates of one signal
 // A signal is announced again when this share of its band lies outside the one announced.
 constexpr float OUTGROWN_SHARE = 0.2f;
@@ -57,9 +60,11 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
         (tuning(header) != tuning(*d_last) || header.flags & (DEAD | REAL | SETTLING)))
         finish(news);
     if (!frame.scores) {
+        const double length_s = header.sample_count / header.rate_hz;
         for (const auto& each : d_tracks)
-            each->pass({header.elapsed_s + header.sample_count / header.rate_hz,
-                        double(header.sample_start + header.sample_count)});
+            each->pass({header.elapsed_s + length_s,
+                        double(header.sample_start + header.sample_count)},
+                       length_s);
         return report(news);
     }
     if (!d_last)
@@ -67,11 +72,16 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
     d_last = header;
     d_view.read(frame, d_watched);
     d_watched_until = d_view.end();
-    associate(d_view, d_segmenter.cut(d_view, d_ignored), d_watched_since, d_tracks);
+    std::vector<bin_range> known_bands;
+    for (const auto& each : d_tracks)
+        if (each->is_settled())
+            known_bands.push_back(each->band());
+    const auto segments = segments_of(d_view, known_bands, d_ignored);
+    associate(d_view, segments, d_watched_since, d_tracks);
     for (const auto& each : d_tracks)
         if (!each->is_dead())
             each->advance(d_view);
-    excuse_products(d_view, d_tracks);
+    suspect_products(d_view, d_tracks);
     report(news);
 }
 
@@ -83,49 +93,54 @@ void signal_tracker::finish(std::vector<signal_news>& news)
     d_last.reset();
 }
 
-void signal_tracker::confirm(const track& owner, burst& each, double on_s) const
+void signal_tracker::confirm(const track& owner, burst& each) const
 {
-    if (each.is_real || !each.has_spectrum() || !(each.power(on_s) > 0))
+    if (each.is_real || each.spectrum.empty() || !(each.power() > 0))
         return;
     const double frames = d_false_signal_s * d_last->rate_hz / d_last->sample_count;
-    const bool is_clear = each.power(on_s) > CLEAR_SNR * each.noise() &&
-                          owner.best_evidence() > CLEAR_MODEL_EVIDENCE;
-    each.is_real = is_clear || owner.evidence() > std::log(frames);
+    if (each.evidence < std::log(frames * BOXES_PER_BIN * d_size))
+        return;
+    const double snr = each.snr();
+    each.is_real =
+        owner.evidence() > std::log(frames) ||
+        (snr > PLAIN_SNR && owner.best_evidence() > PLAIN_EVIDENCE) ||
+        (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE && !d_last->plateau);
+}
+
+void signal_tracker::report_open(const track& owner,
+                                 burst& each,
+                                 std::vector<signal_news>& news)
+{
+    confirm(owner, each);
+    if (each.id < 0) {
+        // Its first frame may hold no more than its edge.
+        if (each.is_real && owner.frames() > 1 && !owner.is_dead() &&
+            !is_product(owner, each, false))
+            news.push_back(news_of(each, signal_phase::begin));
+    } else if (owner.is_dead()) {
+        news.push_back(news_of(each, signal_phase::merged));
+    } else if (owner.band().share_in(each.announced.widened(1)) < 1 - OUTGROWN_SHARE) {
+        news.push_back(news_of(each, signal_phase::update));
+    } else if (each.length_s() >
+               each.restated_s + std::min(each.restated_s, LONGEST_SILENCE_S)) {
+        const auto announced = each.announced;
+        news.push_back(news_of(each, signal_phase::update));
+        news.back().is_routine = true;
+        each.announced = announced;
+    }
 }
 
 void signal_tracker::report(std::vector<signal_news>& news)
 {
     for (const auto& owner : d_tracks) {
         for (auto& each : owner->ended) {
-            confirm(*owner, each, each.on_s);
-            if (each.id >= 0 || (each.is_real && !is_excused(*owner, each)))
-                news.push_back(news_of(each, signal_phase::end, each.on_s));
+            confirm(*owner, each);
+            if (each.id >= 0 || (each.is_real && !is_product(*owner, each, true)))
+                news.push_back(news_of(each, signal_phase::end));
         }
         owner->ended.clear();
-        if (!owner->open)
-            continue;
-        auto& each = *owner->open;
-        const double on_s = owner->on_s(), length_s = each.end - each.start;
-        confirm(*owner, each, on_s);
-        if (owner->is_dead()) {
-            if (each.id >= 0)
-                news.push_back(news_of(each, signal_phase::merged, on_s));
-        } else if (each.id < 0) {
-            // Its first frame may hold no more than its edge.
-            if (each.is_real && owner->frames() > 1 && !is_excused(*owner, each))
-                news.push_back(news_of(each, signal_phase::begin, on_s));
-        } else {
-            const bool outgrown =
-                owner->band().share_in(each.announced.widened(1)) < 1 - OUTGROWN_SHARE;
-            if (outgrown || length_s > each.restated_s +
-                                           std::min(each.restated_s, LONGEST_SILENCE_S)) {
-                const auto announced = each.announced;
-                news.push_back(news_of(each, signal_phase::update, on_s));
-                news.back().is_routine = !outgrown;
-                if (!outgrown)
-                    each.announced = announced;
-            }
-        }
+        if (owner->open)
+            report_open(*owner, *owner->open, news);
     }
     d_tracks.erase(std::remove_if(d_tracks.begin(),
                                   d_tracks.end(),
@@ -133,19 +148,19 @@ void signal_tracker::report(std::vector<signal_news>& news)
                    d_tracks.end());
 }
 
-signal_news signal_tracker::news_of(burst& each, signal_phase phase, double on_s)
+signal_news signal_tracker::news_of(burst& each, signal_phase phase)
 {
     const bool is_first = each.id < 0;
     if (is_first)
         each.id = d_next_id++;
-    const auto edges = each.edges();
+    const auto edges = each.spectrum.edges();
     each.announced = edges.bins();
-    each.restated_s = each.end - each.start;
+    each.restated_s = each.length_s();
     const double bin_hz = d_last->rate_hz / d_size;
     const auto hz = [&](double position) {
         return d_last->center_hz + (position - d_size / 2 - 0.5) * bin_hz;
     };
-    const double power = each.power(on_s), snr = power / each.noise();
+    const double snr = each.snr();
     return {each.id,
             phase,
             is_first,
@@ -155,7 +170,7 @@ signal_news signal_tracker::news_of(burst& each, signal_phase phase, double on_s
             each.step_s,
             hz(edges.low),
             hz(edges.high),
-            power * bin_hz,
+            each.power() * bin_hz,
             snr,
             std::max(snr, each.peak_snr),
             *d_last};

@@ -36,14 +36,14 @@ public:
 
 private:
     void tune(const frame_header& header, int size);
-    void confirm(const track& owner, burst& each, double evidence) const;
+    void confirm(const track& owner, burst& each) const;
+    void report_open(const track& owner, burst& each, std::vector<signal_news>& news);
     void report(std::vector<signal_news>& news);
-    signal_news news_of(burst& each, signal_phase phase, double on_s);
+    signal_news news_of(burst& each, signal_phase phase);
 
     const std::vector<std::pair<double, double>> d_ignored_hz;
     const double d_false_signal_s;
     frame_view d_view;
-    segmenter d_segmenter;
     tracks d_tracks;
     std::optional<frame_header> d_last; //!< The last frame that was observed
     instant d_watched_since, d_watched_until;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "track.h"
 
-#include <numeric>
+#include <climits>
 
 namespace gr::specsense
 {
@@ -14,30 +14,70 @@ constexpr double SEEN_LEAK_SHARE = 1e-3, UNSEEN_LEAK_SHARE = 0.1;
 // A pause of under a tenth of a signal's length so far is a fade, up to half a second.
 constexpr double FADE_SHARE = 0.1, LONGEST_FADE_S = 0.5;
 // A short pulse with no modulation of its own is a symbol of on-off keying, whose pauses
-// last up to 10 ms. Its length times its width is near 1, or some more if it chirps.
-constexpr double SYMBOL_PAUSE_S = 0.01, SYMBOL_TIME_BANDWIDTH = 16, CARRIER_BINS = 3.5;
-// The network carries evidence from frame to frame, so later frames add only a share.
-constexpr double LATER_EVIDENCE_SHARE = 0.25;
+// last up to 10 ms. Its length times the width of 80% of its power is near 1, or some
+// tens if it chirps. A carrier's is 2 bins wide, however long it is.
+constexpr double SYMBOL_PAUSE_S = 0.01, SYMBOL_TIME_BANDWIDTH = 40, SYMBOL_TAIL = 0.1;
+constexpr double CARRIER_BINS = 3;
+// The network carries evidence from frame to frame. So later frames add only a share of
+// theirs, and only beyond what a receiver's ripple is given, frame after frame.
+constexpr double LATER_EVIDENCE_SHARE = 0.5, RIPPLE_EVIDENCE = 5.5;
 constexpr float STILL_THERE_EVIDENCE = 3; // Noise gives this in one frame of twenty
 // Power alone keeps a signal going for this long after the model last saw it.
 constexpr double UNSEEN_S = 1;
 // A signal that has always been on is taken to go on under another, for this long.
 constexpr double LONGEST_HIDDEN_S = 30;
-constexpr double HIDING_RATIO = 2, HIDING_SIGMAS = 5;
+constexpr double HIDING_RATIO = 2, HIDING_SIGMAS = 5, DIP_HIDES_SNR = 10;
+// With less than this share of its power in its band, a signal has moved.
+constexpr double MOVED_SHARE = 0.7;
 constexpr int SETTLED_FRAMES = 3, CANDIDATE_FRAMES = 4, LEVEL_FRAMES = 2;
 // Steps are taken where nine tenths of the power lie, since the rest adds mostly noise.
 constexpr double STEP_TAIL = 0.05;
+// A cell holds the noise of 8 bins, which would bury a line that is fainter than this.
+constexpr double LINE_IN_CELL_SNR = 2;
+// The timer follows a level by itself, unless that jumps by 6 dB.
+constexpr double LEVEL_JUMP = 4, RESTART_JUMP = 100, LEVEL_SIGMAS = 5;
 
 } // namespace
 
-bool track::is_settled() const
+bool track::is_settled() const { return is_real() && d_frames >= SETTLED_FRAMES; }
+
+bool track::is_hidden(const frame_view& frame) const
 {
-    return open && open->is_real && d_frames >= SETTLED_FRAMES;
+    if (seen.part || seen.is_covered)
+        return !seen.part;
+    if (!is_on())
+        return false;
+    const double excess = frame.excess(d_band), noise = frame.noise(d_band);
+    if (frame.header().doubt != frame_doubt::none && level() < DIP_HIDES_SNR * noise)
+        return true;
+    return excess > HIDING_RATIO * level() +
+                        HIDING_SIGMAS * frame.deviation(d_band.size()) * noise;
 }
 
-double track::on_s() const
+void track::take_sighting(frame_view& frame)
 {
-    return open->on_s + (is_on() ? d_timer.fall() - d_pulse_start : 0);
+    d_reach = extent();
+    if (seen.part || (is_on() && frame.evidence(d_band) > STILL_THERE_EVIDENCE))
+        d_last_seen = frame.end();
+    if (!seen.part)
+        return;
+    const auto& part = *seen.part;
+    const float places = float(frame.watched().size()) / std::max(part.core.size(), 2);
+    if (d_frames)
+        d_later_evidence +=
+            LATER_EVIDENCE_SHARE *
+            std::max(0.0, std::min(part.evidence, d_best_evidence) - RIPPLE_EVIDENCE);
+    d_best_evidence = std::max(d_best_evidence, part.evidence);
+    d_best_place_evidence =
+        std::max(d_best_place_evidence, part.evidence - std::log(places));
+    if (d_band.empty()) {
+        d_band = part.band;
+        d_center = (d_band.first + d_band.end) / 2.0;
+    }
+    // A faint signal shows the model now one part of its band, and now another.
+    d_reach = is_faint() ? part.reach.joined(d_band) : part.reach;
+    const bool moved = !is_faint() && frame.excess(d_band) < MOVED_SHARE * part.power;
+    d_moved_to = moved ? part.band : bin_range{};
 }
 
 //! Under a narrower signal, this one is taken to be as high as it is on the lower side.
@@ -47,47 +87,24 @@ void track::fill_holes(const frame_view& frame)
     d_foreign = 0;
     for (auto hole : seen.holes) {
         hole = hole.within(d_reach);
-        const int side = std::max(hole.size(), 2);
-        const double level = std::min(frame.excess({hole.first - side, hole.first}),
-                                      frame.excess({hole.end, hole.end + side})) /
-                             side;
-        if (frame.excess(hole) <= level * hole.size())
-            continue;
-        for (int k = hole.first; k < hole.end; k++)
-            d_foreign += std::exchange(d_excess[k - d_reach.first], level) - level;
+        const float level = frame.level_beside(hole);
+        if (frame.excess(hole) > level * hole.size())
+            for (int k = hole.first; k < hole.end; k++)
+                d_foreign += std::exchange(d_excess[k - d_reach.first], level) - level;
     }
-}
-
-bool track::is_hidden(const frame_view& frame) const
-{
-    if (seen.part || !is_on())
-        return seen.is_covered && !seen.part;
-    if (seen.is_covered)
-        return true;
-    const auto doubt = frame.header().doubt;
-    if (doubt != frame_doubt::none && frame.excess(d_band) < level() / HIDING_RATIO &&
-        level() < frame.noise(d_band) * 10)
-        return true;
-    return frame.excess(d_band) >
-           HIDING_RATIO * level() +
-               HIDING_SIGMAS * frame.deviation(d_band.size()) * frame.noise(d_band);
 }
 
 void track::choose_steps(const frame_view& frame)
 {
-    bin_range band;
-    if (seen.part)
-        band = occupied(d_excess.data(), d_reach, STEP_TAIL).bins();
-    const auto& known = open ? *open : d_rising;
-    const bool faint = d_frames && d_timer.response_s() > frame.length_s();
-    if (known.has_spectrum())
-        band = faint ? known.edges(STEP_TAIL).bins()
-                     : band.joined(known.edges(STEP_TAIL).bins());
+    const auto& known = open ? open->spectrum : d_rising;
+    bin_range band = known.empty() ? bin_range{} : known.edges(STEP_TAIL).bins();
+    if (seen.part && (band.empty() || !is_faint()))
+        band = band.joined(occupied(d_excess.data(), d_reach, STEP_TAIL).bins());
     if (band.empty())
         band = d_band;
-    // A cell holds the noise of 8 bins, which would bury a faint line.
-    if (band.size() < CELL_BINS && frame.excess(band) < frame.noise(band) * 2 &&
-        level() < frame.noise(band) * 2 && d_frames)
+    if (band.size() < CELL_BINS &&
+        std::max(level(), frame.excess(band)) < LINE_IN_CELL_SNR * frame.noise(band) &&
+        d_frames)
         d_steps.assign(1, frame.whole_step(band));
     else
         frame.steps(band, d_reach, d_steps);
@@ -101,37 +118,81 @@ void track::choose_steps(const frame_view& frame)
     }
 }
 
+void track::choose_level()
+{
+    const double measured = on_level(d_steps);
+    const auto& step = d_steps.front();
+    const double error = step.noise / std::sqrt(step.looks * d_steps.size());
+    const bool is_paused = !is_on() && !d_timer.is_turning();
+    if (!d_frames)
+        return d_timer.set_level(std::max(measured, error));
+    if (!seen.part || measured < LEVEL_SIGMAS * error)
+        return;
+    const bool jumps = measured > LEVEL_JUMP * level();
+    if (jumps && !(open && open->id >= 0) &&
+        !(is_real() && open->step_s < d_frame_s && measured < RESTART_JUMP * level()))
+        restart(measured);
+    else if (jumps || is_paused)
+        d_timer.set_level(measured);
+}
+
+//! What was there before was noise, or no more than this signal's first moment.
+void track::restart(double level)
+{
+    const auto before = open ? open->spectrum : d_rising;
+    d_lead_s = d_frames == 1 ? std::clamp(before.energy() / level, 0.0, d_frame_s) : 0;
+    d_rising = d_lead_s ? before : burst_spectrum{};
+    open.reset();
+    d_timer = {};
+    d_timer.set_level(level);
+    d_has_risen = false;
+    suspicion = {};
+}
+
 void track::begin_pulse(double step_s)
 {
+    const auto& first = d_steps.front();
     d_pulse_start = d_timer.rise();
-    if (d_pulse_start - d_watched_since < d_timer.response_s() * 0.75)
+    if (const double lead_s = std::exchange(d_lead_s, 0); d_pulse_start < first.end)
+        d_pulse_start =
+            d_pulse_start.towards(first.end, -lead_s / (first.end - d_pulse_start));
+    if (d_pulse_start - d_watched_since < d_timer.response_s() / 2)
         d_pulse_start = d_watched_since;
+    d_counted_to = d_pulse_start;
     if (!std::exchange(d_has_risen, true))
         d_first_rise = d_pulse_start;
     if (open && d_pulse_start - open->end > d_longest_pause_s)
         end_burst();
     if (!open) {
-        open = std::exchange(d_rising, {});
+        open.emplace();
+        open->spectrum = std::exchange(d_rising, {});
         open->start = d_pulse_start;
         open->step_s = step_s;
     }
 }
 
-void track::end_pulse(double bin_hz)
+void track::count_pulse()
 {
-    const double pulse_s = d_timer.fall() - d_pulse_start;
-    open->on_s += pulse_s;
-    open->end = d_timer.fall();
-    open->evidence += d_timer.evidence();
-    const double bins = open->has_spectrum() && open->end - open->start > d_frame_s
-                            ? open->concentration_bins()
-                            : effective_bins(d_excess.data(), d_excess.size());
-    const bool is_symbol = pulse_s * bins * bin_hz < SYMBOL_TIME_BANDWIDTH ||
-                           (bins < CARRIER_BINS && pulse_s < SYMBOL_PAUSE_S);
-    d_longest_pause_s =
-        std::max({is_symbol ? SYMBOL_PAUSE_S : 0,
-                  std::min(FADE_SHARE * (open->end - open->start), LONGEST_FADE_S),
-                  d_timer.response_s() * 0.5});
+    open->end = std::max(d_timer.fall(), d_pulse_start);
+    open->on_s += open->end - std::exchange(d_counted_to, open->end);
+    open->evidence += d_timer.take_evidence();
+}
+
+void track::end_pulse(const frame_view& frame)
+{
+    count_pulse();
+    const double pulse_s = open->end - d_pulse_start;
+    const auto edges = d_pulse_start < frame.begin() && !open->spectrum.empty()
+                           ? open->spectrum.edges(SYMBOL_TAIL)
+                           : occupied(d_excess.data(), d_reach, SYMBOL_TAIL);
+    const double bins = edges.high - edges.low;
+    const bool is_symbol =
+        pulse_s < SYMBOL_PAUSE_S &&
+        (bins < CARRIER_BINS || pulse_s * bins * frame.bin_hz() < SYMBOL_TIME_BANDWIDTH);
+    open->has_symbols |= is_symbol;
+    d_longest_pause_s = std::max({open->has_symbols ? SYMBOL_PAUSE_S : 0,
+                                  std::min(FADE_SHARE * open->length_s(), LONGEST_FADE_S),
+                                  d_timer.response_s() / 2});
 }
 
 void track::end_burst()
@@ -150,156 +211,140 @@ void track::time_steps(const frame_view& frame)
     if (is_on())
         d_pieces.push_back({-1, 0, count});
     for (int s = 0; s < count; s++) {
-        if (!d_timer.advance(d_steps[s], leak_share, LEVEL_FRAMES * frame.length_s()))
+        if (!d_timer.advance(d_steps[s], leak_share, LEVEL_FRAMES * d_frame_s))
             continue;
+        int edge = s;
         if (!is_on()) {
-            end_pulse(frame.bin_hz());
-            int last = s;
-            while (last > 0 && d_timer.fall() < d_steps[last - 1].begin)
-                last--;
-            d_pieces.back().end_step = std::min(s, last + 1);
+            end_pulse(frame);
+            while (edge > 0 && d_timer.fall() < d_steps[edge - 1].begin)
+                edge--;
+            d_pieces.back().end_step = std::min(s, edge + 1);
             continue;
         }
         begin_pulse(d_steps[s].length_s());
-        int first = s;
-        while (first > 0 && d_pulse_start < d_steps[first - 1].end)
-            first--;
+        while (edge > 0 && d_pulse_start < d_steps[edge - 1].end)
+            edge--;
         if (d_pieces.empty() || d_pieces.back().ended_index >= 0)
-            d_pieces.push_back({-1, first, count});
+            d_pieces.push_back({-1, edge, count});
         d_pieces.back().end_step = count;
     }
     if (is_on())
-        open->end = d_timer.fall();
+        count_pulse();
+}
+
+burst& track::burst_of(const piece& part)
+{
+    return part.ended_index < 0 ? *open : ended[part.ended_index];
 }
 
 //! The slices say how much of each cell's power is this burst's, and the frame how it
 //! lies.
-void track::measure_piece(const frame_view& frame, const piece& part, burst& into)
+void track::measure_piece(const frame_view& frame, const piece& part)
 {
+    double length_s = 0;
+    for (int s = part.first_step; s < part.end_step; s++)
+        length_s += d_steps[s].length_s();
+    if (!length_s)
+        return;
     std::vector<float> own(d_excess.size());
     const int cells = cell_count(frame.size());
     for (int c = std::min(d_reach.first / CELL_BINS, cells - 1);
          c < cells && CELL_BINS * c < d_reach.end;
          c++) {
         const bin_range cell{CELL_BINS * c, cell_end(c, frame.size())};
-        double energy = 0, weights = 0;
+        double power = 0, weights = 0;
         for (int s = part.first_step; s < part.end_step; s++)
-            energy += frame.cell_excess(d_steps[s].row, c) * d_steps[s].length_s();
+            power +=
+                frame.cell_excess(d_steps[s].row, c) * d_steps[s].length_s() / length_s;
         for (int k = cell.first; k < cell.end; k++)
             weights += std::max(frame.excess()[k], 0.0f);
         const auto bins = cell.within(d_reach);
         for (int k = bins.first; weights > 0 && k < bins.end; k++)
             own[k - d_reach.first] =
-                energy * std::max(d_excess[k - d_reach.first], 0.0f) / weights;
+                power * std::max(d_excess[k - d_reach.first], 0.0f) / weights;
     }
-    into.add(d_reach, own.data(), frame.floor() + d_reach.first, 1);
-    into.add_energy(std::accumulate(own.begin(), own.end(), 0.0));
+    burst_of(part).spectrum.add(frame, d_reach, own.data(), length_s);
+}
+
+void track::place(const burst_spectrum& spectrum)
+{
+    d_band = spectrum.edges().bins();
+    d_center = spectrum.edges(SYMBOL_TAIL).center();
 }
 
 void track::measure(const frame_view& frame)
 {
-    if (d_pieces.size() > 1) {
-        for (const auto& part : d_pieces)
-            measure_piece(
-                frame, part, part.ended_index < 0 ? *open : ended[part.ended_index]);
-        return;
-    }
     if (d_pieces.empty() && (open || !d_timer.is_turning())) {
         d_rising = {};
         return;
     }
-    auto& into = d_pieces.empty()                   ? d_rising
-                 : d_pieces.front().ended_index < 0 ? *open
-                                                    : ended[d_pieces.front().ended_index];
-    if (!d_pieces.empty() && d_pieces.front().end_step == 0 && into.has_spectrum())
+    auto& spectrum = d_pieces.empty() ? d_rising : burst_of(d_pieces.back()).spectrum;
+    if (d_pieces.size() > 1) {
+        for (const auto& part : d_pieces)
+            measure_piece(frame, part);
+    } else if (d_pieces.empty() || d_pieces.front().end_step > 0) {
+        // The frame's spectrum does not see what the window across its start does.
+        const auto& first = d_steps.front();
+        const double boundary_s = first.row == 0 ? first.length_s() : 0;
+        spectrum.add(frame, d_reach, d_excess.data(), d_frame_s - boundary_s);
+        spectrum.add_energy(first.excess * boundary_s);
+    }
+    if (spectrum.empty())
         return;
-    // The frame's spectrum does not see what the window across its start does.
-    const auto& first = d_steps.front();
-    const double seen_s =
-        first.row == 0 ? frame.length_s() - first.length_s() : frame.length_s();
-    into.add(d_reach, d_excess.data(), frame.floor() + d_reach.first, seen_s);
-    into.add_energy(std::accumulate(d_excess.begin(), d_excess.end(), 0.0) * seen_s +
-                    (first.row == 0 ? first.excess * first.length_s() : 0));
-    d_band = into.edges().bins();
-    into.peak_snr = std::max(into.peak_snr, level() / frame.noise(d_band));
+    place(spectrum);
+    if (open)
+        open->peak_snr = std::max(open->peak_snr, level() / frame.noise(d_band));
 }
 
 void track::advance(frame_view& frame)
 {
     d_frame_s = frame.length_s();
-    d_pieces.clear();
     if (is_hidden(frame))
-        return pass(frame.end());
-    if (seen.part) {
-        d_reach = seen.part->reach;
-        d_last_band = seen.part->band;
-        const float evidence = seen.part->evidence;
-        d_evidence += std::max(0.0f, evidence - std::max(d_best_evidence, 0.0f)) +
-                      LATER_EVIDENCE_SHARE *
-                          std::clamp(evidence, 0.0f, std::max(d_best_evidence, 0.0f));
-        d_best_evidence = std::max(d_best_evidence, evidence);
-        if (d_band.empty())
-            d_band = d_last_band;
-        // A faint signal shows the model now one part of its band, and now another.
-        if (d_frames && d_timer.response_s() > frame.length_s() / 4)
-            d_reach = d_reach.joined(d_band);
-    } else {
-        d_reach = d_last_band = d_band;
-    }
-    if (seen.part || (is_on() && frame.evidence(d_band) > STILL_THERE_EVIDENCE))
-        d_last_seen = frame.end();
+        return pass(frame.end(), d_frame_s);
+    d_pieces.clear();
+    take_sighting(frame);
     fill_holes(frame);
     choose_steps(frame);
-
-    const double frame_level = on_level(d_steps);
-    const auto& step = d_steps.front();
-    const double least_level = step.noise / std::sqrt(step.looks * d_steps.size());
-    if (!d_frames)
-        d_timer.set_level(std::max(frame_level, least_level));
-    else if (seen.part && frame_level > 5 * least_level &&
-             (frame_level > 4 * level() || (!is_on() && !d_timer.is_turning())))
-        d_timer.set_level(frame_level);
+    choose_level();
     // Only the model can bring a clear signal back.
-    if (seen.part || is_on() || d_timer.response_s() > frame.length_s() / 4 ||
-        !d_has_risen)
+    if (seen.part || is_on() || is_faint() || !d_has_risen)
         time_steps(frame);
     measure(frame);
-    if (is_on() && d_hidden_s > 0)
-        open->skip(d_hidden_s);
+    if (open && frame.begin() < open->end)
+        open->on_s -= std::min(d_hidden_s, open->on_s);
     d_hidden_s = 0;
     d_frames++;
-    age(frame.end(), frame.length_s());
+    age(frame.end());
 }
 
-void track::pass(instant now)
+void track::pass(instant now, double length_s)
 {
     d_pieces.clear();
-    d_hidden_s += now - std::max(d_last_seen, d_timer.fall()) > 0 ? d_frame_s : 0;
     if (!is_on())
-        return age(now, d_frame_s);
-    const double limit_s = has_onset()
-                               ? std::min(open->end - open->start, LONGEST_HIDDEN_S)
-                               : LONGEST_HIDDEN_S;
+        return age(now);
+    d_hidden_s += length_s;
     d_last_seen = now;
+    const double limit_s = has_onset() || !is_real()
+                               ? std::min(open->length_s(), LONGEST_HIDDEN_S)
+                               : LONGEST_HIDDEN_S;
     if (d_hidden_s > std::max(limit_s, d_frame_s))
         finish(d_timer.fall());
 }
 
-void track::age(instant now, double frame_s)
+void track::age(instant now)
 {
-    const double unseen_s = now - d_last_seen;
+    const double unseen_s = now - d_last_seen, candidate_s = CANDIDATE_FRAMES * d_frame_s;
+    const bool is_lost =
+        unseen_s > (is_real() ? std::max(UNSEEN_S, candidate_s) : candidate_s);
     if (is_on()) {
-        const bool is_candidate = !open->is_real;
-        if (unseen_s > std::max(UNSEEN_S, CANDIDATE_FRAMES * frame_s) ||
-            (is_candidate && unseen_s > CANDIDATE_FRAMES * frame_s))
+        if (is_lost)
             finish(std::min(d_timer.fall(), d_last_seen));
         return;
     }
     const instant quiet_until = d_timer.is_turning() ? d_timer.rise() : now;
-    if (open && (quiet_until - open->end > d_longest_pause_s + open->step_s ||
-                 unseen_s > UNSEEN_S))
+    if (open && (quiet_until - open->end > d_longest_pause_s + open->step_s || is_lost))
         end_burst();
-    d_dead = !open && (!d_timer.is_turning() || unseen_s > CANDIDATE_FRAMES * frame_s);
+    d_dead = !open && (!d_timer.is_turning() || is_lost);
 }
 
 void track::finish(instant now)
@@ -307,13 +352,10 @@ void track::finish(instant now)
     d_pieces.clear();
     if (is_on()) {
         const bool goes_on = !d_timer.is_half_turned() && !d_hidden_s;
-        open->end = std::max(open->start, goes_on ? now : std::min(now, d_timer.fall()));
-        open->on_s += std::max(0.0, std::min(open->end, d_timer.fall()) - d_pulse_start);
-        open->evidence += d_timer.evidence();
+        open->end = std::max(open->start, goes_on ? now : std::min(now, open->end));
     }
     if (open)
         end_burst();
-    d_timer = {};
     d_dead = true;
 }
 
@@ -324,12 +366,31 @@ void track::absorb(track& other)
             open->on_s += std::min(open->start, other.open->end) - other.open->start;
             open->start = other.open->start;
         }
-        open->absorb(*other.open);
+        open->spectrum.add(other.open->spectrum);
+        open->evidence += other.open->evidence;
+        open->is_real |= other.open->is_real;
+        d_first_rise = std::min(d_first_rise, other.d_first_rise);
     }
     d_band = d_band.joined(other.d_band);
-    d_evidence = std::max(d_evidence, other.d_evidence);
+    d_later_evidence = std::max(d_later_evidence, other.d_later_evidence);
     d_best_evidence = std::max(d_best_evidence, other.d_best_evidence);
+    d_best_place_evidence = std::max(d_best_place_evidence, other.d_best_place_evidence);
     other.d_dead = true;
+}
+
+track track::split(int bin)
+{
+    parted_energy = joined_frames = 0;
+    d_moved_to = {};
+    track upper = *this;
+    upper.open->id = -1;
+    for (auto [part, bins] :
+         {std::pair(this, bin_range{0, bin}), {&upper, {bin, INT_MAX}}}) {
+        part->d_timer.set_level(
+            part->level() * std::max(part->open->spectrum.crop(bins), BANDWIDTH_TAIL));
+        part->place(part->open->spectrum);
+    }
+    return upper;
 }
 
 } // namespace gr::specsense

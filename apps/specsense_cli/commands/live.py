@@ -78,7 +78,7 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
 
 
 def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> Iterator[str]:
-    totals, of_signals = pipeline.totals, summary.lists_signals(pipeline.settings)
+    totals, of_signals = pipeline.totals, not pipeline.settings.names_bands
     if not totals.last:
         yield f"It stopped before the first {'sweep' if args.sweep else 'frame'} was complete."
         return

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     elif sys.stderr.isatty():
         chosen.append(views.ProgressBar(recording.sample_count))
     settings = options.settings_from(args, Settings)
-    of_signals = summary.lists_signals(settings)
+    of_signals = not settings.names_bands
     pipeline = Pipeline(
         recording,
         settings,

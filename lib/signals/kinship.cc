@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "kinship.h"
+#include "lobes.h"
+#include "statistics.h"
+
+namespace gr::specsense
+{
+namespace
+{
+
+// A valley less than 6 dB under the weaker side does not part two signals.
+constexpr double SHOULDER_SHARE = 0.25;
+// The lowest of many noisy places lies too low. So between lobes that are fainter than
+// this the gap is taken whole, and must hold half of their density.
+constexpr double FAINT_SIGMAS = 4, FAINT_GAP_SHARE = 0.5;
+// The tones of FSK share its power, within 5 dB in a frame of ten symbols or more.
+constexpr double TONE_BALANCE = 3;
+// Each is at most this share of their distance wide, which no channel of a raster is.
+constexpr double TONE_WIDTH_SHARE = 0.6, NARROW_TONE_SHARE = 0.25,
+                 MOST_TONE_DISTANCE = 40, TONE_WIDTH_RATIO = 1.6;
+// Each has a peak: its bandwidth is more than its effective width, which in a flat top
+// it is not. That shows only in a lobe of some bins.
+constexpr double PEAKED_RATIO = 1.15, PEAKED_BINS = 8;
+// Keying fills the valley between them to about 0.4 (width / distance)^2 of their height.
+// Shaped pulses give less, and its nulls less again.
+constexpr double TONE_VALLEY_FACTOR = 0.08, TONE_NULL_SHARE = 0.1, VALLEY_SIGMAS = 2;
+// With a larger index, one is seen to be on while the other is off. So is a signal that
+// ends as another begins, but that changes over just once.
+constexpr double TONE_CORRELATION = -0.7, TONE_ON_SHARE = 0.4;
+constexpr int LEAST_TONE_STEPS = 8, LEAST_TONE_CHANGES = 4;
+// A sidelobe is 10 dB under its signal, and has a twin on the other side, within 4 dB.
+constexpr double SIDELOBE_SHARE = 0.1, TWIN_RATIO = 2.5;
+constexpr int TWIN_PARTS = 4;
+// Parts of one packet rise and fall together, by 6 dB or more. A notch of up to this
+// share of their width may lie between them, as in the middle of OFDM.
+constexpr double KEYED_CORRELATION = 0.85, KEYED_SHARE = 0.25, NOTCH_SHARE = 0.05;
+constexpr double TONES_KEYED_CORRELATION = 0.92;
+constexpr size_t LEAST_KEYED_STEPS = 4;
+
+//! The power of two lobes in each slice. Both are empty if the slices cannot part them.
+struct courses {
+    std::vector<double> left, right;
+
+    courses(const frame_view& frame, bin_range left_bins, bin_range right_bins)
+    {
+        std::vector<power_step> a, b;
+        frame.steps(left_bins, left_bins, a);
+        frame.steps(right_bins, right_bins, b);
+        for (size_t s = 0; a.size() == b.size() && a.size() > 1 && s < a.size(); s++) {
+            left.push_back(a[s].excess);
+            right.push_back(b[s].excess);
+        }
+    }
+
+    double correlation() const
+    {
+        const double count = left.size();
+        double a = 0, b = 0, aa = 0, bb = 0, ab = 0;
+        for (size_t s = 0; s < left.size(); s++) {
+            a += left[s], aa += left[s] * left[s];
+            b += right[s], bb += right[s] * right[s];
+            ab += left[s] * right[s];
+        }
+        return (ab - a * b / count) /
+               std::sqrt((aa - a * a / count) * (bb - b * b / count));
+    }
+
+    bool rise_and_fall_together(double least) const
+    {
+        if (left.size() < LEAST_KEYED_STEPS)
+            return false;
+        const auto [low, high] = std::minmax_element(left.begin(), left.end());
+        return *low < KEYED_SHARE * *high && correlation() > least;
+    }
+
+    //! Leaves out the slices in which both are off.
+    bool take_turns()
+    {
+        double peak = 0, usual = 0;
+        for (size_t s = 0; s < left.size(); s++)
+            peak = std::max(peak, left[s] + right[s]);
+        int count = 0, changes = 0;
+        for (size_t s = 0; s < left.size(); s++)
+            if (left[s] + right[s] > TONE_ON_SHARE * peak) {
+                usual += left[s] - right[s];
+                left[count] = left[s];
+                right[count++] = right[s];
+            }
+        left.resize(count);
+        right.resize(count);
+        const auto leads = [&](int s) { return left[s] - right[s] > usual / count; };
+        for (int s = 1; s < count; s++)
+            changes += leads(s) != leads(s - 1);
+        return count >= LEAST_TONE_STEPS && changes >= LEAST_TONE_CHANGES &&
+               correlation() < TONE_CORRELATION;
+    }
+};
+
+float width_of(const frame_view& frame, bin_range lobe)
+{
+    return effective_bins(frame.excess() + lobe.first, lobe.size());
+}
+
+double center_of(const frame_view& frame, bin_range bins)
+{
+    return occupied(frame.excess() + bins.first, bins, 0.1).center();
+}
+
+bool is_sidelobe(const frame_view& frame, bin_range weak, bin_range strong)
+{
+    if (frame.excess(weak) > SIDELOBE_SHARE * frame.excess(strong))
+        return false;
+    const double center = center_of(frame, strong);
+    const bin_range flank = weak.first < strong.first
+                                ? bin_range{weak.first, strong.first}
+                                : bin_range{strong.end, weak.end};
+    const int parts = std::clamp(flank.size() / frame.smoothing_bins(), 1, TWIN_PARTS);
+    for (int part = 0; part < parts; part++) {
+        const bin_range bins{flank.first + part_start(part, parts, flank.size()),
+                             flank.first + part_start(part + 1, parts, flank.size())};
+        if (!frame.is_lifted(bins) || !has_twin(frame, bins, center))
+            return false;
+    }
+    return true;
+}
+
+bool is_peaked(const frame_view& frame, bin_range lobe)
+{
+    const auto [low, high] = occupied(frame.excess() + lobe.first, lobe, BANDWIDTH_TAIL);
+    const double width = width_of(frame, lobe) * (1 + 1 / frame.header().averages);
+    return width < PEAKED_BINS || high - low > PEAKED_RATIO * width;
+}
+
+} // namespace
+
+tone_pair
+as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next)
+{
+    const auto [weaker, stronger] =
+        std::minmax({frame.excess(left), frame.excess(right)});
+    if (!(stronger < square(TONE_BALANCE) * weaker))
+        return tone_pair::no;
+    const double low = center_of(frame, left), distance = center_of(frame, right) - low;
+    const auto [narrower, width] =
+        std::minmax({width_of(frame, left), width_of(frame, right)});
+    if (width > TONE_WIDTH_RATIO * std::max<double>(narrower, PEAKED_BINS / 2) ||
+        width > TONE_WIDTH_SHARE * distance || distance > MOST_TONE_DISTANCE * width ||
+        !is_peaked(frame, left) || !is_peaked(frame, right))
+        return tone_pair::no;
+    courses both(frame, left, right);
+    const bool keyed_together = both.rise_and_fall_together(TONES_KEYED_CORRELATION);
+    if (both.take_turns())
+        return tone_pair::yes;
+    if (stronger > TONE_BALANCE * weaker)
+        return tone_pair::no;
+
+    const auto middle = bin_edges{low + 0.35 * distance, low + 0.65 * distance}.bins();
+    const auto null = valley_bins(frame, middle.joined({left.end, right.first}));
+    const double expected =
+        TONE_VALLEY_FACTOR * square(width / distance) * weaker / width;
+    const auto lacks = [&](bin_range bins, double level) {
+        return frame.excess(bins) +
+                   VALLEY_SIGMAS * frame.deviation(bins.size()) * frame.noise(bins) <
+               level * bins.size();
+    };
+    if (lacks(middle, expected) || lacks(null, TONE_NULL_SHARE * expected))
+        return tone_pair::no;
+    const bool is_filled =
+        frame.is_lifted(middle) && frame.excess(middle) > expected * middle.size() &&
+        (frame.is_lifted(null) || (are_next && width < NARROW_TONE_SHARE * distance));
+    return is_filled || keyed_together ? tone_pair::yes : tone_pair::maybe;
+}
+
+bool has_twin(const frame_view& frame, bin_range bins, double center)
+{
+    const auto twin = bins.mirrored(center);
+    if (twin.share_in(frame.watched()) < 1)
+        return false;
+    const double own = frame.snr(bins), other = frame.snr(twin);
+    return other > frame.deviation(bins.size()) && other > own / TWIN_RATIO &&
+           other < own * TWIN_RATIO;
+}
+
+bool are_kin(const frame_view& frame, const lobe_group& left, const lobe_group& right)
+{
+    const bin_range gap{left.all.end, right.all.first};
+    const auto valley = valley_bins(frame, gap);
+    const double weaker = std::min(frame.snr(left.facing), frame.snr(right.facing));
+    if (weaker < FAINT_SIGMAS * frame.deviation(valley.size()) &&
+        !frame.is_lifted(valley)) {
+        if (gap.size() < std::max(left.all.size(), right.all.size()) &&
+            frame.snr(gap) > FAINT_GAP_SHARE * weaker)
+            return true;
+    }
+    const auto height = [&](bin_range lobe) {
+        return frame.snr(lobe) * lobe.size() / width_of(frame, lobe);
+    };
+    const bool lifted = frame.is_lifted(valley);
+    if (lifted && frame.snr(valley) > SHOULDER_SHARE * std::min(height(left.facing),
+                                                                height(right.facing)))
+        return true;
+    if (is_sidelobe(frame, left.facing, right.all) ||
+        is_sidelobe(frame, right.facing, left.all))
+        return true;
+    if (left.is_known != right.is_known)
+        return false;
+    const bool touch =
+        lifted || gap.size() < NOTCH_SHARE * (left.all.size() + right.all.size());
+    return touch &&
+           courses(frame, left.all, right.all).rise_and_fall_together(KEYED_CORRELATION);
+}
+
+} // namespace gr::specsense

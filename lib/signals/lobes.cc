@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "lobes.h"
+
+namespace gr::specsense
+{
+namespace
+{
+
+// A lobe takes in the bins that may be busy, and is not cut at those that surely are.
+constexpr double MAYBE_PFA = 0.01, SURE_PFA = 1e-3;
+// A valley lies 8 dB under both sides. Within 3 dB of the floor it is a guard gap,
+// whatever the model says: its scores are smoother than the spectrum.
+constexpr double VALLEY_SHARE = 0.15, GUARD_SNR = 1;
+
+void cut_at_valleys(frame_view& frame, bin_range run, std::vector<bin_range>& out)
+{
+    const int width = frame.smoothing_bins();
+    const float sure = frame.threshold(SURE_PFA);
+    const double least = frame.deviation(width);
+    double peak = 0, valley_snr = INFINITY;
+    bin_range valley;
+    int first = run.first;
+    for (int k = run.first; k + width <= run.end; k++) {
+        const bin_range bins{k, k + width};
+        const double snr = frame.snr(bins);
+        if (std::max(valley_snr, least) < VALLEY_SHARE * std::min(peak, snr)) {
+            if (valley_snr < GUARD_SNR ||
+                frame.scores()[valley.first + width / 2] < sure) {
+                out.push_back({first, valley.first});
+                first = valley.end;
+            }
+            peak = 0;
+        }
+        if (snr > peak) {
+            peak = snr;
+            valley_snr = INFINITY;
+        } else if (snr < valley_snr && k > first) {
+            valley = bins;
+            valley_snr = snr;
+        }
+    }
+    if (first < run.end)
+        out.push_back({first, run.end});
+}
+
+} // namespace
+
+void find_lobes(frame_view& frame,
+                const std::vector<bool>& ignored,
+                std::vector<bin_range>& out)
+{
+    out.clear();
+    const float threshold = frame.threshold(MAYBE_PFA);
+    const float* scores = frame.scores();
+    const auto watched = frame.watched();
+    const auto busy = [&](int k) {
+        return scores[k] > threshold && (ignored.empty() || !ignored[k]);
+    };
+    for (int k = watched.first; k < watched.end; k++) {
+        if (!busy(k))
+            continue;
+        const int first = k;
+        while (k < watched.end && busy(k))
+            k++;
+        if (frame.excess({first, k}) > 0)
+            cut_at_valleys(frame, {first, k}, out);
+    }
+}
+
+bin_range valley_bins(const frame_view& frame, bin_range gap)
+{
+    const int width = std::min(frame.smoothing_bins(), gap.size());
+    bin_range least{gap.first, gap.first + width};
+    double least_snr = frame.snr(least);
+    for (int k = gap.first + 1; k + width <= gap.end; k++)
+        if (const double snr = frame.snr({k, k + width}); snr < least_snr) {
+            least = {k, k + width};
+            least_snr = snr;
+        }
+    return least;
+}
+
+int valley_in(const frame_view& frame, bin_range gap)
+{
+    const auto least = gap.empty() ? gap : valley_bins(frame, gap);
+    return (least.first + least.end) / 2;
+}
+
+int skirt_end(const frame_view& frame, int edge, int direction, int limit)
+{
+    while (edge != limit) {
+        const int next =
+            edge + direction * std::min(frame.smoothing_bins(), std::abs(limit - edge));
+        const bin_range part{std::min(edge, next), std::max(edge, next)};
+        edge = next;
+        if (frame.snr(part) < frame.deviation(part.size()))
+            break;
+    }
+    return edge;
+}
+
+} // namespace gr::specsense

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "frame_view.h"
+
+namespace gr::specsense
+{
+
+//! Humps of the spectrum that the model takes for transmitters. `ignored` may be empty.
+void find_lobes(frame_view& frame,
+                const std::vector<bool>& ignored,
+                std::vector<bin_range>& out);
+
+//! The few bins of a gap at which the power over the floor is least.
+bin_range valley_bins(const frame_view& frame, bin_range gap);
+
+//! The middle of those. Ranges that touch or overlap leave an empty gap.
+int valley_in(const frame_view& frame, bin_range gap);
+
+//! From a lobe's edge in `direction`, to where the floor shows or to `limit`.
+int skirt_end(const frame_view& frame, int edge, int direction, int limit);
+
+} // namespace gr::specsense
