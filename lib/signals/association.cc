@@ -41,7 +41,9 @@ void give(frame_view& frame, track& to, const segment& part)
 bool began_together(const frame_view& frame, const track& a, const track& b)
 {
     return std::abs(a.first_rise() - b.first_rise()) <
-           std::max(TOGETHER_FRAMES * frame.length_s(),
+           std::max(a.joined_frames > 1 || !a.is_real() || !b.is_real()
+                        ? TOGETHER_FRAMES * frame.length_s()
+                        : 0,
                     TOGETHER_RESPONSES * std::max(a.response_s(), b.response_s()));
 }
 
@@ -224,7 +226,8 @@ bool is_leftover(const track& each, const std::vector<const segment*>& parts)
         power += part->power;
         bins += part->band.size();
     }
-    return each.is_real() && !each.is_faint() && power < LEFTOVER_SHARE * each.level() &&
+    return each.is_real() && !each.is_on() && !each.is_faint() &&
+           power < LEFTOVER_SHARE * each.level() &&
            bins < LEFTOVER_SHARE * each.band().size();
 }
 

@@ -79,7 +79,7 @@ bool frame_view::is_lifted(bin_range bins) const
 
 double frame_view::level_beside(bin_range bins) const
 {
-    const int side = std::max(bins.size(), d_smoothing_bins);
+    const int side = 2 * d_smoothing_bins;
     return std::min(excess({bins.first - side, bins.first}),
                     excess({bins.end, bins.end + side})) /
            side;

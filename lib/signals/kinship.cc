@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "kinship.h"
+#include "key_timer.h"
 #include "lobes.h"
 #include "statistics.h"
 
@@ -33,19 +34,26 @@ constexpr double SIDELOBE_SHARE = 0.1, TWIN_RATIO = 2.5;
 constexpr int TWIN_PARTS = 4;
 // Parts of one packet rise and fall together, by 6 dB or more. A notch of up to this
 // share of their width may lie between them, as in the middle of OFDM.
-constexpr double KEYED_CORRELATION = 0.85, KEYED_SHARE = 0.25, NOTCH_SHARE = 0.05;
+constexpr double KEYED_CORRELATION = 0.85, KEYED_SHARE = 0.25, NOTCH_SHARE = 0.04;
 constexpr double TONES_KEYED_CORRELATION = 0.92;
 constexpr size_t LEAST_KEYED_STEPS = 4;
 
 //! The power of two lobes in each slice. Both are empty if the slices cannot part them.
 struct courses {
     std::vector<double> left, right;
+    double left_level, right_level;
 
     courses(const frame_view& frame, bin_range left_bins, bin_range right_bins)
     {
         std::vector<power_step> a, b;
-        frame.steps(left_bins, left_bins, a);
-        frame.steps(right_bins, right_bins, b);
+        // A lobe that is narrower than a cell has no cell of its own.
+        const auto reach = [](bin_range bins) {
+            return bins.size() < CELL_BINS ? bins.widened(CELL_BINS) : bins;
+        };
+        frame.steps(left_bins, reach(left_bins), a);
+        frame.steps(right_bins, reach(right_bins), b);
+        left_level = on_level(a);
+        right_level = on_level(b);
         for (size_t s = 0; a.size() == b.size() && a.size() > 1 && s < a.size(); s++) {
             left.push_back(a[s].excess);
             right.push_back(b[s].excess);
@@ -69,8 +77,14 @@ struct courses {
     {
         if (left.size() < LEAST_KEYED_STEPS)
             return false;
-        const auto [low, high] = std::minmax_element(left.begin(), left.end());
-        return *low < KEYED_SHARE * *high && correlation() > least;
+        // What matters is whether each is on, not how it varies while it is.
+        courses keying = *this;
+        for (size_t s = 0; s < left.size(); s++) {
+            keying.left[s] = std::min(left[s], KEYED_SHARE * left_level);
+            keying.right[s] = std::min(right[s], KEYED_SHARE * right_level);
+        }
+        const double low = *std::min_element(left.begin(), left.end());
+        return low < KEYED_SHARE / 2 * left_level && keying.correlation() > least;
     }
 
     //! Leaves out the slices in which both are off.
@@ -205,7 +219,8 @@ bool are_kin(const frame_view& frame, const lobe_group& left, const lobe_group& 
     if (left.is_known != right.is_known)
         return false;
     const bool touch =
-        lifted || gap.size() < NOTCH_SHARE * (left.all.size() + right.all.size());
+        lifted || gap.size() <= frame.smoothing_bins() +
+                                    NOTCH_SHARE * (left.all.size() + right.all.size());
     return touch &&
            courses(frame, left.all, right.all).rise_and_fall_together(KEYED_CORRELATION);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "lobes.h"
 
+#include <numeric>
+
 namespace gr::specsense
 {
 namespace
@@ -11,12 +13,27 @@ constexpr double MAYBE_PFA = 0.01, SURE_PFA = 1e-3;
 // A valley lies 8 dB under both sides. Within 3 dB of the floor it is a guard gap,
 // whatever the model says: its scores are smoother than the spectrum.
 constexpr double VALLEY_SHARE = 0.15, GUARD_SNR = 1;
+// Higher up it may be a fade within one signal, unless the score dips as well.
+constexpr float DOUBTED_SHARE = 0.7f;
+constexpr int DOUBT_REACH_BINS = 16;
+constexpr double KNOWN_SHARE = 1.0 / 3;
 
-void cut_at_valleys(frame_view& frame, bin_range run, std::vector<bin_range>& out)
+void cut_at_valleys(frame_view& frame,
+                    const known_bins& known,
+                    bin_range run,
+                    std::vector<bin_range>& out)
 {
     const int width = frame.smoothing_bins();
     const float sure = frame.threshold(SURE_PFA);
     const double least = frame.deviation(width);
+    const float* scores = frame.scores();
+    const auto is_doubted = [&](bin_range valley) {
+        const auto around = valley.widened(DOUBT_REACH_BINS).within(run);
+        const float sides =
+            std::min(*std::max_element(scores + around.first, scores + valley.first + 1),
+                     *std::max_element(scores + valley.end - 1, scores + around.end));
+        return scores[valley.first + width / 2] < std::max(sure, DOUBTED_SHARE * sides);
+    };
     double peak = 0, valley_snr = INFINITY;
     bin_range valley;
     int first = run.first;
@@ -24,8 +41,10 @@ void cut_at_valleys(frame_view& frame, bin_range run, std::vector<bin_range>& ou
         const bin_range bins{k, k + width};
         const double snr = frame.snr(bins);
         if (std::max(valley_snr, least) < VALLEY_SHARE * std::min(peak, snr)) {
-            if (valley_snr < GUARD_SNR ||
-                frame.scores()[valley.first + width / 2] < sure) {
+            const bool borders_known =
+                !known.hold(valley) &&
+                (known.hold({first, valley.first}) || known.hold(bins));
+            if (valley_snr < GUARD_SNR || borders_known || is_doubted(valley)) {
                 out.push_back({first, valley.first});
                 first = valley.end;
             }
@@ -45,7 +64,20 @@ void cut_at_valleys(frame_view& frame, bin_range run, std::vector<bin_range>& ou
 
 } // namespace
 
+known_bins::known_bins(int size, const std::vector<bin_range>& bands) : d_counts(size + 1)
+{
+    for (const auto band : bands)
+        std::fill(d_counts.begin() + band.first + 1, d_counts.begin() + band.end + 1, 1);
+    std::partial_sum(d_counts.begin(), d_counts.end(), d_counts.begin());
+}
+
+bool known_bins::hold(bin_range lobe) const
+{
+    return d_counts[lobe.end] - d_counts[lobe.first] > KNOWN_SHARE * lobe.size();
+}
+
 void find_lobes(frame_view& frame,
+                const known_bins& known,
                 const std::vector<bool>& ignored,
                 std::vector<bin_range>& out)
 {
@@ -63,7 +95,7 @@ void find_lobes(frame_view& frame,
         while (k < watched.end && busy(k))
             k++;
         if (frame.excess({first, k}) > 0)
-            cut_at_valleys(frame, {first, k}, out);
+            cut_at_valleys(frame, known, {first, k}, out);
     }
 }
 

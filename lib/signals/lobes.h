@@ -6,8 +6,21 @@
 namespace gr::specsense
 {
 
+//! The bins of signals that have been on for a while. Nothing new is joined to them.
+class known_bins
+{
+public:
+    known_bins(int size, const std::vector<bin_range>& bands);
+    //! Whether they make up a good part of that lobe.
+    bool hold(bin_range lobe) const;
+
+private:
+    std::vector<int> d_counts; //!< Of those below each bin
+};
+
 //! Humps of the spectrum that the model takes for transmitters. `ignored` may be empty.
 void find_lobes(frame_view& frame,
+                const known_bins& known,
                 const std::vector<bool>& ignored,
                 std::vector<bin_range>& out);
 

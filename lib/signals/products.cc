@@ -14,8 +14,9 @@ namespace
 constexpr double CLIPPING_SHARE = 0.2, SKIRT_SHARE = 0.03, SPUR_SHARE = 3e-4;
 // A signal of its own stands 8 dB out of the skirts around it.
 constexpr double PROMINENCE = 6;
-// Two edges coincide if they lie within this many of the times that it takes to see them.
-constexpr double RESPONSES = 1.5;
+// Two edges coincide if they lie within the time that it takes to see one. A faint
+// signal's end is known less well than that.
+constexpr double FAINT_RESPONSES = 2;
 constexpr size_t MOST_SOURCES = 16;
 
 enum class suspicion { none, by_timing, by_shape };
@@ -33,7 +34,7 @@ bool lies_in_skirts(const frame_view& frame, bin_range weak, bin_range source)
     // Sidelobes have nulls, so the valley is taken over a part of the gap.
     const int valley = valley_in(frame, gap);
     return frame.is_lifted(
-        bin_range{valley, valley}.widened(std::max(2, gap.size() / 8)).within(gap));
+        bin_range{valley, valley}.widened(frame.smoothing_bins()).within(gap));
 }
 
 bool stands_out(const frame_view& frame, bin_range band, bin_range source)
@@ -51,7 +52,7 @@ bool stands_out(const frame_view& frame, bin_range band, bin_range source)
 suspicion suspicion_of(const frame_view& frame, const track& weak, const track& source)
 {
     const double share = weak.level() / source.level();
-    const double slack_s = RESPONSES * weak.response_s();
+    const double slack_s = weak.response_s();
     const auto coincide = [&](instant a, instant b) { return std::abs(a - b) < slack_s; };
     if (share > CLIPPING_SHARE || source.first_rise() - weak.first_rise() > slack_s)
         return suspicion::none;
@@ -65,7 +66,7 @@ suspicion suspicion_of(const frame_view& frame, const track& weak, const track& 
         (source.has_onset() && coincide(rise, source.last_rise())) ||
         (!source.is_on() && coincide(rise, source.last_fall()));
     const bool twin = has_twin(frame, weak.band(), source.center());
-    if (twin && (share < SPUR_SHARE || keyed_along))
+    if (twin && ((share < SPUR_SHARE && source.has_onset()) || keyed_along))
         return suspicion::by_shape;
     if (lies_in_skirts(frame, weak.band(), source.band()) &&
         (twin || !stands_out(frame, weak.band(), source.band())))
@@ -113,7 +114,8 @@ bool is_product(const track& owner, const burst& each, bool has_ended)
 {
     const auto& record = owner.suspicion;
     const double outlasted_s = each.end - record.source_end;
-    const double slack_s = RESPONSES * std::max(owner.response_s(), 2 * each.step_s);
+    const double slack_s = (owner.is_faint() ? FAINT_RESPONSES : 1) *
+                           std::max(owner.response_s(), 2 * each.step_s);
     if (!record.frames || outlasted_s > slack_s)
         return false;
     // Two signals may begin together by chance. A key click, though, ends at once.

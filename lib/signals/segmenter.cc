@@ -3,8 +3,6 @@
 #include "kinship.h"
 #include "lobes.h"
 
-#include <numeric>
-
 namespace gr::specsense
 {
 namespace
@@ -12,28 +10,6 @@ namespace
 
 // Between the tones of FSK lie up to this many ripples, with less power than a tone.
 constexpr size_t MOST_RIPPLES = 8;
-
-//! The bins of signals that go on as they were. Nothing new is joined to them.
-class known_bins
-{
-public:
-    known_bins(const frame_view& frame, const std::vector<bin_range>& bands)
-        : d_counts(frame.size() + 1)
-    {
-        for (const auto band : bands)
-            std::fill(
-                d_counts.begin() + band.first + 1, d_counts.begin() + band.end + 1, 1);
-        std::partial_sum(d_counts.begin(), d_counts.end(), d_counts.begin());
-    }
-
-    bool hold(bin_range lobe) const
-    {
-        return 3 * (d_counts[lobe.end] - d_counts[lobe.first]) > lobe.size();
-    }
-
-private:
-    std::vector<int> d_counts;
-};
 
 void join_tones(const frame_view& frame,
                 const known_bins& known,
@@ -99,8 +75,8 @@ std::vector<segment> segments_of(frame_view& frame,
                                  const std::vector<bool>& ignored)
 {
     std::vector<bin_range> lobes;
-    find_lobes(frame, ignored, lobes);
-    const known_bins known(frame, known_bands);
+    const known_bins known(frame.size(), known_bands);
+    find_lobes(frame, known, ignored, lobes);
     join_tones(frame, known, lobes);
     const auto cores = cores_of(frame, known, lobes);
     std::vector<segment> segments;

@@ -362,14 +362,14 @@ void track::finish(instant now)
 void track::absorb(track& other)
 {
     if (open && other.open) {
-        if (other.open->start < open->start) {
+        if (open->start - other.open->start > other.open->step_s) {
             open->on_s += std::min(open->start, other.open->end) - other.open->start;
             open->start = other.open->start;
+            d_first_rise = std::min(d_first_rise, other.d_first_rise);
         }
         open->spectrum.add(other.open->spectrum);
         open->evidence += other.open->evidence;
         open->is_real |= other.open->is_real;
-        d_first_rise = std::min(d_first_rise, other.d_first_rise);
     }
     d_band = d_band.joined(other.d_band);
     d_later_evidence = std::max(d_later_evidence, other.d_later_evidence);
