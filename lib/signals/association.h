@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "track.h"
+#include "matching.h"
 
 namespace gr::specsense
 {
-
-using tracks = std::vector<std::shared_ptr<track>>;
 
 /*!
  * Tells each track what it has of this frame's segments, and adds a track for each

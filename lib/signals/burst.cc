@@ -58,16 +58,23 @@ void burst_spectrum::add(const burst_spectrum& other)
     trim();
 }
 
+double burst_spectrum::energy_in(bin_range bins) const
+{
+    bins = bins.within(d_bins);
+    if (bins.empty())
+        return 0;
+    const float* first = d_excess.data() + (bins.first - d_bins.first);
+    return std::accumulate(first, first + bins.size(), 0.0);
+}
+
 double burst_spectrum::crop(bin_range bins)
 {
-    const auto sum = [&] {
-        return std::accumulate(d_excess.begin(), d_excess.end(), 0.0);
-    };
-    const double before = sum();
+    const double before = energy_in(d_bins);
     for (int k = d_bins.first; k < d_bins.end; k++)
         if (k < bins.first || k >= bins.end)
             d_excess[k - d_bins.first] = 0;
-    const double share = before > 0 ? std::clamp(sum() / before, 0.0, 1.0) : 1;
+    const double share =
+        before > 0 ? std::clamp(energy_in(d_bins) / before, 0.0, 1.0) : 1;
     d_energy *= share;
     trim();
     return share;

@@ -19,6 +19,8 @@ public:
     double crop(bin_range bins);
 
     bool empty() const { return d_bins.empty(); }
+    bin_range bins() const { return d_bins; }
+    double energy_in(bin_range bins) const;
     bin_edges edges(double tail = BANDWIDTH_TAIL) const;
     //! Summed over the bins, in power per Hz times seconds.
     double energy() const { return d_energy; }

@@ -10,9 +10,6 @@ namespace gr::specsense
 namespace
 {
 
-// A cell at a band's edge is left out if a neighbour puts in this share of the band's
-// power, for the band would then seem to go on after its own signal.
-constexpr double MOST_FOREIGN_SHARE = 0.01;
 constexpr float FOREIGN_SIGMAS = 4, LIFTED_SIGMAS = 2.5f;
 constexpr float SMOOTH_DEVIATION = 0.3f; // A dip of 8 dB is then a chance in 100,000
 // Scores this far under the highest add nothing to the mean of their exponentials.
@@ -140,7 +137,8 @@ double frame_view::cell_excess(int row, int cell) const
 
 void frame_view::steps(bin_range band,
                        bin_range reach,
-                       std::vector<power_step>& out) const
+                       std::vector<power_step>& out,
+                       double most_foreign_share) const
 {
     out.clear();
     const int cells = cell_count(size());
@@ -148,7 +146,7 @@ void frame_view::steps(bin_range band,
     int end = std::min((band.end + CELL_BINS - 1) / CELL_BINS, cells);
     const auto foreign = [&](bin_range bins) {
         return !bins.empty() && snr(bins) > FOREIGN_SIGMAS * deviation(bins.size()) &&
-               excess(bins) > MOST_FOREIGN_SHARE * excess(band);
+               excess(bins) > most_foreign_share * excess(band);
     };
     const auto covered = bins_of(first, end);
     first += foreign({covered.first, reach.first});

@@ -47,6 +47,8 @@ public:
     instant begin() const { return at(0); }
     instant end() const { return at(header().sample_count); }
     double length_s() const { return end() - begin(); }
+    instant row_begin(int row) const { return d_row_edges[row]; }
+    double row_length_s(int row) const { return d_row_edges[row + 1] - d_row_edges[row]; }
     double bin_hz() const { return header().rate_hz / size(); }
     const float* scores() const { return d_frame->scores; }
     const float* floor() const { return d_frame->floor; }
@@ -72,9 +74,13 @@ public:
 
     /*!
      * The course of the power in `band` through the frame. It is one step if there are no
-     * slices, or if their cells take in too much from outside `reach`.
+     * slices, or if their cells take in too much from outside `reach`: the band would
+     * then seem to go on after its own signal.
      */
-    void steps(bin_range band, bin_range reach, std::vector<power_step>& out) const;
+    void steps(bin_range band,
+               bin_range reach,
+               std::vector<power_step>& out,
+               double most_foreign_share = 0.01) const;
     power_step whole_step(bin_range band) const;
     //! A cell's power over the floor in one row of the slices, summed over its bins.
     double cell_excess(int row, int cell) const;

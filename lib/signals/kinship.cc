@@ -36,6 +36,8 @@ constexpr int TWIN_PARTS = 4;
 // share of their width may lie between them, as in the middle of OFDM.
 constexpr double KEYED_CORRELATION = 0.85, KEYED_SHARE = 0.25, NOTCH_SHARE = 0.04;
 constexpr double TONES_KEYED_CORRELATION = 0.92;
+// Between packets that follow closely it may sink by just 2 dB, but then exactly alike.
+constexpr double FADED_SHARE = 0.6, FADED_CORRELATION = 0.95;
 constexpr size_t LEAST_KEYED_STEPS = 4;
 
 //! The power of two lobes in each slice. Both are empty if the slices cannot part them.
@@ -50,8 +52,8 @@ struct courses {
         const auto reach = [](bin_range bins) {
             return bins.size() < CELL_BINS ? bins.widened(CELL_BINS) : bins;
         };
-        frame.steps(left_bins, reach(left_bins), a);
-        frame.steps(right_bins, reach(right_bins), b);
+        frame.steps(left_bins, reach(left_bins), a, KEYED_SHARE / 2);
+        frame.steps(right_bins, reach(right_bins), b, KEYED_SHARE / 2);
         left_level = on_level(a);
         right_level = on_level(b);
         for (size_t s = 0; a.size() == b.size() && a.size() > 1 && s < a.size(); s++) {
@@ -77,14 +79,18 @@ struct courses {
     {
         if (left.size() < LEAST_KEYED_STEPS)
             return false;
-        // What matters is whether each is on, not how it varies while it is.
+        // What matters is whether each is on, however it varies by chance while it is.
         courses keying = *this;
         for (size_t s = 0; s < left.size(); s++) {
             keying.left[s] = std::min(left[s], KEYED_SHARE * left_level);
             keying.right[s] = std::min(right[s], KEYED_SHARE * right_level);
         }
         const double low = *std::min_element(left.begin(), left.end());
-        return low < KEYED_SHARE / 2 * left_level && keying.correlation() > least;
+        if (left.size() >= size_t(LEAST_TONE_STEPS) && low < FADED_SHARE * left_level &&
+            correlation() > FADED_CORRELATION)
+            return true;
+        return low < KEYED_SHARE / 2 * left_level &&
+               std::max(keying.correlation(), correlation()) > least;
     }
 
     //! Leaves out the slices in which both are off.

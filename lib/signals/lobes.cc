@@ -43,7 +43,8 @@ void cut_at_valleys(frame_view& frame,
         if (std::max(valley_snr, least) < VALLEY_SHARE * std::min(peak, snr)) {
             const bool borders_known =
                 !known.hold(valley) &&
-                (known.hold({first, valley.first}) || known.hold(bins));
+                (known.hold({first, valley.first}) ||
+                 known.hold({valley.end, std::min(bins.end + CELL_BINS, run.end)}));
             if (valley_snr < GUARD_SNR || borders_known || is_doubted(valley)) {
                 out.push_back({first, valley.first});
                 first = valley.end;
@@ -116,6 +117,18 @@ int valley_in(const frame_view& frame, bin_range gap)
 {
     const auto least = gap.empty() ? gap : valley_bins(frame, gap);
     return (least.first + least.end) / 2;
+}
+
+bool lies_in_skirts(const frame_view& frame, bin_range weak, bin_range source)
+{
+    const auto gap = weak.first < source.first ? bin_range{weak.end, source.first}
+                                               : bin_range{source.end, weak.first};
+    if (gap.size() < frame.smoothing_bins())
+        return true;
+    // Sidelobes have nulls, so the valley is taken a little wider.
+    const int valley = valley_in(frame, gap);
+    return frame.is_lifted(
+        bin_range{valley, valley}.widened(frame.smoothing_bins()).within(gap));
 }
 
 int skirt_end(const frame_view& frame, int edge, int direction, int limit)

@@ -30,6 +30,9 @@ bin_range valley_bins(const frame_view& frame, bin_range gap);
 //! The middle of those. Ranges that touch or overlap leave an empty gap.
 int valley_in(const frame_view& frame, bin_range gap);
 
+//! Whether the floor shows nowhere between the two.
+bool lies_in_skirts(const frame_view& frame, bin_range weak, bin_range source);
+
 //! From a lobe's edge in `direction`, to where the floor shows or to `limit`.
 int skirt_end(const frame_view& frame, int edge, int direction, int limit);
 

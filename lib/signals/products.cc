@@ -21,22 +21,6 @@ constexpr size_t MOST_SOURCES = 16;
 
 enum class suspicion { none, by_timing, by_shape };
 
-bin_range gap_between(bin_range a, bin_range b)
-{
-    return a.first < b.first ? bin_range{a.end, b.first} : bin_range{b.end, a.first};
-}
-
-bool lies_in_skirts(const frame_view& frame, bin_range weak, bin_range source)
-{
-    const auto gap = gap_between(weak, source);
-    if (gap.size() < frame.smoothing_bins())
-        return true;
-    // Sidelobes have nulls, so the valley is taken over a part of the gap.
-    const int valley = valley_in(frame, gap);
-    return frame.is_lifted(
-        bin_range{valley, valley}.widened(frame.smoothing_bins()).within(gap));
-}
-
 bool stands_out(const frame_view& frame, bin_range band, bin_range source)
 {
     const int side = std::max(band.size() / 2, frame.smoothing_bins());
@@ -105,8 +89,11 @@ void suspect_products(const frame_view& frame, const tracks& all)
             record.by_shape += strongest == suspicion::by_shape;
             record.by_timing += strongest == suspicion::by_timing;
         }
-        if (const auto source = record.source.lock())
+        if (const auto source = record.source.lock()) {
             record.source_end = source->is_on() ? frame.end() : source->last_fall();
+            if (!source->is_on())
+                record.source_fall = source->last_fall();
+        }
     }
 }
 
@@ -120,7 +107,9 @@ bool is_product(const track& owner, const burst& each, bool has_ended)
         return false;
     // Two signals may begin together by chance. A key click, though, ends at once.
     const bool keyed_along =
-        !has_ended || -outlasted_s < slack_s || each.length_s() < slack_s;
+        !has_ended ||
+        std::min(-outlasted_s, std::abs(each.end - record.source_fall)) < slack_s ||
+        each.length_s() < slack_s;
     return 3 * (record.by_shape + (keyed_along ? record.by_timing : 0)) >= record.frames;
 }
 

@@ -10,6 +10,8 @@ namespace
 // No floor is out by 3 dB. Above that, the model need only be as sure as for a busy band
 // (1e-3), and above 10 dB it need only tell a transmitter from another's skirts (1e-2).
 constexpr double PLAIN_SNR = 2, CLEAR_SNR = 10;
+// A receiver's weak spurs hold up to 6 bins' worth of noise, and a line needs twice that.
+constexpr double PLAIN_LINE_BINS = 16;
 constexpr float PLAIN_EVIDENCE = 6.9f, CLEAR_EVIDENCE = 4.6f;
 // A frame has about this many boxes of time and frequency for each bin, in which noise
 // can stand out by chance.
@@ -72,6 +74,14 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
     d_last = header;
     d_view.read(frame, d_watched);
     d_watched_until = d_view.end();
+    auto flashes = d_flash_finder.find(d_view, frame);
+    for (auto& each : flashes)
+        if (each.is_real)
+            news.push_back(news_of(each, signal_phase::end));
+    const auto rest = flashes.empty() ? frame : d_flash_finder.without_flashes(frame);
+    if (!flashes.empty())
+        d_view.read(rest, d_watched);
+
     std::vector<bin_range> known_bands;
     for (const auto& each : d_tracks)
         if (each->is_settled())
@@ -103,7 +113,8 @@ void signal_tracker::confirm(const track& owner, burst& each) const
     const double snr = each.snr();
     each.is_real =
         owner.evidence() > std::log(frames) ||
-        (snr > PLAIN_SNR && owner.best_evidence() > PLAIN_EVIDENCE) ||
+        (snr > PLAIN_SNR && snr * each.spectrum.edges().bins().size() > PLAIN_LINE_BINS &&
+         owner.best_evidence() > PLAIN_EVIDENCE) ||
         (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE && !d_last->plateau);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "association.h"
+#include "flashes.h"
 #include <gnuradio/specsense/band_plan.h>
 
 namespace gr::specsense
@@ -44,6 +45,7 @@ private:
     const std::vector<std::pair<double, double>> d_ignored_hz;
     const double d_false_signal_s;
     frame_view d_view;
+    flash_finder d_flash_finder;
     tracks d_tracks;
     std::optional<frame_header> d_last; //!< The last frame that was observed
     instant d_watched_since, d_watched_until;

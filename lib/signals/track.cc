@@ -18,6 +18,7 @@ constexpr double FADE_SHARE = 0.1, LONGEST_FADE_S = 0.5;
 // tens if it chirps. A carrier's is 2 bins wide, however long it is.
 constexpr double SYMBOL_PAUSE_S = 0.01, SYMBOL_TIME_BANDWIDTH = 40, SYMBOL_TAIL = 0.1;
 constexpr double CARRIER_BINS = 3;
+constexpr double WIDEST_SYMBOL_HZ = 500e3; // The widest channels for such devices
 // The network carries evidence from frame to frame. So later frames add only a share of
 // theirs, and only beyond what a receiver's ripple is given, frame after frame.
 constexpr double LATER_EVIDENCE_SHARE = 0.5, RIPPLE_EVIDENCE = 5.5;
@@ -27,9 +28,12 @@ constexpr double UNSEEN_S = 1;
 // A signal that has always been on is taken to go on under another, for this long.
 constexpr double LONGEST_HIDDEN_S = 30;
 constexpr double HIDING_RATIO = 2, HIDING_SIGMAS = 5, DIP_HIDES_SNR = 10;
-// With less than this share of its power in its band, a signal has moved.
-constexpr double MOVED_SHARE = 0.7;
-constexpr int SETTLED_FRAMES = 3, CANDIDATE_FRAMES = 4, LEVEL_FRAMES = 2;
+// With less than this share of its power in its main lobe, a signal has moved.
+constexpr double MOVED_SHARE = 0.5;
+constexpr int TONE_BINS = 8;
+// A part that is 10 dB weaker may have been something else until now.
+constexpr double EQUAL_PART_SHARE = 0.1;
+constexpr int SETTLED_FRAMES = 2, CANDIDATE_FRAMES = 4, LEVEL_FRAMES = 2;
 // Steps are taken where nine tenths of the power lie, since the rest adds mostly noise.
 constexpr double STEP_TAIL = 0.05;
 // A cell holds the noise of 8 bins, which would bury a line that is fainter than this.
@@ -41,11 +45,13 @@ constexpr double LEVEL_JUMP = 4, RESTART_JUMP = 100, LEVEL_SIGMAS = 5;
 
 bool track::is_settled() const { return is_real() && d_frames >= SETTLED_FRAMES; }
 
+bool track::may_hop() const { return d_has_moved || d_main_lobe.size() <= TONE_BINS; }
+
 bool track::is_hidden(const frame_view& frame) const
 {
     if (seen.part || seen.is_covered)
         return !seen.part;
-    if (!is_on())
+    if (!is_on() && !is_faint())
         return false;
     const double excess = frame.excess(d_band), noise = frame.noise(d_band);
     if (frame.header().doubt != frame_doubt::none && level() < DIP_HIDES_SNR * noise)
@@ -71,13 +77,15 @@ void track::take_sighting(frame_view& frame)
     d_best_place_evidence =
         std::max(d_best_place_evidence, part.evidence - std::log(places));
     if (d_band.empty()) {
-        d_band = part.band;
+        d_band = d_main_lobe = part.band;
         d_center = (d_band.first + d_band.end) / 2.0;
     }
     // A faint signal shows the model now one part of its band, and now another.
     d_reach = is_faint() ? part.reach.joined(d_band) : part.reach;
-    const bool moved = !is_faint() && frame.excess(d_band) < MOVED_SHARE * part.power;
+    const bool moved =
+        !is_faint() && frame.excess(d_main_lobe.widened(1)) < MOVED_SHARE * part.power;
     d_moved_to = moved ? part.band : bin_range{};
+    d_has_moved |= moved;
 }
 
 //! Under a narrower signal, this one is taken to be as high as it is on the lower side.
@@ -97,7 +105,7 @@ void track::fill_holes(const frame_view& frame)
 void track::choose_steps(const frame_view& frame)
 {
     const auto& known = open ? open->spectrum : d_rising;
-    bin_range band = known.empty() ? bin_range{} : known.edges(STEP_TAIL).bins();
+    bin_range band = known.empty() ? bin_range{} : d_main_lobe;
     if (seen.part && (band.empty() || !is_faint()))
         band = band.joined(occupied(d_excess.data(), d_reach, STEP_TAIL).bins());
     if (band.empty())
@@ -187,7 +195,7 @@ void track::end_pulse(const frame_view& frame)
                            : occupied(d_excess.data(), d_reach, SYMBOL_TAIL);
     const double bins = edges.high - edges.low;
     const bool is_symbol =
-        pulse_s < SYMBOL_PAUSE_S &&
+        pulse_s < SYMBOL_PAUSE_S && d_band.size() * frame.bin_hz() < WIDEST_SYMBOL_HZ &&
         (bins < CARRIER_BINS || pulse_s * bins * frame.bin_hz() < SYMBOL_TIME_BANDWIDTH);
     open->has_symbols |= is_symbol;
     d_longest_pause_s = std::max({open->has_symbols ? SYMBOL_PAUSE_S : 0,
@@ -269,7 +277,9 @@ void track::measure_piece(const frame_view& frame, const piece& part)
 void track::place(const burst_spectrum& spectrum)
 {
     d_band = spectrum.edges().bins();
-    d_center = spectrum.edges(SYMBOL_TAIL).center();
+    const auto main_lobe = spectrum.edges(STEP_TAIL);
+    d_main_lobe = main_lobe.bins();
+    d_center = main_lobe.center();
 }
 
 void track::measure(const frame_view& frame)
@@ -320,6 +330,8 @@ void track::advance(frame_view& frame)
 void track::pass(instant now, double length_s)
 {
     d_pieces.clear();
+    if (!is_real() && !is_on())
+        return finish(now);
     if (!is_on())
         return age(now);
     d_hidden_s += length_s;
@@ -362,7 +374,8 @@ void track::finish(instant now)
 void track::absorb(track& other)
 {
     if (open && other.open) {
-        if (open->start - other.open->start > other.open->step_s) {
+        if (open->start - other.open->start > other.open->step_s &&
+            other.level() > EQUAL_PART_SHARE * level()) {
             open->on_s += std::min(open->start, other.open->end) - other.open->start;
             open->start = other.open->start;
             d_first_rise = std::min(d_first_rise, other.d_first_rise);
@@ -372,6 +385,7 @@ void track::absorb(track& other)
         open->is_real |= other.open->is_real;
     }
     d_band = d_band.joined(other.d_band);
+    d_main_lobe = d_main_lobe.joined(other.d_main_lobe);
     d_later_evidence = std::max(d_later_evidence, other.d_later_evidence);
     d_best_evidence = std::max(d_best_evidence, other.d_best_evidence);
     d_best_place_evidence = std::max(d_best_place_evidence, other.d_best_place_evidence);

@@ -24,7 +24,7 @@ struct sighting {
 struct product_record {
     int frames = 0, by_shape = 0, by_timing = 0;
     std::weak_ptr<track> source;
-    instant source_end;
+    instant source_end, source_fall; //!< How long that has been on, and its last pause
 };
 
 //! One transmitter, followed from frame to frame. It may send several bursts in a frame.
@@ -50,12 +50,20 @@ public:
     bool is_settled() const;
     //! One frame is not enough to tell whether it is on.
     bool is_faint() const { return d_frames && response_s() > d_frame_s; }
+    //! It is a single tone, or has been seen to move.
+    bool may_hop() const;
     int frames() const { return d_frames; }
     bin_range band() const { return d_band; }
+    //! Where nine tenths of its power lie, with where it has gone if it moves.
+    bin_range main_lobe() const { return d_main_lobe.joined(d_moved_to); }
     double center() const { return d_center; }
     //! Its band, with where it has gone if it moves.
     bin_range extent() const { return d_band.joined(d_moved_to); }
     double level() const { return d_timer.level(); }
+    double usual_power() const
+    {
+        return open ? std::max(level(), open->power()) : level();
+    }
     double response_s() const { return d_timer.response_s(); }
     instant first_rise() const { return d_has_risen ? d_first_rise : d_timer.rise(); }
     instant last_rise() const { return d_pulse_start; }
@@ -101,13 +109,13 @@ private:
     key_timer d_timer;
     burst_spectrum d_rising; //!< What has been measured while the timer is still deciding
     instant d_first_rise, d_pulse_start, d_counted_to, d_last_seen;
-    bin_range d_band, d_moved_to, d_reach;
+    bin_range d_band, d_main_lobe, d_moved_to, d_reach;
     double d_center = 0, d_longest_pause_s = 0, d_hidden_s = 0, d_frame_s = 0;
     double d_later_evidence = 0;
     double d_lead_s = 0; //!< For which it was on in the frame before a restart
     float d_best_evidence = 0, d_best_place_evidence = 0;
     int d_frames = 0;
-    bool d_has_risen = false, d_dead = false;
+    bool d_has_risen = false, d_has_moved = false, d_dead = false;
     std::vector<power_step> d_steps;
     std::vector<piece> d_pieces;
     std::vector<float> d_excess; //!< Of this frame, over its reach
