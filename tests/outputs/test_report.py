@@ -115,9 +115,9 @@ def test_signals_are_listed_beside_their_boxes_and_tied_to_them(tmp_path):
     seen = in_browser(tmp_path / "a.html", probe)
     assert seen["rows"] == [
         ["Start UTC", "Length", "Centre MHz", "Bandwidth kHz", "Power dBFS", "SNR dB", "Channels"],
-        ["00:00:00.1000", "20 ms", "99.705", "10", "-40.0", "9.0", ""],
-        ["00:00:00.5000", "250 ms", "100.125", "250", "-40.0", "12.0", f"Ch 1, {MARKUP[:36]}"],
-        ["00:00:00.6000", "50 ms", "100.125", "50", "-40.0", "25.0", ""],
+        ["00:00:00.1000", "20 ms", "99.7050", "10", "-40.0", "9.0", ""],
+        ["00:00:00.5000", "250 ms", "100.1250", "250", "-40.0", "12.0", f"Ch 1, {MARKUP[:36]}"],
+        ["00:00:00.6000", "50 ms", "100.1250", "50", "-40.0", "25.0", ""],
     ]
     assert seen["by_snr"] == ["25.0", "12.0", "9.0"] and seen["is_beside"]
     np.testing.assert_allclose(seen["mark"], [TOP + 512, TOP + 768, LEFT + 512, LEFT + 768], atol=5)

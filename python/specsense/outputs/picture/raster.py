@@ -7,6 +7,7 @@ MAX_RANGES = 8
 DISTANT_HZ = 2e6
 # At low frequencies whole services lie closer than that, as the short-wave bands do.
 DISTANT_SHARE = 0.1
+TIE_COLUMNS = 1e-3  # Edges in the middle of columns must all round the same way
 
 
 def distant_ranges(edges_hz: np.ndarray) -> list[np.ndarray]:
@@ -37,8 +38,9 @@ class Raster:
         columns = self._columns
         place = (edges_hz - self.edges_hz[0]) / (self.edges_hz[1] - self.edges_hz[0])
         inside = (place[:, 1] > 0) & (place[:, 0] < columns)
-        first = np.clip(np.round(place[:, 0]), 0, columns - 1).astype(int)
-        end = np.maximum(np.clip(np.round(place[:, 1]), 0, columns).astype(int), first + 1)
+        place = np.round(place.clip(0, columns) + TIE_COLUMNS).astype(int)
+        first = np.minimum(place[:, 0], columns - 1)
+        end = np.maximum(place[:, 1], first + 1)
         picture = np.full((*values.shape[:-1], columns), np.nan, np.float32)
         for band in np.flatnonzero(inside):
             part = picture[..., first[band] : end[band]]

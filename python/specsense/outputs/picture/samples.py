@@ -77,6 +77,13 @@ def _rows(spectra: np.ndarray, per_row: int) -> np.ndarray:
     return np.array(rows)
 
 
+def _columns(record: Frame, fft_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each one's edges, and its bin. DC is in the middle of a bin, so the first has a half at each end."""
+    (low_hz, high_hz), half_hz = record.edges_hz, record.rate_hz / fft_size / 2
+    edges_hz = equal_parts_hz(low_hz - half_hz, high_hz + half_hz, fft_size + 1)
+    return edges_hz.clip(low_hz, high_hz), np.arange(fft_size + 1) % fft_size
+
+
 class Rereading:
     """Call it with each record of the recording. It notes which samples were sensed, and how tuned."""
 
@@ -124,7 +131,8 @@ class Rereading:
         per_row = math.ceil(wanted / spectrum_samples)
         row_samples = per_row * spectrum_samples
         row_s = row_samples / first.rate_hz
-        edges_hz = equal_parts_hz(*first.edges_hz, fft_size) - first.rate_hz / fft_size / 2  # DC is mid-bin
+        edges_hz, bins = _columns(first, fft_size)
+        shares = np.diff(edges_hz).T / first.rate_hz
         source = f"the samples, in FFTs of {fft_size}"
         waterfall = Waterfall(
             first.sensor or "", first.time is not None, edges_hz, first.start_s, row_s, source
@@ -138,7 +146,7 @@ class Rereading:
                 spectra = welch.spectra(piece.view(np.complex64), fft_count)
                 if not len(spectra):
                     continue
-                for row, level_db in enumerate(decibels(_rows(spectra, per_row) / fft_size)):
+                for row, level_db in enumerate(decibels(_rows(spectra, per_row)[:, bins] * shares)):
                     at_s = start_s + index * piece_samples / first.rate_hz + row * row_s
                     waterfall.add(at_s, min(row_s, end_s - at_s), level_db)
         return waterfall

@@ -35,7 +35,7 @@ def _facts(whole: Survey, hour: BusyHour, signal_count: int) -> Iterator[tuple[s
     yield (
         "Mean occupancy",
         wording.percent(tally.mean_duty_cycle),
-        f"in frames of {wording.frame_length(whole)}",
+        f"in frames of {wording.frame_length(whole)}" if observed.any() else "no channel could be judged",
     )
     used = int((tally["air_s"] > 0.01 * tally["observed_s"]).sum())
     yield "Channels in use", f"{used} of {observed.sum()}", "on the air over 1% of the time"

@@ -1,16 +1,18 @@
 """The page's spectrograms, each beside a table of the signals that are boxed on it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
+
+import numpy as np
 
 from ...core.times import format_time
 from ...core.units import hz_unit
 from .. import wording
 from ..picture.air import Air
 from ..picture.drawing import BOX_GAP, HEIGHT, LEFT, TOP, WIDTH, box_words, panel_image, range_words
-from ..picture.panels import Box, Panel
+from ..picture.panels import COLUMNS, Box, Panel
 from ..picture.plotting import png_of
 from .markup import Column, image, in_decibels, row, rows_within, table
 
@@ -24,6 +26,10 @@ def _decimals(resolution: float) -> int:
     return min(max(math.ceil(-math.log10(max(resolution, 1e-9))), 0), 6)
 
 
+def _fixed(decimals: int) -> Callable[[float], str]:
+    return lambda value: f"{value:.{decimals}f}"
+
+
 def _clock(time_s: float, decimals: int, with_date: bool) -> str:
     date, time = format_time(round(time_s, decimals)).removesuffix("Z").split("T")
     time = time[: len("00:00:00.") + decimals].removesuffix(".")
@@ -33,24 +39,28 @@ def _clock(time_s: float, decimals: int, with_date: bool) -> str:
 def _columns(panel: Panel) -> list[Column]:
     signals = [box.heard.signal for box in panel.boxes]
     starts_s = [each.start_s for each in signals]
-    decimals = _decimals(min(each.step_s for each in signals))
-    start: Column = ("Start s", starts_s, f"{{:.{decimals}f}}".format)
+    step_s = min(each.step_s for each in signals)
+    decimals = _decimals(step_s)
+    start: Column = ("Start s", starts_s, _fixed(decimals))
     if panel.dated:
         with_date = panel.span_s[0] // DAY_S != panel.span_s[1] // DAY_S
         start = ("Start UTC", starts_s, partial(_clock, decimals=decimals, with_date=with_date))
+    elif panel.span_s[1] < 1:  # As on the picture's axis
+        start = ("Start ms", [1e3 * each for each in starts_s], _fixed(_decimals(1e3 * step_s)))
     scale, unit = hz_unit(max(map(abs, panel.span_hz)))
     widths_hz = [each.bandwidth_hz for each in signals]
     width_scale, width_unit = hz_unit(min(widths_hz))
-    center_decimals = _decimals(min(widths_hz) / 10 / scale)
+    column_hz = (panel.span_hz[1] - panel.span_hz[0]) / COLUMNS
+    center_decimals = _decimals(min(min(widths_hz) / 10, column_hz) / scale)
     width_decimals = _decimals(min(widths_hz) / 10 / width_scale)
     columns: list[Column] = [
         start,
         ("Length", [each.duration_s for each in signals], wording.length),
-        (f"Centre {unit}", [each.center_hz / scale for each in signals], f"{{:.{center_decimals}f}}".format),
+        (f"Centre {unit}", [each.center_hz / scale for each in signals], _fixed(center_decimals)),
         (
             f"Bandwidth {width_unit}",
             [hz / width_scale for hz in widths_hz],
-            f"{{:.{width_decimals}f}}".format,
+            _fixed(width_decimals),
         ),
         ("Power dBFS", [each.power_db for each in signals], in_decibels),
         ("SNR dB", [each.snr_db for each in signals], in_decibels),
@@ -86,8 +96,9 @@ def signal_sections(air: Air, names_sensors: bool) -> Iterator[str]:
     for panel in air.panels():
         subject = f"{panel.sensor}, {range_words(panel)}" if names_sensors else range_words(panel)
         picture = image(png_of(panel_image(panel)), f"Spectrogram: {subject}", (WIDTH, HEIGHT))
+        grey = " Grey was not observed." if np.isnan(panel.density_db).any() else ""
         yield (
             f"<section class=air><figure><div class=picture>{picture}<div class=mark hidden></div></div>"
-            f"<figcaption>{escape(subject)}. {box_words(panel)}. Grey was not observed.</figcaption></figure>"
+            f"<figcaption>{escape(subject)}. {box_words(panel)}.{grey}</figcaption></figure>"
             f"<div class=list>{_table(panel)}</div></section>"
         )
