@@ -9,7 +9,7 @@ from gnuradio.specsense.outputs.picture.air import MAX_SIGNALS, Air
 from gnuradio.specsense.outputs.picture.raster import distant_ranges
 from gnuradio.specsense.sources.files.recording import open_recording
 from gnuradio.specsense.station.pipeline import Pipeline
-from live_support import FAST_SIM
+from live_support import FAST_SIM, FM_STATIONS_MHZ
 from picture_support import BINS, FLOOR_DB, air, extent, is_box, is_bright, signal, spectrograms
 from survey_support import MIDNIGHT, command, records, write, write_log
 
@@ -101,6 +101,8 @@ def test_the_tunings_of_a_scanner_lie_side_by_side_in_bounded_memory(monkeypatch
         ([*range(88, 108), 145, 146], [20, 2]),
         ([433, 100, 868, 2440], [1, 1, 1, 1]),
         ([446.0, 446.5, 447.9], [3]),
+        ([98.0, 100.2, 103.4], [3]),
+        ([433.1, 433.9, 446.1], [2, 1]),
         ([3.5, 3.6, 7.0, 7.1], [2, 2]),
     ],
 )
@@ -123,6 +125,18 @@ def test_a_log_without_spectra_gives_its_band_powers(tmp_path):
     assert command("report", log, "--picture", tmp_path / "a.png") == 0
     (panel,) = spectrograms(tmp_path / "a.png")
     np.testing.assert_allclose(extent(is_bright(panel)), [0.5, 0.75, 2 / 8, 3 / 8], atol=0.002)
+
+
+@pytest.mark.parametrize("bins", [(), ("--spectrum-bins", 64)])
+def test_a_log_of_summaries_gives_levels_and_boxes(tmp_path, bins):
+    iq = noise(1_000_000) + keyed(1_000_000, [(520_000, 730_000)]) * flat_signal(1_000_000, 0.125, 0.25, 20)
+    (0.01 * iq).astype(np.complex64).tofile(tmp_path / "a.cf32")
+    log = "--jsonl", tmp_path / "a.jsonl", "--period", 0.25, *bins
+    assert command("scan", tmp_path / "a.cf32", "--rate", "1M", *log) == 0
+    assert command("report", tmp_path / "a.jsonl", "--picture", tmp_path / "a.png") == 0
+    (panel,) = spectrograms(tmp_path / "a.png")
+    np.testing.assert_allclose(extent(is_bright(panel)), [0.5, 0.75, 0.625, 0.75], atol=0.02)
+    np.testing.assert_allclose(extent(is_box(panel)), [0.52, 0.73, 0.625, 0.75], atol=0.02)
 
 
 def test_a_run_that_observed_nothing_still_gives_a_picture(tmp_path):
@@ -189,10 +203,12 @@ def test_the_records_serve_if_the_file_has_gone(tmp_path):
 
 
 def test_a_sweep_is_one_panel(tmp_path):
-    options = "--device", FAST_SIM, "--sweep", "88M:108M", "--duration", 4
+    options = "--device", FAST_SIM, "--sweep", "88M:108M", "--duration", 10
     assert command("live", *options, "--picture", tmp_path / "a.png") == 0
     (panel,) = spectrograms(tmp_path / "a.png")
-    assert is_bright(panel).any()
+    stations = ((np.array(FM_STATIONS_MHZ) - 88) / 20 * BINS).astype(int)
+    assert (panel[-50, stations].sum(axis=1) > np.median(panel.sum(axis=2)) + 100).all()
+    assert all(is_box(panel[-50, column - 15 : column + 15]).any() for column in stations)
 
 
 def test_only_a_png_file_is_written(tmp_path, capsys):

@@ -24,8 +24,10 @@ MAX_HEADING_LENGTH = 80
 SHADES = 64  # More can't be told apart, and make a larger file
 LEAST_RANGE_DB, MOST_RANGE_DB = 20, 90
 # Beside strong signals the scale is bent, so that faint ones still get this share of it for their first dB.
-FAINT_DB, FAINT_SHARE = 10, 0.27
+FAINT_DB, FAINT_SHARE = 10, 0.35
+LEAST_EXPONENT = 0.6  # Bent further, it would make the noise bright
 BOX_COLOUR = (60, 255, 190)  # The colour scale has no green
+BOX_COLOUR_ON_PALE, PALE = (0, 150, 100), 185  # Over pixels whose mean is more than that
 BOX_GAP = 2  # Pixels between a signal and its box
 THIN_PIXELS = 6  # A signal no wider or longer than this could be lost under the box of another
 # Lines are thinner if they would cover more than the first share of a panel, and fainter over the second.
@@ -38,7 +40,7 @@ def _level_scale(density_db: np.ndarray) -> PowerNorm:
     floor_db, top_db = np.percentile(seen_db, [15, 99.9]).tolist()
     low_db = max(floor_db - 2, top_db - MOST_RANGE_DB)
     range_db = max(top_db - low_db, LEAST_RANGE_DB)
-    exponent = min(1, math.log(FAINT_SHARE) / math.log(FAINT_DB / range_db))
+    exponent = np.clip(math.log(FAINT_SHARE) / math.log(FAINT_DB / range_db), LEAST_EXPONENT, 1)
     return PowerNorm(exponent, low_db, low_db + range_db)
 
 
@@ -65,7 +67,9 @@ def _boxed(pixels: np.ndarray, boxes: list[Box]) -> np.ndarray:
     if marked.mean() > BOLD_COVER:
         marked = _outlines(boxes, line=1)
         opacity = max(FAINTEST, OPAQUE_COVER / max(marked.mean(), OPAQUE_COVER))
-    pixels[marked] = opacity * np.array(BOX_COLOUR) + (1 - opacity) * pixels[marked]
+    under = pixels[marked]
+    colours = np.where(under.mean(axis=1, keepdims=True) > PALE, BOX_COLOUR_ON_PALE, BOX_COLOUR)
+    pixels[marked] = opacity * colours + (1 - opacity) * under
     return pixels
 
 

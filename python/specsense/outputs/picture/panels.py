@@ -80,7 +80,7 @@ def _panel(waterfalls: list[Waterfall], span_hz: tuple[float, float]) -> Panel:
             part = picture[top : max(bottom, top + 1)]
             np.fmax(part, row, out=part)
     first = waterfalls[0]
-    row_s = max((end_s - begin_s) / ROWS, *(each.row_s for each in waterfalls))
+    row_s = max((end_s - begin_s) / ROWS, *(each.resolution_s for each in waterfalls))
     return Panel(first.sensor, first.dated, span_hz, (begin_s, end_s), picture, first.source, row_s)
 
 

@@ -27,7 +27,9 @@ def time_axis(axes: Axes, edges_s: np.ndarray, dated: bool) -> np.ndarray:
     if dated and span_s > 120:
         locator = dates.AutoDateLocator(maxticks=13)
         axes.yaxis.set_major_locator(locator)
-        axes.yaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+        formatter = dates.ConciseDateFormatter(locator, show_offset=False)
+        formatter.formats[-1] = formatter.zero_formats[-1] = "%H:%M:%S"  # In place of bare seconds
+        axes.yaxis.set_major_formatter(formatter)
         axes.set_ylabel(f"Time (UTC), from {wording.moment(edges_s[0], True, 'minutes')}")
         return dates.date2num(np.datetime64("1970-01-01")) + edges_s / 86400
     # The first edge may lie a little before the whole second at which the run began.

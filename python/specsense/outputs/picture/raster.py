@@ -3,8 +3,8 @@
 import numpy as np
 
 MAX_RANGES = 8
-# Channels that are closer than this would fit in one span of the commonest radios, so they belong together.
-DISTANT_HZ = 2e6
+# Channels that are closer than this may be one service's, such as the stations of the FM band.
+DISTANT_HZ = 10e6
 # At low frequencies whole services lie closer than that, as the short-wave bands do.
 DISTANT_SHARE = 0.1
 TIE_COLUMNS = 1e-3  # Edges in the middle of columns must all round the same way

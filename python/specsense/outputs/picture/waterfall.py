@@ -30,6 +30,7 @@ class Waterfall:
         self.origin_s, self.row_s = origin_s, row_s
         self.rows: dict[int, np.ndarray] = {}  # dBFS in each column, by the row's number from the origin
         self._earliest_s = self._latest_s = origin_s
+        self._longest_s = 0.0
 
     @property
     def cells(self) -> int:
@@ -39,7 +40,13 @@ class Waterfall:
     def span_s(self) -> tuple[float, float]:
         return self._earliest_s, self._latest_s
 
+    @property
+    def resolution_s(self) -> float:
+        """A record that fills several rows is still one measurement."""
+        return max(self.row_s, self._longest_s)
+
     def add(self, start_s: float, length_s: float, level_db: np.ndarray) -> None:
+        self._longest_s = max(self._longest_s, length_s)
         self._earliest_s = min(self._earliest_s, start_s)
         self._latest_s = max(self._latest_s, start_s + length_s)
         while self._latest_s - self._earliest_s > MAX_ROWS * self.row_s:
