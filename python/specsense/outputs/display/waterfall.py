@@ -11,8 +11,9 @@ from .theme import BOX, SHADES, colours, styled_plot
 
 BOX_GAP_PIXELS = 2.5  # So that a box hides no thin signal
 SCALE_PIXELS = 90
-# More boxes than this are drawn faint, or they would bury the levels.
-MANY_BOXES, FAINT = 150, 0.45
+# Boxes are drawn faint if they are more than this, and so are the ends of those that are shorter than this.
+# They would bury the levels, or the next packet of a train.
+MANY_BOXES, SHORT_PIXELS, FAINT = 150, 16, 0.4
 
 
 class Waterfall:
@@ -20,10 +21,11 @@ class Waterfall:
         self.plot = styled_plot("Seconds ago")
         self.plot.invertY()
         self._image = pg.ImageItem(axisOrder="row-major")
-        self._outlines = pg.PlotCurveItem(pen=BOX)
+        self._outlines, self._faint_ends = pg.PlotCurveItem(pen=BOX), pg.PlotCurveItem(pen=BOX)
+        self._faint_ends.setOpacity(FAINT)
         self._boxes = np.zeros((0, 4))
-        self.plot.addItem(self._image)
-        self.plot.addItem(self._outlines)
+        for item in (self._image, self._faint_ends, self._outlines):
+            self.plot.addItem(item)
         self.plot.vb.sigTransformChanged.connect(self._outline)
 
         self.scale = styled_plot("Level (dBFS)", side="right")
@@ -55,7 +57,11 @@ class Waterfall:
         return BOX_GAP_PIXELS * np.array([-across, across, -down, down])
 
     def _outline(self) -> None:
-        """One curve for all boxes, since an item for each would be slow."""
-        boxes = self._boxes + self.gaps()
+        """Two curves for all boxes, since an item for each would be slow."""
+        gaps = self.gaps()
+        boxes = self._boxes + gaps
         x, y = boxes[:, [0, 1, 1, 0, 0]].ravel(), boxes[:, [2, 2, 3, 3, 2]].ravel()
-        self._outlines.setData(x, y, connect=np.tile([True, True, True, True, False], len(boxes)))
+        is_short = (boxes[:, 3] - boxes[:, 2])[:, None] < SHORT_PIXELS * gaps[3] / BOX_GAP_PIXELS
+        sides, ends = np.array([[0, 1, 0, 1, 0], [1, 0, 1, 0, 0]], bool)
+        self._outlines.setData(x, y, connect=(sides | (ends & ~is_short)).ravel())
+        self._faint_ends.setData(x, y, connect=(ends & is_short).ravel())
