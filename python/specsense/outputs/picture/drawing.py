@@ -23,9 +23,9 @@ MAX_HEADING_LENGTH = 80
 
 SHADES = 64  # More can't be told apart, and make a larger file
 LEAST_RANGE_DB, MOST_RANGE_DB = 20, 90
-# Beside strong signals the scale is bent, so that faint ones still get this share of it for their first dB.
-FAINT_DB, FAINT_SHARE = 10, 0.35
-LEAST_EXPONENT = 0.6  # Bent further, it would make the noise bright
+# Beside strong signals the noise would be black, and faint signals with it. So the scale is bent, by an
+# exponent of no less than this, to put the noise this far up it.
+LEAST_EXPONENT, NOISE_SHARE = 0.6, 0.25
 BOX_COLOUR = (60, 255, 190)  # The colour scale has no green
 BOX_COLOUR_ON_PALE, PALE = (0, 150, 100), 185  # Over pixels whose mean is more than that
 BOX_GAP = 2  # Pixels between a signal and its box
@@ -37,10 +37,11 @@ BOLD_COVER, OPAQUE_COVER, FAINTEST = 0.1, 0.05, 0.4
 def _level_scale(density_db: np.ndarray) -> PowerNorm:
     """From just under the noise to the strong signals. A few cells, such as a DC spike's, may saturate."""
     seen_db = density_db[~np.isnan(density_db)]
-    floor_db, top_db = np.percentile(seen_db, [15, 99.9]).tolist()
+    floor_db, noise_db, top_db = np.percentile(seen_db, [15, 60, 99.9]).tolist()
     low_db = max(floor_db - 2, top_db - MOST_RANGE_DB)
     range_db = max(top_db - low_db, LEAST_RANGE_DB)
-    exponent = np.clip(math.log(FAINT_SHARE) / math.log(FAINT_DB / range_db), LEAST_EXPONENT, 1)
+    share = np.clip((noise_db - low_db) / range_db, 1e-3, NOISE_SHARE)
+    exponent = max(math.log(NOISE_SHARE) / math.log(share), LEAST_EXPONENT)
     return PowerNorm(exponent, low_db, low_db + range_db)
 
 
