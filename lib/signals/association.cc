@@ -15,6 +15,9 @@ constexpr float NEW_POWER_SIGMAS = 8;
 constexpr double NEW_POWER_RATIO = 16; // No fade lifts a signal 12 dB over its mean
 // Parts of one signal begin within this many frames, or the time that they take to show.
 constexpr double TOGETHER_FRAMES = 1.5, TOGETHER_RESPONSES = 3;
+// They are merged if they share a segment in most of their frames, or in this many more
+// than they do not.
+constexpr int JOINING_FRAMES = 8;
 // A line shows through a wider signal if it has 6 dB more power in its bins.
 constexpr double SHOWS_RATIO = 4;
 // Noise passes this in under one band of 300, and is then followed for a moment.
@@ -32,7 +35,7 @@ void give(frame_view& frame, track& to, const segment& part)
 bool began_together(const frame_view& frame, const track& a, const track& b)
 {
     return std::abs(a.first_rise() - b.first_rise()) <
-           std::max(a.joined_frames > 1 || !a.is_real() || !b.is_real()
+           std::max(a.joined_frames > 2 || !a.is_real() || !b.is_real()
                         ? TOGETHER_FRAMES * frame.length_s()
                         : 0,
                     TOGETHER_RESPONSES * std::max(a.response_s(), b.response_s()));
@@ -89,10 +92,12 @@ void merge_parts(const frame_view& frame, std::vector<track*>& side_by_side)
         track* last = kept.empty() ? nullptr : kept.back();
         const bool both_real = last && last->is_real() && next->is_real();
         if (both_real)
-            last->joined_frames++;
-        if (!last || (both_real && (!began_together(frame, *last, *next) ||
-                                    2 * last->joined_frames <
-                                        std::min(last->frames(), next->frames())))) {
+            last->joined_frames += 2;
+        if (!last ||
+            (both_real &&
+             (!began_together(frame, *last, *next) ||
+              2 * (last->joined_frames - 1) <
+                  std::min({last->frames(), next->frames(), 2 * JOINING_FRAMES})))) {
             kept.push_back(next);
             continue;
         }
@@ -120,7 +125,10 @@ void share_out(frame_view& frame,
     if (fresh) {
         give(frame, *fresh, part);
         for (track* each : known)
-            nest(frame, *each, *fresh);
+            if (each->is_real())
+                nest(frame, *each, *fresh);
+            else
+                each->discard();
         return;
     }
     std::vector<track*> outer;
@@ -128,11 +136,16 @@ void share_out(frame_view& frame,
     for (track* each : known) {
         track* around = nullptr;
         for (size_t i = 0; each->is_settled() && i < known.size() && !around; i++)
-            if (known[i]->open && known[i]->extent().size() > each->extent().size() &&
+            if (known[i]->open && !known[i]->is_dead() &&
+                known[i]->extent().size() > each->extent().size() &&
                 each->band().share_in(known[i]->extent()) > NESTED_SHARE &&
                 !began_together(frame, *each, *known[i]))
                 around = known[i];
-        if (around)
+        // What comes on within a signal, and is no stronger, is part of it.
+        if (around && around->first_rise() < each->first_rise() &&
+            each->level() < around->level() && around->is_on())
+            around->absorb(*each);
+        else if (around)
             nested.push_back({each, around});
         else
             outer.push_back(each);
@@ -166,8 +179,10 @@ void associate(frame_view& frame,
                instant watched_since,
                tracks& all)
 {
-    for (const auto& each : all)
+    for (const auto& each : all) {
         each->seen = {};
+        each->joined_frames -= each->joined_frames > 0;
+    }
     auto met = match(frame, segments, all);
     for (size_t s = 0; s < segments.size(); s++) {
         const auto& part = segments[s];

@@ -37,7 +37,11 @@ void burst_spectrum::add(const frame_view& frame,
     const float weight = length_s;
     for (int k = 0; k < bins.size(); k++)
         sums[k] += weight * excess[k];
-    std::copy_n(frame.floor() + d_bins.first, d_bins.size(), d_floor.data());
+    // The floor's mean, since the gain may change. New bins start from this frame's.
+    const float share = length_s / (d_length_s + length_s);
+    const float* floor = frame.floor() + d_bins.first;
+    for (int k = 0; k < d_bins.size(); k++)
+        d_floor[k] = d_floor[k] ? d_floor[k] + share * (floor[k] - d_floor[k]) : floor[k];
     d_energy += std::accumulate(excess, excess + bins.size(), 0.0) * length_s;
     d_length_s += length_s;
     d_averages += frame.header().averages * length_s / frame.length_s();
@@ -78,6 +82,14 @@ double burst_spectrum::crop(bin_range bins)
     d_energy *= share;
     trim();
     return share;
+}
+
+void burst::absorb(const burst& other)
+{
+    spectrum.add(other.spectrum);
+    evidence += other.evidence;
+    is_real |= other.is_real;
+    is_click &= other.is_click;
 }
 
 void burst_spectrum::trim()

@@ -19,6 +19,12 @@ public:
     double crop(bin_range bins);
 
     bool empty() const { return d_bins.empty(); }
+    double length_s() const { return d_length_s; }
+    double averages() const { return d_averages; }
+    float effective_width() const
+    {
+        return effective_bins(d_excess.data(), d_bins.size());
+    }
     bin_range bins() const { return d_bins; }
     double energy_in(bin_range bins) const;
     bin_edges edges(double tail = BANDWIDTH_TAIL) const;
@@ -44,13 +50,17 @@ struct burst {
     double step_s = 0;   //!< The resolution of its edges
     double evidence = 0; //!< Of its power, as `key_timer` gives it
     double peak_snr = 0;
-    bool has_symbols = false; //!< Its pulses are those of on-off keying
-    bool is_real = false;     //!< It is not noise
+    int pulses = 0;         //!< That have ended
+    bool is_click = false;  //!< So far, each of its pulses has been one
+    bool is_merged = false; //!< It has proved to be part of another
+    bool is_real = false;   //!< It is not noise
 
     int64_t id = -1; //!< Once it has been announced
     bin_range announced;
     double restated_s = 0; //!< Its length at the last news of it
 
+    //! Adds another part of the same transmission.
+    void absorb(const burst& other);
     double length_s() const { return end - start; }
     //! While on, summed over the bins.
     double power() const { return spectrum.energy() / std::max(on_s, step_s / 2); }

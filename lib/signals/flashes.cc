@@ -15,15 +15,21 @@ namespace
 constexpr float MOST_CELL_RATIO = 3;
 // A slice is lifted at 1.5 dB over the usual one. For 32 cells, that is 4.5 deviations.
 constexpr float LIFTED_RATIO = 1.4f;
-constexpr int LEAST_CELLS = 32, LEAST_ROWS = 8;
+constexpr int LEAST_CELLS = 32, LEAST_ROWS = 5;
 // A pulse that is shorter than a window shows in up to three, and two may follow closely.
 constexpr int MOST_ROWS = 4;
 // Cells that are usually 3 dB over the floor hold another signal, which says nothing.
 constexpr float QUIET_RATIO = 2;
 // Nine tenths of its power take half of the span, and its mean SNR is 2 dB or more.
 constexpr double WIDTH_TAIL = 0.05, LEAST_SPAN_SHARE = 0.5, LEAST_SNR = 1.5;
+// Its median cell has a fifth of the mean or more, which two tones do not give.
+constexpr float LEAST_TYPICAL_SHARE = 0.2f;
 // 30 dB under a signal that is on at the time, it may be that one's key click.
 constexpr float CLICK_SHARE = 1e-3f;
+// A click is too short to measure, has no edges and no carrier. A cell of a random
+// spectrum reaches some 6 times the median, and the carrier of ADS-B 20 to 80 times.
+constexpr double CLICK_WINDOWS = 1.6, CARRIER_RATIO = 12;
+constexpr double PASSBAND_SHARE = 0.88, PASSBAND_TAIL = 0.005;
 constexpr float LEAST_EVIDENCE = 6.9f; // The model calls the band busy at a rate of 1e-3
 
 VECTORISED float capped_sum(const float* cells, const float* weights, int count)
@@ -33,6 +39,13 @@ VECTORISED float capped_sum(const float* cells, const float* weights, int count)
     for (int c = 0; c < count; c++)
         sum += std::min(cells[c] * weights[c], MOST_CELL_RATIO);
     return sum;
+}
+
+bool fills_passband(const frame_view& view, bin_edges edges)
+{
+    const auto watched = view.watched();
+    const auto passband = occupied(view.floor() + watched.first, watched, PASSBAND_TAIL);
+    return edges.high - edges.low > PASSBAND_SHARE * (passband.high - passband.low);
 }
 
 } // namespace
@@ -64,7 +77,7 @@ std::optional<burst> flash_finder::measure(frame_view& view,
     const int count = cell_count(frame.size);
     const bin_range bins{CELL_BINS * cells.first, CELL_BINS * cells.end};
     std::vector<float> excess(bins.size()), by_row(rows.size()), quiet_cells;
-    float strongest = 0;
+    float strongest = 0, highest = 0, total = 0;
     for (int c = cells.first; c < cells.end; c++) {
         const bool is_quiet =
             d_usual[c] < QUIET_RATIO * frame.floor[CELL_BINS * c + CELL_BINS / 2];
@@ -75,6 +88,8 @@ std::optional<burst> flash_finder::measure(frame_view& view,
             by_row[row - rows.first] += is_quiet ? power - d_usual[c] : 0;
             sum += (power - d_usual[c]) * view.row_length_s(row);
         }
+        highest = std::max(highest, sum);
+        total += sum;
         if (is_quiet) {
             std::fill_n(excess.begin() + CELL_BINS * (c - cells.first), CELL_BINS, sum);
             quiet_cells.push_back(sum);
@@ -97,7 +112,11 @@ std::optional<burst> flash_finder::measure(frame_view& view,
             on_s * (view.row_begin(row) - view.begin() + view.row_length_s(row) / 2);
     }
     middle_s /= flash.on_s;
-    if (!(quantile(quiet_cells, 0.5f) > CLICK_SHARE * strongest * flash.on_s))
+    const float typical = quantile(quiet_cells, 0.5f);
+    const float mean = std::accumulate(quiet_cells.begin(), quiet_cells.end(), 0.0f) /
+                       quiet_cells.size();
+    if (typical < LEAST_TYPICAL_SHARE * std::max<float>(mean, total / cells.size()) ||
+        !(typical > CLICK_SHARE * strongest * flash.on_s))
         return {};
     for (float& value : excess)
         value /= flash.on_s;
@@ -107,7 +126,12 @@ std::optional<burst> flash_finder::measure(frame_view& view,
     flash.end =
         view.begin().towards(view.end(), (middle_s + flash.on_s / 2) / view.length_s());
     flash.step_s = view.row_length_s(rows.first);
-    flash.is_real = flash.snr() > LEAST_SNR &&
+    // Where clicks were blanked that outweigh it, it is what is left of one.
+    const bool is_click = flash.on_s < CLICK_WINDOWS / view.bin_hz() &&
+                          highest < CARRIER_RATIO * typical &&
+                          fills_passband(view, flash.spectrum.edges());
+    flash.is_real = !is_click && view.blanked_energy() < flash.spectrum.energy() &&
+                    flash.snr() > LEAST_SNR &&
                     view.evidence(flash.spectrum.edges().bins()) > LEAST_EVIDENCE;
     return flash;
 }
@@ -119,6 +143,8 @@ std::vector<burst> flash_finder::find(frame_view& view, const frame_inputs& fram
                           view.watched().end / CELL_BINS};
     if (!frame.slices || d_rows < LEAST_ROWS || cells.size() < LEAST_CELLS)
         return {};
+    const bool ended_lifted = !d_lifted.empty() && d_lifted.back() && !d_taken.back();
+    d_taken.assign(d_rows, false);
     find_lifted_rows(frame, cells);
     if (std::find(d_lifted.begin(), d_lifted.end(), true) == d_lifted.end())
         return {};
@@ -130,19 +156,19 @@ std::vector<burst> flash_finder::find(frame_view& view, const frame_inputs& fram
         for (int c = 0; !d_lifted[row] && c < count; c++)
             d_usual[c] += frame.slices[row * count + c] / usual_rows;
     std::vector<burst> flashes;
-    d_taken.assign(d_rows, false);
-    // What touches either end of the frame may be part of something longer.
-    for (int first = 1; first < d_rows; first++) {
-        if (!d_lifted[first] || d_lifted[first - 1])
+    // What touches an end of the frame may be part of something longer.
+    for (int first = 0; first < d_rows; first++) {
+        if (!d_lifted[first] || (first ? d_lifted[first - 1] : ended_lifted))
             continue;
         const bin_range rows{
             first,
             int(std::find(d_lifted.begin() + first, d_lifted.end(), false) -
                 d_lifted.begin())};
-        if (rows.end == d_rows || rows.size() > MOST_ROWS ||
-            (first == 1 && !frame.header.has_boundary))
+        if (rows.size() > std::min(MOST_ROWS, d_rows / 2) ||
+            (first <= 1 && !frame.header.has_boundary))
             continue;
-        if (auto flash = measure(view, frame, rows, cells)) {
+        if (auto flash = measure(view, frame, rows, cells);
+            flash && (rows.end < d_rows || !flash->is_real)) {
             std::fill(d_taken.begin() + rows.first, d_taken.begin() + rows.end, true);
             flashes.push_back(std::move(*flash));
         }
@@ -164,6 +190,8 @@ frame_inputs flash_finder::without_flashes(const frame_inputs& frame)
             power = d_taken[row] ? d_usual[c] : power;
             after += power * rows.ffts(row - 1);
         }
+        if (d_taken[0])
+            d_slices[c] = d_usual[c];
         for (int k = CELL_BINS * c; k < cell_end(c, frame.size); k++)
             d_spectrum[k] *= after / before;
     }

@@ -10,6 +10,8 @@ namespace gr::specsense
 namespace
 {
 
+// Clipping's strongest product, a square wave's third harmonic, has a ninth of its power.
+constexpr double CLIPPING_SHARE = 0.2;
 constexpr float FOREIGN_SIGMAS = 4, LIFTED_SIGMAS = 2.5f;
 constexpr float SMOOTH_DEVIATION = 0.3f; // A dip of 8 dB is then a chance in 100,000
 // Scores this far under the highest add nothing to the mean of their exponentials.
@@ -17,12 +19,16 @@ constexpr float NEGLIGIBLE_LOGIT = 10;
 
 } // namespace
 
+int smoothing_for(double averages)
+{
+    return std::max(2, int(std::ceil(2 / (averages * square(SMOOTH_DEVIATION)))));
+}
+
 void frame_view::read(const frame_inputs& frame, bin_range watched)
 {
     d_frame = &frame;
     d_watched = watched;
-    d_smoothing_bins =
-        std::max(2, int(std::ceil(2 / (header().averages * square(SMOOTH_DEVIATION)))));
+    d_smoothing_bins = smoothing_for(header().averages);
     d_excess.resize(frame.size);
     d_excess_sums.resize(frame.size + 1);
     d_noise_sums.resize(frame.size + 1);
@@ -32,6 +38,7 @@ void frame_view::read(const frame_inputs& frame, bin_range watched)
         d_excess_sums[k + 1] = excess += d_excess[k];
         d_noise_sums[k + 1] = noise += frame.floor[k];
     }
+    d_blanked_energy = header().impulse_ratio * noise * length_s();
     const auto conditions =
         std::tuple(header().averages, header().depth, mode_of(header()));
     if (std::exchange(d_conditions, conditions) != conditions)
@@ -72,6 +79,12 @@ float frame_view::deviation(int bins) const
 bool frame_view::is_lifted(bin_range bins) const
 {
     return snr(bins) > LIFTED_SIGMAS * deviation(bins.size());
+}
+
+bool frame_view::may_be_clipping_product(double power, double source_power) const
+{
+    return power * bin_hz() < header().distortion_power &&
+           power < CLIPPING_SHARE * source_power;
 }
 
 double frame_view::level_beside(bin_range bins) const
@@ -126,6 +139,20 @@ power_step frame_view::whole_step(bin_range band) const
     const float variance =
         1 / (header().averages * looks(band)) + square(SHAPE_TOLERANCE);
     return {begin(), end(), excess(band), noise(band), 1 / variance, -1};
+}
+
+float frame_view::span_lift(int row) const
+{
+    std::vector<float> ratios;
+    const int cells = cell_count(size()), rows = d_row_edges.size() - 1;
+    for (int c = d_watched.first / CELL_BINS; c < d_watched.end / CELL_BINS; c++) {
+        float others = 0;
+        for (int other = 1; other < rows; other++)
+            others += other == row ? 0 : d_frame->slices[other * cells + c];
+        ratios.push_back(d_frame->slices[row * cells + c] * (rows - 1 - (row > 0)) /
+                         others);
+    }
+    return ratios.empty() ? 1 : quantile(ratios, 0.5f);
 }
 
 double frame_view::cell_excess(int row, int cell) const

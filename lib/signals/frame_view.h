@@ -33,6 +33,9 @@ struct power_step {
     double length_s() const { return end - begin; }
 };
 
+//! The bins to average in a spectrum of so many FFTs, so that no dip is one of chance.
+int smoothing_for(double averages);
+
 //! One observed frame, with the sums that are asked of it again and again.
 class frame_view
 {
@@ -62,10 +65,15 @@ public:
     float deviation(int bins) const;
     //! Whether the power in those bins is measurably over the floor.
     bool is_lifted(bin_range bins) const;
-    //! So many bins are averaged, so that a dip among them is not one of chance.
     int smoothing_bins() const { return d_smoothing_bins; }
     //! The power of a bin over the floor, on the lower side of those bins.
     double level_beside(bin_range bins) const;
+
+    //! Of the clicks that were taken out, summed over the bins, in power per Hz times
+    //! seconds.
+    double blanked_energy() const { return d_blanked_energy; }
+    //! Both are sums over bins, of power per Hz.
+    bool may_be_clipping_product(double power, double source_power) const;
 
     //! The score that one bin of noise exceeds at that rate.
     float threshold(double pfa);
@@ -82,6 +90,9 @@ public:
                std::vector<power_step>& out,
                double most_foreign_share = 0.01) const;
     power_step whole_step(bin_range band) const;
+    //! The median cell's power in a row of the slices, over its mean in the frame's
+    //! others.
+    float span_lift(int row) const;
     //! A cell's power over the floor in one row of the slices, summed over its bins.
     double cell_excess(int row, int cell) const;
 
@@ -96,6 +107,7 @@ private:
     const frame_inputs* d_frame = nullptr;
     bin_range d_watched;
     int d_smoothing_bins = 0;
+    double d_blanked_energy = 0;
     std::vector<float> d_excess;
     std::vector<double> d_excess_sums, d_noise_sums;
     std::vector<instant> d_row_edges;

@@ -4,6 +4,8 @@
 #include "lobes.h"
 #include "statistics.h"
 
+#include <numeric>
+
 namespace gr::specsense
 {
 namespace
@@ -11,6 +13,8 @@ namespace
 
 // A valley less than 6 dB under the weaker side does not part two signals.
 constexpr double SHOULDER_SHARE = 0.25;
+// Nor does one that 5% of the width levels out to within 3 dB.
+constexpr double BROAD_SHARE = 0.05, BROAD_SHOULDER_SHARE = 0.5;
 // The lowest of many noisy places lies too low. So between lobes that are fainter than
 // this the gap is taken whole, and must hold half of their density.
 constexpr double FAINT_SIGMAS = 4, FAINT_GAP_SHARE = 0.5;
@@ -25,16 +29,24 @@ constexpr double PEAKED_RATIO = 1.15, PEAKED_BINS = 8;
 // Keying fills the valley between them to about 0.4 (width / distance)^2 of their height.
 // Shaped pulses give less, and its nulls less again.
 constexpr double TONE_VALLEY_FACTOR = 0.08, TONE_NULL_SHARE = 0.1, VALLEY_SIGMAS = 2;
-// With a larger index, one is seen to be on while the other is off. So is a signal that
-// ends as another begins, but that changes over just once.
-constexpr double TONE_CORRELATION = -0.7, TONE_ON_SHARE = 0.4;
+// With a larger index, one is seen to be on while the other is off: Student's t of their
+// correlation is 6 or more. A signal that ends as another begins changes over just once.
+constexpr double TONE_SIGMAS = 6, TONE_ON_SHARE = 0.4, OFF_SHARE = 0.1;
 constexpr int LEAST_TONE_STEPS = 8, LEAST_TONE_CHANGES = 4;
+// The power of FSK is steady within 2 dB, though a cell may catch less of it.
+constexpr double CARRIER_RATIO = 1.6, PURE_SHARE = 0.6;
+// A slow symbol hands over to the next within a slice, at the same power within 3 dB.
+constexpr double HANDOVER_RATIO = 2;
+// Lobes that overlap are tones too, if they do so within 14 dB of their tops.
+constexpr double CLOSE_TONE_SHARE = 0.85, CLOSE_VALLEY_SHARE = 0.04;
+// A carrier's sidebands are 3 dB under it or more, equal within 2 dB, and mirrored.
+constexpr double SIDEBAND_SHARE = 0.5, SIDEBAND_RATIO = 1.6, SIDEBAND_SIGMAS = 3;
+constexpr double SIDEBAND_ERROR_BINS = 0.5, SIDEBAND_ERROR_SHARE = 0.05;
 // A sidelobe is 10 dB under its signal, and has a twin on the other side, within 4 dB.
 constexpr double SIDELOBE_SHARE = 0.1, TWIN_RATIO = 2.5;
 constexpr int TWIN_PARTS = 4;
-// Parts of one packet rise and fall together, by 6 dB or more. A notch of up to this
-// share of their width may lie between them, as in the middle of OFDM.
-constexpr double KEYED_CORRELATION = 0.85, KEYED_SHARE = 0.25, NOTCH_SHARE = 0.04;
+// Parts of one packet rise and fall together, by 6 dB or more.
+constexpr double KEYED_CORRELATION = 0.85, KEYED_SHARE = 0.25;
 constexpr double TONES_KEYED_CORRELATION = 0.92;
 // Between packets that follow closely it may sink by just 2 dB, but then exactly alike.
 constexpr double FADED_SHARE = 0.6, FADED_CORRELATION = 0.95;
@@ -93,26 +105,52 @@ struct courses {
                std::max(keying.correlation(), correlation()) > least;
     }
 
-    //! Leaves out the slices in which both are off.
-    bool take_turns()
+    //! Leaves out the slices before and after their packet, and those at its edges.
+    void trim()
     {
-        double peak = 0, usual = 0;
-        for (size_t s = 0; s < left.size(); s++)
-            peak = std::max(peak, left[s] + right[s]);
-        int count = 0, changes = 0;
-        for (size_t s = 0; s < left.size(); s++)
-            if (left[s] + right[s] > TONE_ON_SHARE * peak) {
-                usual += left[s] - right[s];
-                left[count] = left[s];
-                right[count++] = right[s];
-            }
-        left.resize(count);
-        right.resize(count);
+        const double least = OFF_SHARE * std::max(left_level, right_level);
+        int first = 0, end = left.size();
+        while (first < end && left[first] + right[first] < least)
+            first++;
+        while (first < end && left[end - 1] + right[end - 1] < least)
+            end--;
+        first += first > 0;
+        end = std::max(first, end - (end < int(left.size())));
+        for (auto* course : {&left, &right})
+            *course = std::vector(course->begin() + std::min<int>(first, course->size()),
+                                  course->begin() + std::min<int>(end, course->size()));
+    }
+
+    //! As symbols do that are about as long as a slice.
+    bool take_turns() const
+    {
+        const int count = left.size();
+        const double usual = std::accumulate(left.begin(), left.end(), 0.0) -
+                             std::accumulate(right.begin(), right.end(), 0.0);
         const auto leads = [&](int s) { return left[s] - right[s] > usual / count; };
+        int changes = 0;
         for (int s = 1; s < count; s++)
             changes += leads(s) != leads(s - 1);
-        return count >= LEAST_TONE_STEPS && changes >= LEAST_TONE_CHANGES &&
-               correlation() < TONE_CORRELATION;
+        const double r = correlation();
+        return changes >= LEAST_TONE_CHANGES &&
+               -r * std::sqrt((count - 2) / (1 - r * r)) > TONE_SIGMAS;
+    }
+
+    //! As longer symbols do: one tone or the other has the whole power in most slices.
+    bool share_one_carrier() const
+    {
+        const double level = std::max(left_level, right_level);
+        int left_count = 0, right_count = 0;
+        for (size_t s = 0; s < left.size(); s++) {
+            const double both = (left[s] + right[s]) / level;
+            if (both < 1 / square(CARRIER_RATIO) || both > CARRIER_RATIO)
+                return false;
+            left_count += right[s] < OFF_SHARE * level && left[s] > level / CARRIER_RATIO;
+            right_count +=
+                left[s] < OFF_SHARE * level && right[s] > level / CARRIER_RATIO;
+        }
+        return std::min(left_count, right_count) >= 2 &&
+               left_count + right_count > PURE_SHARE * left.size();
     }
 };
 
@@ -151,11 +189,23 @@ bool is_peaked(const frame_view& frame, bin_range lobe)
     return width < PEAKED_BINS || high - low > PEAKED_RATIO * width;
 }
 
+bool are_slow_symbols(const frame_view& frame, bin_range left, bin_range right)
+{
+    const double width = std::max(width_of(frame, left), width_of(frame, right));
+    if (width > PEAKED_BINS || right.first - left.end > MOST_TONE_DISTANCE * width)
+        return false;
+    courses both(frame, left, right);
+    both.trim();
+    return both.share_one_carrier();
+}
+
 } // namespace
 
 tone_pair
 as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next)
 {
+    if (are_next && are_slow_symbols(frame, left, right))
+        return tone_pair::yes;
     const auto [weaker, stronger] =
         std::minmax({frame.excess(left), frame.excess(right)});
     if (!(stronger < square(TONE_BALANCE) * weaker))
@@ -164,11 +214,12 @@ as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next
     const auto [narrower, width] =
         std::minmax({width_of(frame, left), width_of(frame, right)});
     if (width > TONE_WIDTH_RATIO * std::max<double>(narrower, PEAKED_BINS / 2) ||
-        width > TONE_WIDTH_SHARE * distance || distance > MOST_TONE_DISTANCE * width ||
+        width > CLOSE_TONE_SHARE * distance || distance > MOST_TONE_DISTANCE * width ||
         !is_peaked(frame, left) || !is_peaked(frame, right))
         return tone_pair::no;
     courses both(frame, left, right);
     const bool keyed_together = both.rise_and_fall_together(TONES_KEYED_CORRELATION);
+    both.trim();
     if (both.take_turns())
         return tone_pair::yes;
     if (stronger > TONE_BALANCE * weaker)
@@ -176,6 +227,11 @@ as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next
 
     const auto middle = bin_edges{low + 0.35 * distance, low + 0.65 * distance}.bins();
     const auto null = valley_bins(frame, middle.joined({left.end, right.first}));
+    if (width > TONE_WIDTH_SHARE * distance)
+        return frame.is_lifted(null) && frame.excess(null) / null.size() >
+                                            CLOSE_VALLEY_SHARE * weaker / width
+                   ? tone_pair::yes
+                   : tone_pair::no;
     const double expected =
         TONE_VALLEY_FACTOR * square(width / distance) * weaker / width;
     const auto lacks = [&](bin_range bins, double level) {
@@ -191,6 +247,28 @@ as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next
     return is_filled || keyed_together ? tone_pair::yes : tone_pair::maybe;
 }
 
+bool takes_over(const std::vector<power_step>& before,
+                const std::vector<power_step>& after,
+                double level,
+                int shared_steps)
+{
+    const double ratio = on_level(after) / level;
+    if (before.size() != after.size() || ratio > HANDOVER_RATIO ||
+        ratio < 1 / HANDOVER_RATIO)
+        return false;
+    const auto is_on = [&](const power_step& step) {
+        return step.excess > TONE_ON_SHARE * level;
+    };
+    const auto was_on = std::find_if(before.begin(), before.end(), is_on);
+    const int goes_off =
+        was_on == before.end()
+            ? 0
+            : std::find_if_not(was_on, before.end(), is_on) - before.begin();
+    const int comes_on = std::find_if(after.begin(), after.end(), is_on) - after.begin();
+    return goes_off < int(before.size()) && comes_on <= goes_off + 1 &&
+           comes_on >= goes_off - shared_steps;
+}
+
 bool has_twin(const frame_view& frame, bin_range bins, double center)
 {
     const auto twin = bins.mirrored(center);
@@ -199,6 +277,23 @@ bool has_twin(const frame_view& frame, bin_range bins, double center)
     const double own = frame.snr(bins), other = frame.snr(twin);
     return other > frame.deviation(bins.size()) && other > own / TWIN_RATIO &&
            other < own * TWIN_RATIO;
+}
+
+bool are_sidebands(const frame_view& frame,
+                   bin_range lower,
+                   bin_range carrier,
+                   bin_range upper)
+{
+    const double low = frame.excess(lower), high = frame.excess(upper);
+    const double error =
+        SIDEBAND_SIGMAS * frame.deviation(lower.size()) * frame.noise(lower);
+    if (std::max(low, high) > SIDEBAND_SHARE * frame.excess(carrier) ||
+        std::max(low, high) - error > SIDEBAND_RATIO * std::min(low, high) ||
+        width_of(frame, carrier) > PEAKED_BINS / 2)
+        return false;
+    const double middle = (center_of(frame, lower) + center_of(frame, upper)) / 2;
+    return std::abs(middle - center_of(frame, carrier)) <
+           SIDEBAND_ERROR_BINS + SIDEBAND_ERROR_SHARE * lower.size();
 }
 
 bool are_kin(const frame_view& frame, const lobe_group& left, const lobe_group& right)
@@ -219,15 +314,23 @@ bool are_kin(const frame_view& frame, const lobe_group& left, const lobe_group& 
     if (lifted && frame.snr(valley) > SHOULDER_SHARE * std::min(height(left.facing),
                                                                 height(right.facing)))
         return true;
+    // Speech has a line spectrum, with deep valleys that are narrow beside its width.
+    const auto broad =
+        valley.widened(BROAD_SHARE / 2 * std::max(left.all.size(), right.all.size()));
+    if (broad.size() > 2 * valley.size() &&
+        frame.snr(broad) > BROAD_SHOULDER_SHARE * weaker && (lifted || weaker < 1))
+        return true;
+    // These are keyed with their source, and would pass for part of its bandwidth.
+    if (frame.may_be_clipping_product(
+            std::min(frame.excess(left.facing), frame.excess(right.facing)),
+            std::max(frame.excess(left.all), frame.excess(right.all))))
+        return false;
     if (is_sidelobe(frame, left.facing, right.all) ||
         is_sidelobe(frame, right.facing, left.all))
         return true;
     if (left.is_known != right.is_known)
         return false;
-    const bool touch =
-        lifted || gap.size() <= frame.smoothing_bins() +
-                                    NOTCH_SHARE * (left.all.size() + right.all.size());
-    return touch &&
+    return lifted &&
            courses(frame, left.all, right.all).rise_and_fall_together(KEYED_CORRELATION);
 }
 

@@ -6,6 +6,10 @@
 namespace gr::specsense
 {
 
+//! Of all sidebands, those of broadcast FM lie furthest apart: 19 kHz, and one may be
+//! missing.
+constexpr double SIDEBAND_GAP_HZ = 40e3;
+
 //! Lobes that have been joined. `facing` is the one next to those that it is compared
 //! with.
 struct lobe_group {
@@ -22,6 +26,18 @@ enum class tone_pair { no, maybe, yes };
 //! Whether two lobes are the outer tones of frequency-shift keying.
 tone_pair
 as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next);
+
+//! Whether one signal comes on at that level, just as another first goes off.
+bool takes_over(const std::vector<power_step>& before,
+                const std::vector<power_step>& after,
+                double level,
+                int shared_steps = 1);
+
+//! Whether two lobes are the sidebands of a plain carrier, such as its pilot tone.
+bool are_sidebands(const frame_view& frame,
+                   bin_range lower,
+                   bin_range carrier,
+                   bin_range upper);
 
 //! Whether the spectrum in those bins is mirrored about that position.
 bool has_twin(const frame_view& frame, bin_range bins, double center);

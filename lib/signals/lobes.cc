@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "lobes.h"
+#include "key_timer.h"
 
 #include <numeric>
 
@@ -16,14 +17,29 @@ constexpr double VALLEY_SHARE = 0.15, GUARD_SNR = 1;
 // Higher up it may be a fade within one signal, unless the score dips as well.
 constexpr float DOUBTED_SHARE = 0.7f;
 constexpr int DOUBT_REACH_BINS = 16;
+constexpr int LEAST_WINDOWS = 10; // In a run, or no gap between channels would show
 constexpr double KNOWN_SHARE = 1.0 / 3;
+
+//! A short packet is in few of the frame's FFTs, so its spectrum is rougher.
+int smoothing_in(const frame_view& frame, bin_range run)
+{
+    const int least = frame.smoothing_bins(),
+              most = std::min(run.size() / LEAST_WINDOWS, CELL_BINS);
+    if (most <= least)
+        return least;
+    std::vector<power_step> steps;
+    frame.steps(run, frame.watched(), steps);
+    const double averages = frame.header().averages * frame.excess(run) / on_level(steps);
+    return averages > 0 ? std::clamp(smoothing_for(std::max(averages, 1.0)), least, most)
+                        : least;
+}
 
 void cut_at_valleys(frame_view& frame,
                     const known_bins& known,
                     bin_range run,
                     std::vector<bin_range>& out)
 {
-    const int width = frame.smoothing_bins();
+    const int width = smoothing_in(frame, run);
     const float sure = frame.threshold(SURE_PFA);
     const double least = frame.deviation(width);
     const float* scores = frame.scores();

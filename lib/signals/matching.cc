@@ -19,11 +19,13 @@ constexpr double LEFTOVER_SHARE = 0.25;
 // A track is two signals if most of its energy came in two segments, which each hold more
 // than skirts do. In the skirts themselves, a sidelobe may hold up to a tenth.
 constexpr double PARTED_SHARE = 0.7, LEAST_PART_SHARE = 0.01, LEAST_PART_IN_SKIRTS = 0.1;
-// A segment is a track's sidelobe if that has had about as much power there, within 5 dB.
-constexpr double SIDELOBE_RATIO = 3;
-// A signal has hopped if its power turns up nearby with no pause, to within 2.5 dB.
-constexpr double HOP_RATIO = 1.8, HOP_PAUSE_SHARE = 0.2, HOP_WIDTHS = 24,
-                 HOP_SPAN_SHARE = 0.15;
+// A segment is a track's sidelobe if that has had about as much power there, within 5 dB,
+// or if its twin has come with it, as the sidebands of a loud syllable do.
+constexpr double SIDELOBE_RATIO = 3, SIDEBAND_SPAN_SHARE = 0.05, KEPT_POWER_RATIO = 1.15;
+// A signal may have hopped if a tenth of its power is missing: a tone by up to 24 times
+// its width, and a wider one only to the bins beside it, until it is known to move.
+constexpr double HOPPED_SHARE = 0.9;
+constexpr int TONE_BINS = 8, HOP_WIDTHS = 24, ABUTTING_BINS = 3;
 
 double power_of(const segment_list& parts)
 {
@@ -48,7 +50,8 @@ bin_range segments_in(const std::vector<segment>& segments, bin_range bins)
 segment_list parts_of(const track& each, const std::vector<segment>& segments)
 {
     segment_list parts;
-    const auto main = each.main_lobe(), near = segments_in(segments, each.extent());
+    const auto main = each.main_lobe().widened(1),
+               near = segments_in(segments, each.extent());
     for (int s = near.first; s < near.end; s++) {
         const auto& part = segments[s];
         if (std::max(main.share_in(part.band.joined(part.core)),
@@ -107,34 +110,70 @@ parting(const frame_view& frame, track& each, const segment_list& parts)
     return (*upper)->reach.first;
 }
 
-bool is_sidelobe(const frame_view& frame, const track& each, const segment& part)
+bin_range sideband_range(const frame_view& frame, const track& each)
 {
-    const auto& spectrum = each.open->spectrum;
-    const double scale = frame.excess(each.band()) / spectrum.energy_in(each.band());
-    return part.power < SIDELOBE_RATIO * scale * spectrum.energy_in(part.reach) &&
-           lies_in_skirts(frame, part.core, each.band());
+    return each.open->spectrum.bins().widened(std::min<double>(
+        SIDEBAND_GAP_HZ / frame.bin_hz(), SIDEBAND_SPAN_SHARE * frame.size()));
 }
 
-//! As slow FSK does from tone to tone, and a chirp from its top to its bottom.
-bool has_hopped(const frame_view& frame,
-                const track& each,
-                double power_left,
-                const segment& part)
+bool is_sidelobe(const frame_view& frame,
+                 const track& each,
+                 const segment& part,
+                 bool twin_is_taken)
 {
-    const double ratio = (power_left + part.power) / each.level();
-    if (ratio > HOP_RATIO || ratio < 1 / HOP_RATIO)
+    if (frame.may_be_clipping_product(part.power, each.level()))
         return false;
-    std::vector<power_step> old_steps, new_steps;
-    frame.steps(each.main_lobe(), frame.watched(), old_steps);
-    frame.steps(part.band, frame.watched(), new_steps);
-    if (on_level(new_steps) < each.level() / HOP_RATIO)
-        return false;
-    for (size_t s = 0; s < old_steps.size(); s++) {
-        const double both = (old_steps[s].excess + new_steps[s].excess) / each.level();
-        if (both < HOP_PAUSE_SHARE || both > HOP_RATIO)
-            return false;
+    const auto& spectrum = each.open->spectrum;
+    const double scale = frame.excess(each.band()) / spectrum.energy_in(each.band());
+    const bool is_usual =
+        part.power < SIDELOBE_RATIO * scale * spectrum.energy_in(part.reach);
+    const bool is_sideband = !twin_is_taken && part.power < each.level() &&
+                             has_twin(frame, part.core, each.center());
+    // A pair that only adds power may be two new neighbours, unless it adds little.
+    const bool keeps_power =
+        frame.excess(each.band()) + 2 * part.power < KEPT_POWER_RATIO * each.level();
+    if (is_sideband && keeps_power &&
+        !part.core.within(sideband_range(frame, each)).empty())
+        return true;
+    return (is_usual || is_sideband) && lies_in_skirts(frame, part.core, each.band());
+}
+
+//! As slow FSK does from tone to tone, and a chirp from frame to frame and back to its
+//! start.
+void follow_hops(const frame_view& frame,
+                 track& each,
+                 const std::vector<segment>& segments,
+                 std::vector<std::vector<track*>>& met)
+{
+    const int tone_reach = each.main_lobe().size() <= TONE_BINS
+                               ? HOP_WIDTHS * each.main_lobe().size()
+                               : ABUTTING_BINS;
+    int reach = each.has_moved() ? frame.size() / 2 : tone_reach;
+    std::vector<power_step> before, after;
+    for (bool found = true; std::exchange(found, false);) {
+        const auto nearby = segments_in(segments, each.extent().widened(reach));
+        for (int s = nearby.first; s < nearby.end; s++) {
+            if (!met[s].empty() ||
+                !segments[s].band.within(each.extent().widened(reach)).size())
+                continue;
+            if (before.empty())
+                frame.steps(each.main_lobe(), frame.watched(), before);
+            frame.steps(segments[s].band, frame.watched(), after);
+            // A chirp takes a while to cross the cell that both bands share.
+            const bool abuts =
+                !segments[s].band.within(each.extent().widened(ABUTTING_BINS)).empty();
+            if (!takes_over(before,
+                            after,
+                            each.level(),
+                            abuts ? std::max<int>(1, before.size() / 3) : 1))
+                continue;
+            met[s].push_back(&each);
+            for (size_t step = 0; step < before.size(); step++)
+                before[step].excess += after[step].excess;
+            reach = frame.size() / 2;
+            found = true;
+        }
     }
-    return true;
 }
 
 } // namespace
@@ -144,10 +183,11 @@ match(const frame_view& frame, const std::vector<segment>& segments, tracks& all
 {
     std::vector<std::vector<track*>> met(segments.size());
     std::vector<double> powers;
+    const size_t old_count = all.size();
     for (size_t t = 0; t < all.size(); t++) {
         auto& each = *all[t];
         auto parts = parts_of(each, segments);
-        if (const auto bin = parting(frame, each, parts)) {
+        if (const auto bin = t < old_count ? parting(frame, each, parts) : std::nullopt) {
             all.push_back(std::make_shared<track>(each.split(*bin)));
             parts = parts_of(each, segments);
         }
@@ -161,18 +201,31 @@ match(const frame_view& frame, const std::vector<segment>& segments, tracks& all
         auto& each = *all[t];
         if (!each.is_on() || each.is_faint() || each.open->spectrum.empty())
             continue;
-        const auto in_skirts = segments_in(segments, each.open->spectrum.bins());
-        for (int s = in_skirts.first; s < in_skirts.end; s++)
-            if (met[s].empty() && is_sidelobe(frame, each, segments[s]))
-                met[s].push_back(&each);
-        if (powers[t] > (1 - HOP_PAUSE_SHARE) * each.level() || !each.may_hop())
-            continue;
-        const int reach =
-            std::min(HOP_WIDTHS * each.main_lobe().size(), HOP_SPAN_SHARE * frame.size());
-        const auto nearby = segments_in(segments, each.extent().widened(reach));
-        for (int s = nearby.first; s < nearby.end; s++)
-            if (met[s].empty() && has_hopped(frame, each, powers[t], segments[s]))
-                met[s].push_back(&each);
+        const auto in_skirts = segments_in(segments, sideband_range(frame, each));
+        for (int s = in_skirts.first; s < in_skirts.end; s++) {
+            const auto is_rival = [&](const track* other) {
+                return other != &each && (other->is_real() || !each.is_real());
+            };
+            const auto is_taken = [&](const auto& owners) {
+                return std::any_of(owners.begin(), owners.end(), is_rival);
+            };
+            if (is_taken(met[s]) || std::count(met[s].begin(), met[s].end(), &each))
+                continue;
+            const auto twins =
+                segments_in(segments, segments[s].core.mirrored(each.center()));
+            if (!is_sidelobe(frame,
+                             each,
+                             segments[s],
+                             std::any_of(met.begin() + twins.first,
+                                         met.begin() + twins.end,
+                                         is_taken)))
+                continue;
+            for (track* other : met[s])
+                other->discard();
+            met[s].assign(1, &each);
+        }
+        if (powers[t] < HOPPED_SHARE * each.level())
+            follow_hops(frame, each, segments, met);
     }
     return met;
 }

@@ -11,6 +11,24 @@ namespace
 // Between the tones of FSK lie up to this many ripples, with less power than a tone.
 constexpr size_t MOST_RIPPLES = 8;
 
+void join_sidebands(const frame_view& frame, std::vector<bin_range>& lobes)
+{
+    const double most_gap = SIDEBAND_GAP_HZ / frame.bin_hz();
+    std::vector<bin_range> joined;
+    for (size_t next = 0; next < lobes.size();) {
+        const auto carrier = lobes[next++];
+        auto group = carrier;
+        while (!joined.empty() && next < lobes.size() &&
+               group.first - joined.back().end < most_gap &&
+               are_sidebands(frame, joined.back(), carrier, lobes[next])) {
+            group = joined.back().joined(lobes[next++]);
+            joined.pop_back();
+        }
+        joined.push_back(group);
+    }
+    lobes = std::move(joined);
+}
+
 void join_tones(const frame_view& frame,
                 const known_bins& known,
                 std::vector<bin_range>& lobes)
@@ -77,6 +95,7 @@ std::vector<segment> segments_of(frame_view& frame,
     std::vector<bin_range> lobes;
     const known_bins known(frame.size(), known_bands);
     find_lobes(frame, known, ignored, lobes);
+    join_sidebands(frame, lobes);
     join_tones(frame, known, lobes);
     const auto cores = cores_of(frame, known, lobes);
     std::vector<segment> segments;

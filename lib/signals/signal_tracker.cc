@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "signal_tracker.h"
 #include "products.h"
+#include "siblings.h"
 
 namespace gr::specsense
 {
@@ -16,9 +17,25 @@ constexpr float PLAIN_EVIDENCE = 6.9f, CLEAR_EVIDENCE = 4.6f;
 // A frame has about this many boxes of time and frequency for each bin, in which noise
 // can stand out by chance.
 constexpr double BOXES_PER_BIN = 100;
+// A signal that has ended can explain another for so many frames.
+constexpr double REMEMBERED_FRAMES = 3;
+// What is this wide, and touches a change of the whole span's level, is that change.
+constexpr double LEVEL_CHANGE_SHARE = 0.5;
 constexpr double LONGEST_SILENCE_S = 10; // Between two updates of one signal
 // A signal is announced again when this share of its band lies outside the one announced.
 constexpr float OUTGROWN_SHARE = 0.2f;
+
+template <typename Test>
+void erase_if(tracks& all, Test test)
+{
+    all.erase(std::remove_if(all.begin(), all.end(), test), all.end());
+}
+
+bool changes_level(const frame_header& header)
+{
+    return header.doubt == frame_doubt::floor_rise ||
+           header.doubt == frame_doubt::gain_dip;
+}
 
 } // namespace
 
@@ -61,16 +78,22 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
     if (d_last &&
         (tuning(header) != tuning(*d_last) || header.flags & (DEAD | REAL | SETTLING)))
         finish(news);
-    if (!frame.scores) {
-        const double length_s = header.sample_count / header.rate_hz;
+    // Samples that were lost, and then this frame if it was not observed.
+    const double unseen_s = frame.scores ? 0 : header.sample_count / header.rate_hz;
+    const instant now{header.elapsed_s + unseen_s,
+                      header.sample_start + unseen_s * header.rate_hz};
+    if (const double missed_s = now.elapsed_s - d_followed_s;
+        missed_s * header.rate_hz > 1) {
         for (const auto& each : d_tracks)
-            each->pass({header.elapsed_s + length_s,
-                        double(header.sample_start + header.sample_count)},
-                       length_s);
-        return report(news);
+            each->pass(now, missed_s);
+        report(news);
     }
+    d_followed_s = header.elapsed_s + header.sample_count / header.rate_hz;
+    if (!frame.scores)
+        return;
     if (!d_last)
         tune(header, frame.size);
+    const bool level_was_changing = d_last && changes_level(*d_last);
     d_last = header;
     d_view.read(frame, d_watched);
     d_watched_until = d_view.end();
@@ -88,10 +111,21 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
             known_bands.push_back(each->band());
     const auto segments = segments_of(d_view, known_bands, d_ignored);
     associate(d_view, segments, d_watched_since, d_tracks);
-    for (const auto& each : d_tracks)
+    for (const auto& each : d_tracks) {
+        const bool is_new = !each->frames();
+        const auto band =
+            is_new && each->seen.part ? each->seen.part->band : each->band();
+        const bool touches_change =
+            is_new ? (level_was_changing && !changes_level(header)) ||
+                         header.doubt == frame_doubt::gain_dip
+                   : each->frames() == 1 && !each->seen.part && changes_level(header);
+        if (touches_change && band.size() > LEVEL_CHANGE_SHARE * d_watched.size())
+            each->discard();
         if (!each->is_dead())
             each->advance(d_view);
-    suspect_products(d_view, d_tracks);
+    }
+    join_siblings(d_view, d_tracks);
+    suspect_products(d_view, d_tracks, d_lately_ended);
     report(news);
 }
 
@@ -100,6 +134,7 @@ void signal_tracker::finish(std::vector<signal_news>& news)
     for (const auto& each : d_tracks)
         each->finish(d_watched_until);
     report(news);
+    d_lately_ended.clear();
     d_last.reset();
 }
 
@@ -110,12 +145,13 @@ void signal_tracker::confirm(const track& owner, burst& each) const
     const double frames = d_false_signal_s * d_last->rate_hz / d_last->sample_count;
     if (each.evidence < std::log(frames * BOXES_PER_BIN * d_size))
         return;
-    const double snr = each.snr();
-    each.is_real =
-        owner.evidence() > std::log(frames) ||
-        (snr > PLAIN_SNR && snr * each.spectrum.edges().bins().size() > PLAIN_LINE_BINS &&
-         owner.best_evidence() > PLAIN_EVIDENCE) ||
-        (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE && !d_last->plateau);
+    // A plateau may be the receiver's own filter, and then the SNR means nothing.
+    const double snr = d_last->plateau ? 0 : each.snr();
+    const bool is_plain =
+        snr > PLAIN_SNR && snr * each.spectrum.edges().bins().size() > PLAIN_LINE_BINS;
+    each.is_real = owner.evidence() > std::log(frames) ||
+                   (is_plain && owner.best_evidence() > PLAIN_EVIDENCE) ||
+                   (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE);
 }
 
 void signal_tracker::report_open(const track& owner,
@@ -123,12 +159,14 @@ void signal_tracker::report_open(const track& owner,
                                  std::vector<signal_news>& news)
 {
     confirm(owner, each);
+    const bool is_merged = each.is_merged || owner.is_dead();
     if (each.id < 0) {
         // Its first frame may hold no more than its edge.
-        if (each.is_real && owner.frames() > 1 && !owner.is_dead() &&
+        if (each.is_real && !each.is_click && owner.frames() > 1 && !is_merged &&
+            (!owner.is_going_off() || owner.frames() > 2) &&
             !is_product(owner, each, false))
             news.push_back(news_of(each, signal_phase::begin));
-    } else if (owner.is_dead()) {
+    } else if (is_merged) {
         news.push_back(news_of(each, signal_phase::merged));
     } else if (owner.band().share_in(each.announced.widened(1)) < 1 - OUTGROWN_SHARE) {
         news.push_back(news_of(each, signal_phase::update));
@@ -143,20 +181,31 @@ void signal_tracker::report_open(const track& owner,
 
 void signal_tracker::report(std::vector<signal_news>& news)
 {
+    const auto is_forgotten = [&](const auto& each) {
+        return d_watched_until - each->last_fall() >
+               REMEMBERED_FRAMES * d_last->sample_count / d_last->rate_hz;
+    };
+    erase_if(d_lately_ended, is_forgotten);
     for (const auto& owner : d_tracks) {
+        if (owner->is_dead() && !owner->ended.empty())
+            d_lately_ended.push_back(owner);
         for (auto& each : owner->ended) {
             confirm(*owner, each);
-            if (each.id >= 0 || (each.is_real && !is_product(*owner, each, true)))
+            if (each.is_merged && each.id >= 0)
+                news.push_back(news_of(each, signal_phase::merged));
+            else if (each.is_merged)
+                continue;
+            else if (each.id >= 0 ||
+                     (each.is_real && !each.is_click && !is_product(*owner, each, true)))
                 news.push_back(news_of(each, signal_phase::end));
         }
         owner->ended.clear();
         if (owner->open)
             report_open(*owner, *owner->open, news);
+        if (owner->open && owner->open->is_merged)
+            owner->discard();
     }
-    d_tracks.erase(std::remove_if(d_tracks.begin(),
-                                  d_tracks.end(),
-                                  [](const auto& each) { return each->is_dead(); }),
-                   d_tracks.end());
+    erase_if(d_tracks, [](const auto& each) { return each->is_dead(); });
 }
 
 signal_news signal_tracker::news_of(burst& each, signal_phase phase)

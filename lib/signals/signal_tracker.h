@@ -46,9 +46,10 @@ private:
     const double d_false_signal_s;
     frame_view d_view;
     flash_finder d_flash_finder;
-    tracks d_tracks;
+    tracks d_tracks, d_lately_ended;
     std::optional<frame_header> d_last; //!< The last frame that was observed
     instant d_watched_since, d_watched_until;
+    double d_followed_s = 0; //!< The end of the last frame, observed or not
     int d_size = 0;
     bin_range d_watched;
     std::vector<bool> d_ignored;

@@ -13,12 +13,18 @@ namespace
 constexpr double SEEN_LEAK_SHARE = 1e-3, UNSEEN_LEAK_SHARE = 0.1;
 // A pause of under a tenth of a signal's length so far is a fade, up to half a second.
 constexpr double FADE_SHARE = 0.1, LONGEST_FADE_S = 0.5;
+// So is a quarter, up to the 8 ms that the fades of a moving transmitter last.
+constexpr double FLUTTER_SHARE = 0.25, LONGEST_FLUTTER_S = 0.008;
 // A short pulse with no modulation of its own is a symbol of on-off keying, whose pauses
 // last up to 10 ms. Its length times the width of 80% of its power is near 1, or some
 // tens if it chirps. A carrier's is 2 bins wide, however long it is.
-constexpr double SYMBOL_PAUSE_S = 0.01, SYMBOL_TIME_BANDWIDTH = 40, SYMBOL_TAIL = 0.1;
+constexpr double SYMBOL_PAUSE_S = 0.01, SYMBOL_TIME_BANDWIDTH = 60, SYMBOL_TAIL = 0.1;
 constexpr double CARRIER_BINS = 3;
-constexpr double WIDEST_SYMBOL_HZ = 500e3; // The widest channels for such devices
+// Such devices send no faster than 60 kBd, and their widest channels have 500 kHz.
+constexpr double WIDEST_SYMBOL_HZ = 70e3, WIDEST_KEYED_HZ = 500e3;
+// A click shows in up to three steps. In noise the median cell lies at 0.92 of the mean,
+// give or take 0.07. A lump holds no more than a few times what the rest does.
+constexpr double CLICK_STEPS = 3, CLICK_LIFT = 1.15, LUMP_RATIO = 5;
 // The network carries evidence from frame to frame. So later frames add only a share of
 // theirs, and only beyond what a receiver's ripple is given, frame after frame.
 constexpr double LATER_EVIDENCE_SHARE = 0.5, RIPPLE_EVIDENCE = 5.5;
@@ -27,25 +33,24 @@ constexpr float STILL_THERE_EVIDENCE = 3; // Noise gives this in one frame of tw
 constexpr double UNSEEN_S = 1;
 // A signal that has always been on is taken to go on under another, for this long.
 constexpr double LONGEST_HIDDEN_S = 30;
+constexpr double LONGEST_GAP_S = 1; // Of lost samples, after which it is a new signal
 constexpr double HIDING_RATIO = 2, HIDING_SIGMAS = 5, DIP_HIDES_SNR = 10;
 // With less than this share of its power in its main lobe, a signal has moved.
 constexpr double MOVED_SHARE = 0.5;
-constexpr int TONE_BINS = 8;
 // A part that is 10 dB weaker may have been something else until now.
 constexpr double EQUAL_PART_SHARE = 0.1;
 constexpr int SETTLED_FRAMES = 2, CANDIDATE_FRAMES = 4, LEVEL_FRAMES = 2;
 // Steps are taken where nine tenths of the power lie, since the rest adds mostly noise.
-constexpr double STEP_TAIL = 0.05;
+// A clear signal keeps its whole band, for a chirp spends its last moments at the edge.
+constexpr double STEP_TAIL = 0.05, CLEAR_BAND_SNR = 4;
 // A cell holds the noise of 8 bins, which would bury a line that is fainter than this.
 constexpr double LINE_IN_CELL_SNR = 2;
 // The timer follows a level by itself, unless that jumps by 6 dB.
-constexpr double LEVEL_JUMP = 4, RESTART_JUMP = 100, LEVEL_SIGMAS = 5;
+constexpr double LEVEL_JUMP = 4, RESTART_JUMP = 100, EDGE_STEPS = 3, LEVEL_SIGMAS = 5;
 
 } // namespace
 
 bool track::is_settled() const { return is_real() && d_frames >= SETTLED_FRAMES; }
-
-bool track::may_hop() const { return d_has_moved || d_main_lobe.size() <= TONE_BINS; }
 
 bool track::is_hidden(const frame_view& frame) const
 {
@@ -63,7 +68,8 @@ bool track::is_hidden(const frame_view& frame) const
 void track::take_sighting(frame_view& frame)
 {
     d_reach = extent();
-    if (seen.part || (is_on() && frame.evidence(d_band) > STILL_THERE_EVIDENCE))
+    if (seen.part ||
+        (is_on() && is_real() && frame.evidence(d_band) > STILL_THERE_EVIDENCE))
         d_last_seen = frame.end();
     if (!seen.part)
         return;
@@ -107,7 +113,10 @@ void track::choose_steps(const frame_view& frame)
     const auto& known = open ? open->spectrum : d_rising;
     bin_range band = known.empty() ? bin_range{} : d_main_lobe;
     if (seen.part && (band.empty() || !is_faint()))
-        band = band.joined(occupied(d_excess.data(), d_reach, STEP_TAIL).bins());
+        band =
+            band.joined(frame.snr(seen.part->band) > CLEAR_BAND_SNR && seen.holes.empty()
+                            ? seen.part->band
+                            : occupied(d_excess.data(), d_reach, STEP_TAIL).bins());
     if (band.empty())
         band = d_band;
     if (band.size() < CELL_BINS &&
@@ -138,7 +147,8 @@ void track::choose_level()
         return;
     const bool jumps = measured > LEVEL_JUMP * level();
     if (jumps && !(open && open->id >= 0) &&
-        !(is_real() && open->step_s < d_frame_s && measured < RESTART_JUMP * level()))
+        !(is_real() && open->length_s() > EDGE_STEPS * open->step_s &&
+          measured < RESTART_JUMP * level()))
         restart(measured);
     else if (jumps || is_paused)
         d_timer.set_level(measured);
@@ -169,7 +179,7 @@ void track::begin_pulse(double step_s)
     d_counted_to = d_pulse_start;
     if (!std::exchange(d_has_risen, true))
         d_first_rise = d_pulse_start;
-    if (open && d_pulse_start - open->end > d_longest_pause_s)
+    if (open && d_pulse_start - open->end > longest_pause_s())
         end_burst();
     if (!open) {
         open.emplace();
@@ -186,21 +196,51 @@ void track::count_pulse()
     open->evidence += d_timer.take_evidence();
 }
 
+//! A click has a lumpy spectrum, and one lump looks like a packet. The rest rises with
+//! it.
+bool track::is_click(const frame_view& frame, double pulse_s) const
+{
+    if (pulse_s > CLICK_STEPS * open->step_s)
+        return false;
+    const auto touches = [&](const power_step& step) {
+        return d_pulse_start < step.end && step.begin < open->end;
+    };
+    const auto is_lifted = [&](int row) {
+        const double lift = frame.span_lift(row);
+        return lift > CLICK_LIFT &&
+               LUMP_RATIO * (lift - 1) * frame.noise(frame.watched()) > level();
+    };
+    return frame.blanked_energy() > level() * pulse_s ||
+           std::any_of(d_steps.begin(), d_steps.end(), [&](const auto& step) {
+               return step.row >= 0 && touches(step) && is_lifted(step.row);
+           });
+}
+
 void track::end_pulse(const frame_view& frame)
 {
     count_pulse();
     const double pulse_s = open->end - d_pulse_start;
-    const auto edges = d_pulse_start < frame.begin() && !open->spectrum.empty()
-                           ? open->spectrum.edges(SYMBOL_TAIL)
-                           : occupied(d_excess.data(), d_reach, SYMBOL_TAIL);
-    const double bins = edges.high - edges.low;
+    open->is_click =
+        (open->is_click || d_pulse_start - open->start <= 0) && is_click(frame, pulse_s);
+    open->pulses++;
+}
+
+double track::longest_pause_s() const
+{
+    const double bin_hz = d_bin_hz;
+    const auto edges = open->spectrum.empty()
+                           ? occupied(d_excess.data(), d_reach, SYMBOL_TAIL)
+                           : open->spectrum.edges(SYMBOL_TAIL);
+    const double bins = edges.high - edges.low,
+                 pulse_s = open->on_s / std::max(open->pulses, 1);
     const bool is_symbol =
-        pulse_s < SYMBOL_PAUSE_S && d_band.size() * frame.bin_hz() < WIDEST_SYMBOL_HZ &&
-        (bins < CARRIER_BINS || pulse_s * bins * frame.bin_hz() < SYMBOL_TIME_BANDWIDTH);
-    open->has_symbols |= is_symbol;
-    d_longest_pause_s = std::max({open->has_symbols ? SYMBOL_PAUSE_S : 0,
-                                  std::min(FADE_SHARE * open->length_s(), LONGEST_FADE_S),
-                                  d_timer.response_s() / 2});
+        pulse_s < SYMBOL_PAUSE_S && d_band.size() * bin_hz < WIDEST_KEYED_HZ &&
+        (bins < CARRIER_BINS || (bins * bin_hz < WIDEST_SYMBOL_HZ &&
+                                 pulse_s * bins * bin_hz < SYMBOL_TIME_BANDWIDTH));
+    return std::max({is_symbol ? SYMBOL_PAUSE_S : 0,
+                     std::min(FADE_SHARE * open->length_s(), LONGEST_FADE_S),
+                     std::min(FLUTTER_SHARE * open->length_s(), LONGEST_FLUTTER_S),
+                     d_timer.response_s() / 2});
 }
 
 void track::end_burst()
@@ -236,8 +276,10 @@ void track::time_steps(const frame_view& frame)
             d_pieces.push_back({-1, edge, count});
         d_pieces.back().end_step = count;
     }
-    if (is_on())
+    if (is_on()) {
         count_pulse();
+        open->is_click &= open->end - d_pulse_start < CLICK_STEPS * open->step_s;
+    }
 }
 
 burst& track::burst_of(const piece& part)
@@ -309,6 +351,7 @@ void track::measure(const frame_view& frame)
 void track::advance(frame_view& frame)
 {
     d_frame_s = frame.length_s();
+    d_bin_hz = frame.bin_hz();
     if (is_hidden(frame))
         return pass(frame.end(), d_frame_s);
     d_pieces.clear();
@@ -339,7 +382,8 @@ void track::pass(instant now, double length_s)
     const double limit_s = has_onset() || !is_real()
                                ? std::min(open->length_s(), LONGEST_HIDDEN_S)
                                : LONGEST_HIDDEN_S;
-    if (d_hidden_s > std::max(limit_s, d_frame_s))
+    if (d_hidden_s > std::max(limit_s, d_frame_s) ||
+        length_s > std::max(LONGEST_GAP_S, 2 * d_frame_s))
         finish(d_timer.fall());
 }
 
@@ -354,7 +398,7 @@ void track::age(instant now)
         return;
     }
     const instant quiet_until = d_timer.is_turning() ? d_timer.rise() : now;
-    if (open && (quiet_until - open->end > d_longest_pause_s + open->step_s || is_lost))
+    if (open && (quiet_until - open->end > longest_pause_s() + open->step_s || is_lost))
         end_burst();
     d_dead = !open && (!d_timer.is_turning() || is_lost);
 }
@@ -371,6 +415,20 @@ void track::finish(instant now)
     d_dead = true;
 }
 
+void track::discard()
+{
+    open.reset();
+    d_timer = {};
+    d_dead = true;
+}
+
+void track::adopt_evidence(const track& other)
+{
+    d_later_evidence = std::max(d_later_evidence, other.d_later_evidence);
+    d_best_evidence = std::max(d_best_evidence, other.d_best_evidence);
+    d_best_place_evidence = std::max(d_best_place_evidence, other.d_best_place_evidence);
+}
+
 void track::absorb(track& other)
 {
     if (open && other.open) {
@@ -380,15 +438,11 @@ void track::absorb(track& other)
             open->start = other.open->start;
             d_first_rise = std::min(d_first_rise, other.d_first_rise);
         }
-        open->spectrum.add(other.open->spectrum);
-        open->evidence += other.open->evidence;
-        open->is_real |= other.open->is_real;
+        open->absorb(*other.open);
     }
     d_band = d_band.joined(other.d_band);
     d_main_lobe = d_main_lobe.joined(other.d_main_lobe);
-    d_later_evidence = std::max(d_later_evidence, other.d_later_evidence);
-    d_best_evidence = std::max(d_best_evidence, other.d_best_evidence);
-    d_best_place_evidence = std::max(d_best_place_evidence, other.d_best_place_evidence);
+    adopt_evidence(other);
     other.d_dead = true;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "dc_canceller.h"
+#include "statistics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -15,6 +16,9 @@ constexpr double RESTING_SHARE = 0.1, RESTING_S = 0.005;
 // A jump 20 dB above noise that has not changed is a carrier from a transmitter on the
 // receiver's own clock. It becomes the offset only after this long.
 constexpr double CARRIER_RATIO = 100, SAME_NOISE_RATIO = 4, CARRIER_RESTING_S = 30;
+// Its modulation hides the noise at the centre, but not in the median of some far bins.
+constexpr int FAR_BINS = 12;
+constexpr double SAME_FAR_RATIO = 2;
 constexpr int CARRIER_FRAMES = 3; // One frame's noise may stray further than that
 // In a quiet frame the offset moves this share of the way to the frame's mean.
 constexpr double TRACKING_SHARE = 0.25;
@@ -44,7 +48,8 @@ double beyond(double change, double reach, double most)
 
 } // namespace
 
-dc_canceller::dc_canceller(const std::vector<float>& window) : d_size(window.size())
+dc_canceller::dc_canceller(const std::vector<float>& window)
+    : d_size(window.size()), d_far_sums(FAR_BINS)
 {
     for (int k = 0; k <= REACH_BINS; k++)
         for (int n = 0; n < d_size; n++)
@@ -63,6 +68,7 @@ void dc_canceller::reset()
 void dc_canceller::start_frame()
 {
     d_sum = d_power_sum = d_beside_sum = d_across_sum = d_windows = 0;
+    d_far_sums.assign(FAR_BINS, 0);
 }
 
 void dc_canceller::remove(std::complex<float>* bins)
@@ -77,6 +83,9 @@ void dc_canceller::remove(std::complex<float>* bins)
     d_beside_sum +=
         (std::norm(bins[REACH_BINS + 1]) + std::norm(bins[d_size - REACH_BINS - 1])) /
         (2 * d_response[0] * d_response[0]);
+
+    for (int i = 0; i < FAR_BINS; i++)
+        d_far_sums[i] += std::norm(bins[(i + 1) * d_size / (FAR_BINS + 1)]);
 
     // A change along the offset alone, up to its own size, is the gain's doing.
     const double along = rest.real() * d_offset.real() + rest.imag() * d_offset.imag();
@@ -143,11 +152,15 @@ void dc_canceller::end_frame(double frame_s, bool clipped)
 
     // The offset jumps with the gain, and so with the noise.
     const double noise = power - distance;
+    const double far_noise = quantile(d_far_sums, 0.5f) / d_windows;
+    const auto is_same = [](double now, double before, double ratio) {
+        return now < ratio * before && ratio * now > before;
+    };
     const bool carrier = d_known && !d_clipped_frames &&
                          distance > CARRIER_RATIO * d_quiet_power &&
                          std::norm(mean) > std::norm(d_offset) &&
-                         noise < SAME_NOISE_RATIO * d_quiet_power &&
-                         SAME_NOISE_RATIO * noise > d_quiet_power;
+                         (is_same(noise, d_quiet_power, SAME_NOISE_RATIO) ||
+                          is_same(far_noise, d_far_noise, SAME_FAR_RATIO));
     d_carrier_frames = carrier ? CARRIER_FRAMES : std::max(d_carrier_frames - 1, 0);
     // Clipping squeezes the offset, which then jumps back.
     d_clipped_frames =
@@ -159,6 +172,7 @@ void dc_canceller::end_frame(double frame_s, bool clipped)
         d_quiet_power = d_known && d_quiet_power
                             ? std::min(power, QUIET_GROWTH * d_quiet_power)
                             : power;
+        d_far_noise = far_noise;
         const double most_noise = FLICKER_RATIO * d_beside_sum / d_windows;
         d_noise_power = std::min(d_quiet_power, most_noise);
         double share = TRACKING_SHARE * d_noise_power / power;

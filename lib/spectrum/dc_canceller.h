@@ -54,6 +54,8 @@ private:
     double d_station_amplitude = 0; //!< So much of a change is not the gain's doing
     double d_carrier_power = 0; //!< The recent peak of a frame's mean across the offset
     double d_carrier_age_s = 0;
+    std::vector<float> d_far_sums;
+    double d_far_noise = 0; //!< In the last frame without a carrier
 };
 
 } // namespace gr::specsense
