@@ -89,9 +89,12 @@ class Extracts(FileOutput):
         self._sensed = self._written = self._lost = 0
 
     def _passband(self, signal: Signal) -> Passband:
+        """A long signal is no sensor's packet, and rtl_433's rate would only fill the disk."""
+        if self.out_rate or signal.is_open or signal.duration_s > DELAY_S:
+            return passband_for(signal, self.out_rate)
         width_hz = cut_width_hz(signal)
         roomy_hz = min(DECODER_RATE_HZ, DECODER_RATE_PER_BANDWIDTH * width_hz)
-        return passband_for(signal, self.out_rate or max(RATE_PER_BANDWIDTH * width_hz, roomy_hz))
+        return passband_for(signal, max(RATE_PER_BANDWIDTH * width_hz, roomy_hz))
 
     def _margin_s(self, passband: Passband) -> float:
         if self.margin is not None:

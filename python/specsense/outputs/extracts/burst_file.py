@@ -1,10 +1,10 @@
 """One burst as a SigMF recording. Its metadata is written last, so a recording that has any is whole."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from ... import __version__
 from ...core.files import errors_named, shown_name
@@ -126,7 +126,7 @@ class BurstFile:
             "core:datetime": format_time(*start.time) if start.time else None,
         }
         keys = {"global": description, "captures": [_known(capture)], "annotations": self._annotations()}
-        return json.dumps(keys, indent=2).encode() + b"\n"
+        return orjson.dumps(keys, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
     def _annotations(self) -> list[Keys]:
         """Where the signal lies between the margins."""

@@ -25,7 +25,7 @@ class Folder:
         self.path, self._quota_bytes, self._notify = path, quota_bytes, notify
         self.refused = 0
         self._used_bytes = self._promised_bytes = 0
-        self._counted_s = -math.inf
+        self._counted_s, self._counted_change_ns = -math.inf, 0
         self._outdated: list[Path] = []
 
     def _named_as_extracts(self) -> list[Path]:
@@ -66,17 +66,20 @@ class Folder:
 
     def _count(self) -> None:
         self._used_bytes, self._counted_s = 0, time.monotonic()
+        self._counted_change_ns = self.path.stat().st_mtime_ns
         for path in self._named_as_extracts():
             with suppress(FileNotFoundError):
                 self._used_bytes += path.stat().st_size
 
+    def _may_have_changed(self) -> bool:
+        """Counting a full folder takes long, so it is done only when a name has come or gone."""
+        is_due = time.monotonic() > self._counted_s + RECOUNT_S
+        return is_due and self.path.stat().st_mtime_ns != self._counted_change_ns
+
     def take_room(self, size_bytes: int, promised_bytes: int = 0) -> bool:
         """For bytes that are written now, and for others that will be. Tells whether there was room."""
         wanted_bytes = self._promised_bytes + size_bytes + promised_bytes
-        if (
-            self._used_bytes + wanted_bytes > self._quota_bytes
-            and time.monotonic() > self._counted_s + RECOUNT_S
-        ):
+        if self._used_bytes + wanted_bytes > self._quota_bytes and self._may_have_changed():
             self._count()
         if self._used_bytes + wanted_bytes <= self._quota_bytes:
             self._used_bytes += size_bytes
