@@ -99,6 +99,7 @@ public:
     }
 
     uint64_t frame_samples() const override { return d_frame_samples; }
+    uint64_t samples_read() const override { return d_framer.position(); }
 
     bool start() override
     {

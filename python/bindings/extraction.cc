@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "bindings.h"
 #include <gnuradio/specsense/downconverter.h>
-#include <gnuradio/specsense/restart_watch.h>
+#include <gnuradio/specsense/sensor_position.h>
 #include <pmt/pmt.h>
 
 using namespace gr::specsense;
@@ -54,14 +54,11 @@ void bind_extraction(py::module& module)
              "`index` is the first input's, and sets the phase. Zeros go before and "
              "after.");
 
-    py::class_<restart_watch>(module, "RestartWatch")
-        .def(py::init())
-        .def("sensor_lead",
-             &restart_watch::sensor_lead,
-             "block"_a,
-             "In `start`: how many more samples the sensor had read of a buffer that was "
-             "dropped, or None if that is not known.");
-
+    module.def("sensor_position",
+               &sensor_position,
+               "block"_a,
+               "In `start`: the number that the sensor on the same buffer gives the next "
+               "sample, or None.");
     module.def(
         "c32vector",
         [](const samples& iq) { return pmt::init_c32vector(iq.size(), iq.data()); },

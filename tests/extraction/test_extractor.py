@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from extraction_support import TUNED_HZ, baseband, error_db, extract, run_extractor, signal, teller
 from gnuradio import specsense
+from gnuradio.specsense.sensing.extraction.cutter import Cutter
+from gnuradio.specsense.sensing.extraction.filters import passband_for
+from gnuradio.specsense.sensing.extraction.history import SampleHistory
 
 from support import RATE, flat_signal, keyed, noise, rx_time, source_of, tag, tone
 
@@ -114,6 +117,28 @@ def test_a_burst_whose_samples_are_gone_is_reported(capfd):
     assert extractor.lost_bursts() == 2
     assert "had left the history" in "".join(capfd.readouterr())
     assert rest["id"] == 2 and rest["lacks_start"] and error_of(rest, iq) < -35
+
+
+def test_a_live_stream_that_outruns_the_cutter_is_never_held_up_and_the_loss_is_marked():
+    history, bursts, losses = SampleHistory("cf32", RATE, 1, 0, live=True), [], []
+    cutter = Cutter(
+        history,
+        lambda burst, _, is_last: is_last and bursts.append(burst),
+        losses.append,
+        passband_for,
+        lambda _: 0,
+    )
+    cutter.hear(signal(1, 0, 9000, 0, 2e3, "begin"))
+    for second in range(1, 13):
+        assert history.wait_for_room()
+        history.append(np.zeros(8 * SECOND, np.uint8), [])
+        if not 2 < second < 10:
+            cutter.advance(history.end - SECOND)
+    assert history.end - history.start <= 6 * SECOND
+    cutter.hear(signal(1, 0, 12 * SECOND - 9000, 0, 2e3))
+    cutter.advance(history.end)
+    assert [(each.sample_start, each.lacks_start) for each in bursts] == [(0, False), (10 * SECOND, True)]
+    assert len(losses) == 1
 
 
 def test_margins_stop_at_a_retune_and_each_side_has_its_own_tuning():

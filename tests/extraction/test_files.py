@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import subprocess
 
@@ -10,9 +11,10 @@ import pytest
 import sigmf
 from extraction_support import TUNED_HZ, baseband, capture_of, error_db, lacrosse_fsk, nexus_ook, packets
 from gnuradio import specsense
+from gnuradio.specsense.outputs.extracts import folder as folder_module
 from live_support import FAST_SIM, SIM
 
-from support import RATE, cli, noise
+from support import RATE, cli, keyed, noise, tone
 
 COUNT, LEVEL = 1 << 20, 0.003
 # Each is an offset, a width, a start and an end.
@@ -132,6 +134,32 @@ def test_the_quota_holds_over_several_runs_and_nothing_is_removed_for_it(capture
     assert quota * 0.8 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= quota
     assert all(path.read_bytes() == data for path, data in before.items())
     assert any(origin(each)["cut_short"] for each in second) and "reached its quota" in "".join(notes)
+
+
+def test_extracting_goes_on_when_files_are_taken_away(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder_module, "RECOUNT_S", 0)
+    folder = folder_module.Folder(tmp_path, 1000, lambda _: None)
+    earlier = tmp_path / "000001.000000s_433M_250k.sigmf-data"
+    earlier.write_bytes(bytes(900))
+    os.utime(tmp_path, (0, 0))  # The clock of files may not tick within this test
+    folder.prepare()
+    assert not folder.take_room(200)
+    earlier.unlink()
+    assert folder.take_room(200)
+
+
+def test_a_recording_is_hidden_until_it_is_whole(tmp_path):
+    count, listings = 3 * COUNT, []
+    iq = noise(count) + 3 * tone(count, 0.1) * keyed(count, [(100_000, count)], 64)
+    (LEVEL * iq).tofile(tmp_path / "air.cf32")
+    output = specsense.outputs.Extracts(tmp_path / "out")
+    write = output.write
+    output.write = lambda record: (write(record), listings.append(sorted(os.listdir(tmp_path / "out"))))
+    specsense.Pipeline(specsense.open_recording(tmp_path / "air.cf32", rate_hz=RATE), None, [output]).run()
+    [draft] = listings[-10]
+    [recording] = read(tmp_path / "out")
+    assert draft.startswith(".") and len(os.listdir(tmp_path / "out")) == 2
+    assert recording.sample_count * origin(recording)["decimation"] > count - 120_000
 
 
 def test_earlier_extracts_are_refused_added_to_or_replaced_and_other_files_stay(capture, tmp_path):

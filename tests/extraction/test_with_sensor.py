@@ -53,10 +53,12 @@ def test_the_samples_stay_those_that_the_sensor_means_when_the_flowgraph_is_inte
     top.msg_connect(extractor, "bursts", sink, "in")
     top.msg_connect(extractor, "bursts", counter, "in")
     top.start()
-    for _ in range(3):
-        goal = len(sink.bursts) + 12
+    for interruptions_left in (3, 2, 1, 0):
+        goal = len(sink.bursts) + 10
         while len(sink.bursts) < goal:
             assert arrived.acquire(timeout=PATIENCE_S)
+        if not interruptions_left:
+            break
         if how == "restart":
             top.stop()
             top.wait()
@@ -67,12 +69,16 @@ def test_the_samples_stay_those_that_the_sensor_means_when_the_flowgraph_is_inte
     top.stop()
     top.wait()
     assert extractor.error is None
-    whole = [each for each in sink.bursts if each["part"] == 0 and abs(each["signal_count"] - 20_000) < 1500]
+    split = {each["id"] for each in sink.bursts if each["part"]}  # By an interruption, which is a gap
+    whole = [
+        each for each in sink.bursts if each["id"] not in split and abs(each["signal_count"] - 20_000) < 1500
+    ]
     assert len(whole) > 25
     for burst in whole:
         on = np.flatnonzero(np.abs(burst["iq"]) > 3)
         start = burst["sample_start"] + on[0] * burst["decimation"]
         assert start == pytest.approx(burst["signal_start"], abs=1500)
+        assert np.ptp(on) * burst["decimation"] == pytest.approx(20_000, abs=300)
 
 
 def run_squelch(iq, sinks, tags=(), **options):

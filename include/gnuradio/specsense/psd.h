@@ -60,6 +60,8 @@ public:
     virtual void set_gain(double gain_db) = 0;
     //! Samples in a whole frame, at the rate given to make().
     virtual uint64_t frame_samples() const = 0;
+    //! Counted through restarts. Ask only while the block is not at work.
+    virtual uint64_t samples_read() const = 0;
 };
 
 } // namespace gr::specsense

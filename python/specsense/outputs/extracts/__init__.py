@@ -137,9 +137,8 @@ class Extracts(FileOutput):
     def close(self) -> None:
         if not self._sensed:
             return
-        self._history.set_complete(True)  # A source that hangs has not said so
         self._ledger.close()
-        self._cutter.advance(self._sensed)
+        self._cutter.finish()
         summary = f"Extracted {counted(self._written, 'recording')} to {self.path}."
         if self._folder.refused:
             summary += f" The quota left out {self._folder.refused}, or cut them short."

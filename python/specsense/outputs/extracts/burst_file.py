@@ -1,5 +1,6 @@
-"""One burst as a SigMF recording. Its metadata is written last, so a recording that has any is whole."""
+"""One burst as a SigMF recording."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ...core.times import format_time
 from ...sensing.extraction.burst import Burst
 from ..base import Context
 from ..sigmf.annotation import EXTENSION, GENERATOR
-from .folder import MARK, META, Folder
+from .folder import MARK, Folder
 
 DATATYPES = {"cf32": "cf32_le", "cu8": "cu8"}
 SIGMF_VERSION = "1.2.0"
@@ -46,7 +47,7 @@ def _rounded(value_db: float | None) -> float | None:
 class BurstFile:
     def __init__(self, folder: Folder, burst: Burst, datatype: str, context: Context) -> None:
         self._folder, self._burst, self._datatype, self._context = folder, burst, datatype, context
-        self._path: Path | None = None
+        self._draft: Path | None = None
         self._scale = 1.0 if datatype == "cf32" else 0.0  # Until the start has been seen
         self._unscaled: list[np.ndarray] = []
         self._count = self._metadata_bytes = 0
@@ -73,14 +74,15 @@ class BurstFile:
         if self._datatype == "cu8":
             values = np.nan_to_num(samples.view(np.float32) * self._scale)
             data = np.clip(np.rint(128 * values + 127.5), 0, 255).astype(np.uint8)
-        promised_bytes = 0 if self._path else len(self._metadata()) + METADATA_GROWTH_BYTES
+        promised_bytes = 0 if self._draft else len(self._metadata()) + METADATA_GROWTH_BYTES
         if not self._folder.take_room(data.nbytes, promised_bytes):
             self._is_cut_short = True
             return
         self._metadata_bytes += promised_bytes
-        self._path = self._path or self._folder.new_file(_stem(self._burst))
+        self._draft = self._draft or self._folder.new_draft(_stem(self._burst))
         # It is not kept open, since hundreds of signals may be on the air at once.
-        with errors_named(self._path), self._path.open("ab") as file:
+        with errors_named(self._draft), self._draft.open("r+b") as file:
+            file.seek(0, os.SEEK_END)
             file.write(data.data)
         self._count += len(samples)
 
@@ -88,11 +90,10 @@ class BurstFile:
         """Tells whether there is a recording."""
         if self._unscaled:
             self._choose_scale()
-        if not self._path:
+        if not self._draft:
             return False
-        path, metadata = self._path.with_suffix(META), self._metadata()
-        with errors_named(path), path.open("xb") as file:
-            file.write(metadata)
+        metadata = self._metadata()
+        self._folder.publish(self._draft, _stem(self._burst), metadata)
         self._folder.keep_promise(self._metadata_bytes, len(metadata))
         return True
 

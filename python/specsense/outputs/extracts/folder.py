@@ -7,14 +7,14 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
+from ...core.files import errors_named, numbered_names
 from ...core.targets import Targets, claimed
 
-DATA, META = ".sigmf-data", ".sigmf-meta"
+DATA, META, DRAFT = ".sigmf-data", ".sigmf-meta", ".sigmf-part"
 MARK = "specsense:extract"  # The key by which an extract's metadata is known
-_NAME = re.compile(r"[\dTZs.]+_-?[\d.]+M_[\d.]+k(-\d+)?\.sigmf-(data|meta)")
+_NAME = re.compile(r"[\dTZs.]+_-?[\d.]+M_[\d.]+k(-\d+)?\.sigmf-(data|meta|part)")
 RECOUNT_S = 1.0  # While it is full, it looks this often whether files have been taken away
 
 
@@ -56,6 +56,9 @@ class Folder:
         if any(map(targets.is_input, earlier)):
             raise ValueError(f"the input is one of the extracts in {path}: name another folder")
         self._outdated = earlier
+        if overwrite:  # A crash leaves drafts
+            drafts = (each for each in self._named_as_extracts() if each.suffix == DRAFT)
+            self._outdated += [each for each in drafts if not targets.is_input(each)]
 
     def prepare(self) -> None:
         """Once the input has proved good."""
@@ -97,12 +100,19 @@ class Folder:
         self._promised_bytes -= promised_bytes
         self._used_bytes += size_bytes
 
-    def new_file(self, stem: str) -> Path:
-        """Makes an empty file for samples, under a name that is free for its metadata too."""
-        for number in count(1):
-            path = self.path / (f"{stem}-{number}{DATA}" if number > 1 else stem + DATA)
-            if not os.path.lexists(path.with_suffix(META)):
-                with suppress(FileExistsError):
-                    path.touch(exist_ok=False)
-                    break
+    def new_draft(self, stem: str) -> Path:
+        """A hidden file, so that whoever takes files away takes none that is unfinished."""
+        path = next(
+            each for each in numbered_names(self.path / f".{stem}{DRAFT}") if not os.path.lexists(each)
+        )
+        path.touch(exist_ok=False)
         return path
+
+    def publish(self, draft: Path, stem: str, metadata: bytes) -> None:
+        """The metadata comes last, so a recording that has any is whole."""
+        for path in numbered_names(self.path / (stem + DATA)):
+            if not os.path.lexists(path) and not os.path.lexists(path.with_suffix(META)):
+                break
+        draft.rename(path)
+        with errors_named(path.with_suffix(META)), path.with_suffix(META).open("xb") as file:
+            file.write(metadata)

@@ -80,10 +80,20 @@ class Cutter:
             if self._advance(job, horizon):
                 del self._jobs[job.signal.id]
 
+    def finish(self) -> None:
+        """For a stream that will not go on: cuts what there is of every signal."""
+        self.history.set_complete(True)
+        for job in self._jobs.values():
+            count = min(job.signal.sample_count, self.history.end - job.signal.sample_start)
+            job.signal = replace(job.signal, phase="end", sample_count=count)
+        self.advance(self.history.end)
+
     def _advance(self, job: _Job, horizon: int) -> bool:
         """Tells whether the job is done."""
         signal = job.signal
         reached = horizon if signal.is_open else signal.sample_end
+        if self.history.is_complete and reached - self.history.end > signal.step_s * signal.rate_hz:
+            return False  # The flowgraph has stopped with the sensor ahead, and the rest comes if it goes on
         verdict = job.is_wanted or self.choice.takes_length(
             (reached - signal.sample_start) / signal.rate_hz, not signal.is_open
         )
@@ -154,7 +164,8 @@ class Cutter:
         except SamplesGone:
             self._report(signal, "some of its samples")
             job.lacks_start = True
-            return self._finish(job, burst, max(burst.position, self.history.start + burst.reach))
+            # The oldest samples would be gone again at once, and leave a trail of scraps.
+            return self._finish(job, burst, self.history.end)
         if not is_last:
             return False
         if end == stretch.end and stretch.ends_in_retune:  # What follows is another band's

@@ -94,9 +94,12 @@ class SampleHistory:
     def resume_at(self, sample: int) -> None:
         """After a restart the stream goes on there, which may be before its end or after it."""
         with self._changed:
-            if sample > self.end:
-                missing = np.zeros((sample - self.end) * self.sample_bytes, np.uint8)
-                self.append(missing, [Break(self.end, False)])
+            if sample > self.end + SLACK_SAMPLES:  # Too far to bridge, as when it joins a sensor late
+                self._starts, self._chunks, self._progress = [], [], sample
+            elif sample > self.end:
+                self.append(
+                    np.zeros((sample - self.end) * self.sample_bytes, np.uint8), [Break(self.end, False)]
+                )
             kept = bisect_right(self._starts, sample - 1)
             del self._starts[kept:], self._chunks[kept:], self._breaks[self._break_after(sample - 1) :]
             if kept:

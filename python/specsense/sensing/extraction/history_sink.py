@@ -9,7 +9,7 @@ from ...core.resolution import USUAL_FFT_SIZE
 from ...runtime.counting import SampleCount
 from ...runtime.errors import WORK_DONE, ReportsErrors, ends_run_on_error
 from ...runtime.internals import byte_sink
-from ...specsense_python import RestartWatch, StreamFollower
+from ...specsense_python import StreamFollower, input_has_ended, sensor_position
 from .history import Break, SampleHistory
 
 
@@ -26,25 +26,27 @@ class history_sink(ReportsErrors, byte_sink):
         self._history, self._on_samples = history, on_samples
         self._count = SampleCount()
         self._stream = StreamFollower(history.rate_hz, 0, USUAL_FFT_SIZE, follow_tags, follow_tags)
-        self._restarts = RestartWatch()
+        self._was_interrupted = False
         self._tuning = 0.0, history.rate_hz
 
     def start(self) -> bool:
-        lead = self._restarts.sensor_lead(self.to_basic_block())
-        if lead is None:
+        position = sensor_position(self.to_basic_block())
+        if position is None and self._was_interrupted:
             self.fail(
                 RuntimeError(
                     "after a restart the samples cannot be matched with the sensor's: "
                     "connect this block and one sensor to the same output, or make them anew"
                 )
             )
-        elif self._count.position + lead:
-            self._count.position += lead
+        if position is not None:
+            self._count.position = position
+        if self._count.position or self._history.end:
             self._history.resume_at(self._count.position)
         self._history.set_complete(False)
         return True
 
     def stop(self) -> bool:
+        self._was_interrupted = not input_has_ended(self.to_basic_block())
         self._history.set_complete(True)
         return True
 
