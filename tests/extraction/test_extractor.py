@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from extraction_support import TUNED_HZ, baseband, error_db, extract, run_extractor, signal, teller
-from gnuradio import specsense
+from gnuradio import blocks, gr, specsense
 from gnuradio.specsense.sensing.extraction.cutter import Cutter
 from gnuradio.specsense.sensing.extraction.filters import passband_for
 from gnuradio.specsense.sensing.extraction.history import SampleHistory
@@ -115,7 +115,7 @@ def test_a_burst_whose_samples_are_gone_is_reported(capfd):
     extractor = specsense.burst_extractor(RATE, history=0.1, piece=10)
     [rest] = run_extractor(source_of(iq), teller([(count, each) for each in news]), extractor)
     assert extractor.lost_bursts() == 2
-    assert "had left the history" in "".join(capfd.readouterr())
+    assert "are not in the history" in "".join(capfd.readouterr())
     assert rest["id"] == 2 and rest["lacks_start"] and error_of(rest, iq) < -35
 
 
@@ -139,6 +139,34 @@ def test_a_live_stream_that_outruns_the_cutter_is_never_held_up_and_the_loss_is_
     cutter.advance(history.end)
     assert [(each.sample_start, each.lacks_start) for each in bursts] == [(0, False), (10 * SECOND, True)]
     assert len(losses) == 1
+
+
+def test_samples_that_only_the_sensor_got_before_a_restart_are_reported_and_not_made_up():
+    history, pieces, losses = SampleHistory("cf32", RATE, 1, 0, live=False), [], []
+    cutter = Cutter(history, lambda *piece: pieces.append(piece), losses.append, passband_for, lambda _: 0)
+    history.append(np.ones(10_000, np.complex64).view(np.uint8), [])
+    history.resume_at(30_000)
+    history.append(np.full(10_000, 2, np.complex64).view(np.uint8), [])
+    cutter.hear(signal(1, 5000, 35_000, 0, 900e3))
+    cutter.advance(history.end)
+    got = [
+        (burst.sample_start, burst.lacks_start, iq.tolist()) for burst, iq, is_last in pieces if not is_last
+    ]
+    assert got == [(5000, False, [1] * 5000), (30_000, True, [2] * 5000)] and len(losses) == 1
+
+
+def test_after_a_restart_with_no_sensor_on_its_stream_it_refuses_to_guess():
+    top, extractor = gr.top_block(), specsense.burst_extractor(RATE)
+    source, sensor = blocks.null_source(gr.sizeof_gr_complex), teller([])
+    top.connect(source, sensor)
+    top.connect(source, extractor)
+    top.msg_connect(sensor, "signals", extractor, "signals")
+    top.start()
+    top.stop()
+    top.wait()
+    assert extractor.error is None
+    top.run()
+    assert "cannot be matched with the sensor's" in str(extractor.error)
 
 
 def test_margins_stop_at_a_retune_and_each_side_has_its_own_tuning():

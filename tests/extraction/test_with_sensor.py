@@ -151,6 +151,17 @@ def test_signals_that_overlap_in_the_channel_are_one_burst():
     assert 300_000 < 16 * len(sink.data()) < 300_000 + 0.06 * RATE
 
 
+def test_a_head_after_the_squelch_ends_an_endless_flowgraph(channel):
+    top, source = gr.top_block(), blocks.vector_source_c(channel[1].tolist(), True)
+    sensor, squelch = specsense.sensor(RATE), specsense.channel_squelch(RATE, OFFSET_HZ, 50e3)
+    head, sink = blocks.head(gr.sizeof_gr_complex, 100_000), blocks.vector_sink_c()
+    top.connect(source, sensor)
+    top.connect(source, squelch, head, sink)
+    top.msg_connect(sensor, "occupancy", squelch, "occupancy")
+    top.run()
+    assert len(sink.data()) == 100_000 and squelch.error is None and sensor.error is None
+
+
 def test_the_squelch_says_so_if_it_is_given_the_wrong_messages(channel):
     top, source, sensor = gr.top_block(), source_of(channel[1]), specsense.sensor(RATE)
     squelch = specsense.channel_squelch(RATE, OFFSET_HZ, 50e3)

@@ -26,6 +26,7 @@ class queue_source(gr.sync_block):
         self._queue: deque[tuple[np.ndarray, Tags]] = deque()
         self._changed = threading.Condition()
         self._is_closed = self._is_stopped = False
+        self.has_ended = False  # For good, as when a Head after it has had enough
         self.message_port_register_in(_WAKE)
         self.set_msg_handler(_WAKE, self.wake)
 
@@ -44,10 +45,11 @@ class queue_source(gr.sync_block):
         post(self, _WAKE)
 
     def start(self) -> bool:
-        self._is_closed = self._is_stopped = False
+        self.has_ended = self._is_closed = self._is_stopped = False
         return True
 
     def stop(self) -> bool:
+        self.has_ended = self.detail().done()
         with self._changed:
             self._is_stopped = True
             self._changed.notify_all()

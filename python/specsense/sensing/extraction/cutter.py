@@ -127,11 +127,13 @@ class Cutter:
         if not self.choice.takes_band(signal):
             job.resume, job.lacks_start = reached, True
             return False
-        if start < (oldest := self.history.start):
-            self._report(signal, "its first samples" if oldest < reached else "its samples")
-            job.resume, job.lacks_start = oldest, True
+        oldest, stretch = self.history.start, self.history.stretch_at(start)
+        if start < oldest or stretch.is_missing:
+            kept = oldest if start < oldest else int(stretch.end)
+            self._report(signal, "some of its samples" if kept < reached else "its samples")
+            job.resume, job.lacks_start = kept, True
             return self._begin(job, reached)
-        passband, stretch = self.passband_for(signal), self.history.stretch_at(start)
+        passband = self.passband_for(signal)
         readable_from = max(stretch.start, oldest)
         if job.resume is None:
             start = max(start - margin_samples(signal, self.margin_s_for(passband)), readable_from)
@@ -189,5 +191,5 @@ class Cutter:
     def _report(self, signal: Signal, what: str) -> None:
         self.on_loss(
             f"the signal at {format_hz(signal.center_hz, 7)} from sample {signal.sample_start} "
-            f"lacks {what}, which had left the history"
+            f"lacks {what}, which are not in the history"
         )

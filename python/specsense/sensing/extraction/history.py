@@ -21,6 +21,7 @@ class Break(NamedTuple):
 
     sample: int
     is_retune: bool
+    is_missing: bool = False  # The samples from here to the next break never came
 
 
 class Stretch(NamedTuple):
@@ -29,6 +30,7 @@ class Stretch(NamedTuple):
     start: int
     end: float
     ends_in_retune: bool
+    is_missing: bool
 
 
 class SampleHistory:
@@ -94,12 +96,9 @@ class SampleHistory:
     def resume_at(self, sample: int) -> None:
         """After a restart the stream goes on there, which may be before its end or after it."""
         with self._changed:
-            if sample > self.end + SLACK_SAMPLES:  # Too far to bridge, as when it joins a sensor late
-                self._starts, self._chunks, self._progress = [], [], sample
-            elif sample > self.end:
-                self.append(
-                    np.zeros((sample - self.end) * self.sample_bytes, np.uint8), [Break(self.end, False)]
-                )
+            if sample > self.end:
+                self._breaks.append(Break(self.end, False, is_missing=True))
+                self._progress = max(self._progress, sample - SLACK_SAMPLES)
             kept = bisect_right(self._starts, sample - 1)
             del self._starts[kept:], self._chunks[kept:], self._breaks[self._break_after(sample - 1) :]
             if kept:
@@ -132,10 +131,10 @@ class SampleHistory:
     def stretch_at(self, sample: int) -> Stretch:
         with self._changed:
             index = max(self._break_after(sample), 1)
-            start = self._breaks[index - 1].sample
+            start, _, is_missing = self._breaks[index - 1]
             if index < len(self._breaks):
-                return Stretch(start, *self._breaks[index])
-            return Stretch(start, self.end if self.is_complete else math.inf, False)
+                return Stretch(start, self._breaks[index].sample, self._breaks[index].is_retune, is_missing)
+            return Stretch(start, self.end if self.is_complete else math.inf, False, is_missing)
 
     def read(self, start: int, end: int) -> np.ndarray | None:
         """The bytes of samples that have come, or None if some of them are gone."""

@@ -14,13 +14,16 @@ from .history import Break, SampleHistory
 
 
 class history_sink(ReportsErrors, byte_sink):
-    """Appends its input to a history, with the breaks that a sensor sees in the same tags."""
+    """Appends its input to a history, with the breaks that a sensor sees in the same tags.
+
+    `on_samples` is called after each, and tells whether more are wanted.
+    """
 
     def __init__(
         self,
         history: SampleHistory,
         follow_tags: bool = True,
-        on_samples: Callable[[], object] = lambda: None,
+        on_samples: Callable[[], bool] = lambda: True,
     ) -> None:
         super().__init__("specsense_history_sink", history.sample_bytes)
         self._history, self._on_samples = history, on_samples
@@ -59,8 +62,7 @@ class history_sink(ReportsErrors, byte_sink):
         count = len(data) // self._history.sample_bytes
         self._history.append(data, self._breaks(self._count.tags(self, count), count))
         self._count.position += count
-        self._on_samples()
-        return count
+        return count if self._on_samples() else WORK_DONE
 
     def _breaks(self, tags: list[gr.tag_t], count: int) -> list[Break]:
         breaks = []

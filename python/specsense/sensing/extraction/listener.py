@@ -44,14 +44,15 @@ class listener(record_sink):
 
     def report_loss(self, message: str) -> None:
         self.lost_bursts += 1
-        self.logger.warn(f"{message}; a longer `history` keeps more")
+        self.logger.warn(f"{message}; if the flowgraph was not interrupted, raise `history`")
 
-    def wake(self) -> None:
-        """From the stream's thread."""
+    def wake(self) -> bool:
+        """From the stream's thread. Tells whether more samples are wanted."""
         if abs(self.history.end - self._woken_at) >= min(WAKE_S * self.history.rate_hz, WAKE_SAMPLES):
             self._woken_at = self.history.end
             if not self.to_basic_block().nmsgs(_WAKE):
                 post(self, _WAKE)
+        return True
 
     def handle(self, message: Any) -> None:
         super().handle(message)

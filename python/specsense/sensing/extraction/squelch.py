@@ -53,6 +53,9 @@ class _channel_watch(listener):
             raise ValueError("the squelch takes the occupancy messages of a sensor that does not sweep")
         return record
 
+    def wake(self) -> bool:
+        return super().wake() and not self.source.has_ended
+
     def horizon(self, newest: int) -> int:
         return self._spells.horizon
 
