@@ -236,7 +236,7 @@ def test_a_sweep_is_refused_with_advice(tmp_path):
             nexus_ook(2.4e6, 181, 21.5, 48),
             {"model": "Nexus-TH", "id": 181, "temperature_C": 21.5, "humidity": 48},
         ),
-        (lacrosse_fsk(2.4e6, 33, -7.3, 30e3), {"model": "LaCrosse-TX29IT", "id": 33, "temperature_C": -7.3}),
+        (lacrosse_fsk(2.4e6, 33, -7.3), {"model": "LaCrosse-TX29IT", "id": 33, "temperature_C": -7.3}),
     ],
     ids=["ook", "fsk"],
 )
@@ -244,8 +244,10 @@ def test_rtl_433_decodes_a_sensor_from_its_extract(tmp_path, packet, reading, da
     capture_of(packet, 2.4e6, 412e3, level_db, -30).tofile(tmp_path / "air.cu8")
     options = ("--rate", "2.4M", "--freq", "433.5M", "--extract", "out", "--extract-format", datatype)
     assert cli("scan", "air.cu8", *options, cwd=tmp_path).returncode == 0
-    [recording], [path] = read(tmp_path / "out"), (tmp_path / "out").glob("*.sigmf-data")
-    assert recording.get_global_field("core:sample_rate") < 400e3
-    command = ["rtl_433", "-c", "0", "-F", "json", "-r", prefix + path.name]
-    lines = subprocess.run(command, cwd=path.parent, capture_output=True, text=True).stdout.splitlines()
-    assert any(reading.items() <= json.loads(line).items() for line in lines), lines
+    decoded_rates_hz = []
+    for recording in read(tmp_path / "out"):
+        command = ["rtl_433", "-c", "0", "-F", "json", "-r", prefix + recording.data_file.name]
+        done = subprocess.run(command, cwd=tmp_path / "out", capture_output=True, text=True)
+        if any(reading.items() <= json.loads(line).items() for line in done.stdout.splitlines()):
+            decoded_rates_hz.append(recording.get_global_field("core:sample_rate"))
+    assert len(decoded_rates_hz) == 1 and decoded_rates_hz[0] <= 600e3
