@@ -23,24 +23,18 @@ gr_complex phasor(double cycles)
 
 } // namespace
 
-struct downconverter::filters {
-    filter::kernel::fir_filter_ccf first, second;
-};
-
 downconverter::downconverter(double shift,
                              int decimation,
                              const std::vector<float>& first_taps,
                              const std::vector<float>& second_taps)
     : d_shift(shift), d_decimation(decimation),
       d_reach(first_taps.size() / 2 + second_taps.size() / 2 * decimation),
-      d_filters(new filters{first_taps, second_taps})
+      d_first_taps(first_taps), d_second_taps(second_taps)
 {
     require(decimation >= 1, "the decimation is {}: use 1 or more", decimation);
     require(first_taps.size() % 2 && second_taps.size() % 2,
             "a filter needs an odd number of taps, so that its delay is whole");
 }
-
-downconverter::~downconverter() = default;
 
 size_t downconverter::output_count(size_t input_count) const
 {
@@ -55,7 +49,7 @@ void downconverter::convert(const void* input,
                             int64_t index,
                             size_t before,
                             size_t after,
-                            gr_complex* output)
+                            gr_complex* output) const
 {
     const size_t outputs = output_count(before + count + after);
     if (!outputs)
@@ -80,10 +74,12 @@ void downconverter::convert(const void* input,
         oscillator.rotateN(samples, samples, part);
     }
 
-    const size_t between = outputs + d_filters->second.ntaps() - 1;
+    // Made for each call, since two threads cannot share a kernel.
+    filter::kernel::fir_filter_ccf first(d_first_taps), second(d_second_taps);
+    const size_t between = outputs + second.ntaps() - 1;
     decimated.resize(std::max(decimated.size(), between));
-    d_filters->first.filterNdec(decimated.data(), shifted.data(), between, d_decimation);
-    d_filters->second.filterN(output, decimated.data(), outputs);
+    first.filterNdec(decimated.data(), shifted.data(), between, d_decimation);
+    second.filterN(output, decimated.data(), outputs);
 }
 
 } // namespace gr::specsense

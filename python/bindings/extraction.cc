@@ -11,7 +11,7 @@ namespace
 
 using samples = py::array_t<gr_complex, py::array::c_style | py::array::forcecast>;
 
-samples convert(downconverter& converter,
+samples convert(const downconverter& converter,
                 const py::array_t<uint8_t, py::array::c_style>& bytes,
                 const std::string& format_name,
                 int64_t index,

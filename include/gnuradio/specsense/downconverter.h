@@ -11,8 +11,9 @@ namespace gr::specsense
  * call.
  *
  * It keeps nothing from one call to the next, so any part of a stream can be cut alone,
- * and the parts join. The first filter decimates, and need only keep aliases out. The
- * second gives the band its edges, at the lower rate, where that costs less.
+ * by any thread, and the parts join. The first filter decimates, and need only keep
+ * aliases out. The second gives the band its edges, at the lower rate, where that costs
+ * less.
  */
 class SPECSENSE_API downconverter
 {
@@ -22,7 +23,6 @@ public:
                   int decimation,
                   const std::vector<float>& first_taps,
                   const std::vector<float>& second_taps);
-    ~downconverter();
 
     //! An output depends on this many inputs on each side of the one that it stands for.
     size_t reach() const { return d_reach; }
@@ -40,14 +40,13 @@ public:
                  int64_t index,
                  size_t before,
                  size_t after,
-                 gr_complex* output);
+                 gr_complex* output) const;
 
 private:
-    struct filters;
     const double d_shift;
     const int d_decimation;
     const size_t d_reach;
-    const std::unique_ptr<filters> d_filters;
+    const std::vector<float> d_first_taps, d_second_taps;
 };
 
 } // namespace gr::specsense

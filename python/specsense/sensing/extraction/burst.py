@@ -1,7 +1,10 @@
 """One unbroken run of a signal's samples, with one filter and one rate."""
 
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +14,18 @@ from ...core.records import Signal
 from .filters import Passband
 from .history import SampleHistory
 
-STEP_SAMPLES = 1 << 16  # Filtered at a time, which fit in the processor's cache
+STEP_SAMPLES = 1 << 17  # Filtered at a time, which fit in the processor's cache
 STEP_REACHES = 16  # Each step reads the filter's reach twice over, so a long filter needs long steps
+STEPS_AT_ONCE, MOST_THREADS = 32, 8
+
+_threads = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_THREADS), "specsense filters")
+
+
+def _in_parallel(convert: Callable[[int], np.ndarray], positions: range) -> Iterator[np.ndarray]:
+    if len(positions) > 1:
+        with suppress(RuntimeError):  # A pool takes no work once the main thread has ended
+            return _threads.map(convert, positions)
+    return map(convert, positions)
 
 
 def starting_at(signal: Signal, sample: int) -> Signal:
@@ -60,16 +73,20 @@ class Burst:
 
     def cut(self, history: SampleHistory, until: int, readable_to: float) -> Iterator[np.ndarray]:
         """The outputs for the inputs before `until`. The filters take zeros from `readable_to` on."""
-        step = max(STEP_SAMPLES, STEP_REACHES * self.reach)
-        while self.position < until:
-            count = math.ceil(min(until - self.position, step) / self.passband.decimation)
-            start = self.position - self.reach
-            end = self.position + (count - 1) * self.passband.decimation + self.reach + 1
+        decimation = self.passband.decimation
+        step = math.ceil(max(STEP_SAMPLES, STEP_REACHES * self.reach) / decimation) * decimation
+
+        def convert(position: int) -> np.ndarray:
+            count = math.ceil(min(until - position, step) / decimation)
+            start, end = position - self.reach, position + (count - 1) * decimation + self.reach + 1
             first, last = max(start, self.readable_from), int(min(end, readable_to))
             data = history.read(first, last)
             if data is None:
                 raise SamplesGone
-            self.count += count
-            yield self._converter.convert(
-                data, history.format, first - self.sample_start, first - start, end - last
-            )
+            index = first - self.sample_start
+            return self._converter.convert(data, history.format, index, first - start, end - last)
+
+        while self.position < until:
+            for samples in _in_parallel(convert, range(self.position, until, step)[:STEPS_AT_ONCE]):
+                self.count += len(samples)
+                yield samples
