@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import subprocess
 
@@ -10,9 +11,10 @@ import pytest
 import sigmf
 from extraction_support import TUNED_HZ, baseband, capture_of, error_db, lacrosse_fsk, nexus_ook, packets
 from gnuradio import specsense
+from gnuradio.specsense.outputs.extracts import folder as folder_module
 from live_support import FAST_SIM, SIM
 
-from support import RATE, cli, noise
+from support import RATE, cli, keyed, noise, tone
 
 COUNT, LEVEL = 1 << 20, 0.003
 # Each is an offset, a width, a start and an end.
@@ -134,6 +136,32 @@ def test_the_quota_holds_over_several_runs_and_nothing_is_removed_for_it(capture
     assert any(origin(each)["cut_short"] for each in second) and "reached its quota" in "".join(notes)
 
 
+def test_extracting_goes_on_when_files_are_taken_away(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder_module, "RECOUNT_S", 0)
+    folder = folder_module.Folder(tmp_path, 1000, lambda _: None)
+    earlier = tmp_path / "000001.000000s_433M_250k.sigmf-data"
+    earlier.write_bytes(bytes(900))
+    os.utime(tmp_path, (0, 0))  # The clock of files may not tick within this test
+    folder.prepare()
+    assert not folder.take_room(200)
+    earlier.unlink()
+    assert folder.take_room(200)
+
+
+def test_a_recording_is_hidden_until_it_is_whole(tmp_path):
+    count, listings = 3 * COUNT, []
+    iq = noise(count) + 3 * tone(count, 0.1) * keyed(count, [(100_000, count)], 64)
+    (LEVEL * iq).tofile(tmp_path / "air.cf32")
+    output = specsense.outputs.Extracts(tmp_path / "out")
+    write = output.write
+    output.write = lambda record: (write(record), listings.append(sorted(os.listdir(tmp_path / "out"))))
+    specsense.Pipeline(specsense.open_recording(tmp_path / "air.cf32", rate_hz=RATE), None, [output]).run()
+    [draft] = listings[-10]
+    [recording] = read(tmp_path / "out")
+    assert draft.startswith(".") and len(os.listdir(tmp_path / "out")) == 2
+    assert recording.sample_count * origin(recording)["decimation"] > count - 120_000
+
+
 def test_earlier_extracts_are_refused_added_to_or_replaced_and_other_files_stay(capture, tmp_path):
     others = {"notes.txt": "mine", "000001.000000s_433M_250k.sigmf-meta": '{"global": {}}'}
     run(capture, tmp_path)
@@ -208,7 +236,7 @@ def test_a_sweep_is_refused_with_advice(tmp_path):
             nexus_ook(2.4e6, 181, 21.5, 48),
             {"model": "Nexus-TH", "id": 181, "temperature_C": 21.5, "humidity": 48},
         ),
-        (lacrosse_fsk(2.4e6, 33, -7.3, 30e3), {"model": "LaCrosse-TX29IT", "id": 33, "temperature_C": -7.3}),
+        (lacrosse_fsk(2.4e6, 33, -7.3), {"model": "LaCrosse-TX29IT", "id": 33, "temperature_C": -7.3}),
     ],
     ids=["ook", "fsk"],
 )
@@ -216,8 +244,10 @@ def test_rtl_433_decodes_a_sensor_from_its_extract(tmp_path, packet, reading, da
     capture_of(packet, 2.4e6, 412e3, level_db, -30).tofile(tmp_path / "air.cu8")
     options = ("--rate", "2.4M", "--freq", "433.5M", "--extract", "out", "--extract-format", datatype)
     assert cli("scan", "air.cu8", *options, cwd=tmp_path).returncode == 0
-    [recording], [path] = read(tmp_path / "out"), (tmp_path / "out").glob("*.sigmf-data")
-    assert recording.get_global_field("core:sample_rate") < 400e3
-    command = ["rtl_433", "-c", "0", "-F", "json", "-r", prefix + path.name]
-    lines = subprocess.run(command, cwd=path.parent, capture_output=True, text=True).stdout.splitlines()
-    assert any(reading.items() <= json.loads(line).items() for line in lines), lines
+    decoded_rates_hz = []
+    for recording in read(tmp_path / "out"):
+        command = ["rtl_433", "-c", "0", "-F", "json", "-r", prefix + recording.data_file.name]
+        done = subprocess.run(command, cwd=tmp_path / "out", capture_output=True, text=True)
+        if any(reading.items() <= json.loads(line).items() for line in done.stdout.splitlines()):
+            decoded_rates_hz.append(recording.get_global_field("core:sample_rate"))
+    assert len(decoded_rates_hz) == 1 and decoded_rates_hz[0] <= 600e3

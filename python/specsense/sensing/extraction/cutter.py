@@ -80,10 +80,20 @@ class Cutter:
             if self._advance(job, horizon):
                 del self._jobs[job.signal.id]
 
+    def finish(self) -> None:
+        """For a stream that will not go on: cuts what there is of every signal."""
+        self.history.set_complete(True)
+        for job in self._jobs.values():
+            count = min(job.signal.sample_count, self.history.end - job.signal.sample_start)
+            job.signal = replace(job.signal, phase="end", sample_count=count)
+        self.advance(self.history.end)
+
     def _advance(self, job: _Job, horizon: int) -> bool:
         """Tells whether the job is done."""
         signal = job.signal
         reached = horizon if signal.is_open else signal.sample_end
+        if self.history.is_complete and reached - self.history.end > signal.step_s * signal.rate_hz:
+            return False  # The flowgraph has stopped with the sensor ahead, and the rest comes if it goes on
         verdict = job.is_wanted or self.choice.takes_length(
             (reached - signal.sample_start) / signal.rate_hz, not signal.is_open
         )
@@ -117,11 +127,13 @@ class Cutter:
         if not self.choice.takes_band(signal):
             job.resume, job.lacks_start = reached, True
             return False
-        if start < (oldest := self.history.start):
-            self._report(signal, "its first samples" if oldest < reached else "its samples")
-            job.resume, job.lacks_start = oldest, True
+        oldest, stretch = self.history.start, self.history.stretch_at(start)
+        if start < oldest or stretch.is_missing:
+            kept = oldest if start < oldest else int(stretch.end)
+            self._report(signal, "some of its samples" if kept < reached else "its samples")
+            job.resume, job.lacks_start = kept, True
             return self._begin(job, reached)
-        passband, stretch = self.passband_for(signal), self.history.stretch_at(start)
+        passband = self.passband_for(signal)
         readable_from = max(stretch.start, oldest)
         if job.resume is None:
             start = max(start - margin_samples(signal, self.margin_s_for(passband)), readable_from)
@@ -154,7 +166,8 @@ class Cutter:
         except SamplesGone:
             self._report(signal, "some of its samples")
             job.lacks_start = True
-            return self._finish(job, burst, max(burst.position, self.history.start + burst.reach))
+            # The oldest samples would be gone again at once, and leave a trail of scraps.
+            return self._finish(job, burst, self.history.end)
         if not is_last:
             return False
         if end == stretch.end and stretch.ends_in_retune:  # What follows is another band's
@@ -178,5 +191,5 @@ class Cutter:
     def _report(self, signal: Signal, what: str) -> None:
         self.on_loss(
             f"the signal at {format_hz(signal.center_hz, 7)} from sample {signal.sample_start} "
-            f"lacks {what}, which had left the history"
+            f"lacks {what}, which are not in the history"
         )
