@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "association.h"
 #include "lobes.h"
+#include "statistics.h"
 
 namespace gr::specsense
 {
@@ -49,7 +50,8 @@ bool holds_new_signal(const frame_view& frame,
     bool are_settled = true;
     int covered_to = part.reach.first;
     for (const track* each : known) {
-        if (each->frames() == 1 && each->is_on() && !each->is_faint())
+        if (each->frames() == 1 && each->is_on() && !each->is_faint() &&
+            part.power < square(NEW_POWER_RATIO) * each->level())
             return false; // That frame may have held no more than this signal's edge
         are_settled &= each->is_settled();
         const auto bins = each->extent().widened(1).within({covered_to, part.reach.end});
@@ -84,6 +86,14 @@ void nest(frame_view& frame, track& inner, track& outer)
     }
 }
 
+//! `lower` counts the frames that they have shared.
+bool are_one(const frame_view& frame, const track& lower, const track& upper)
+{
+    const int frames = std::min(lower.frames(), upper.frames());
+    const int needed = frames == 1 ? 1 : std::clamp(frames / 2, 2, JOINING_FRAMES);
+    return began_together(frame, lower, upper) && lower.joined_frames > needed;
+}
+
 //! Merges those that have proved to be parts of one signal, and drops mere candidates.
 void merge_parts(const frame_view& frame, std::vector<track*>& side_by_side)
 {
@@ -93,11 +103,7 @@ void merge_parts(const frame_view& frame, std::vector<track*>& side_by_side)
         const bool both_real = last && last->is_real() && next->is_real();
         if (both_real)
             last->joined_frames += 2;
-        if (!last ||
-            (both_real &&
-             (!began_together(frame, *last, *next) ||
-              2 * (last->joined_frames - 1) <
-                  std::min({last->frames(), next->frames(), 2 * JOINING_FRAMES})))) {
+        if (!last || (both_real && !are_one(frame, *last, *next))) {
             kept.push_back(next);
             continue;
         }
@@ -131,6 +137,21 @@ void share_out(frame_view& frame,
                 each->discard();
         return;
     }
+    // One that is far weaker than another is not what the segment continues.
+    const track* strongest =
+        known.empty()
+            ? nullptr
+            : *std::max_element(known.begin(), known.end(), [](auto* a, auto* b) {
+                  return a->usual_power() < b->usual_power();
+              });
+    const auto is_swamped = [&](track* each) {
+        const bool swamped =
+            each != strongest && each->frames() > 1 && strongest->frames() == 1 &&
+            frame.excess(each->band()) > NEW_POWER_RATIO * each->usual_power();
+        each->seen.is_covered |= swamped;
+        return swamped;
+    };
+    known.erase(std::remove_if(known.begin(), known.end(), is_swamped), known.end());
     std::vector<track*> outer;
     std::vector<std::pair<track*, track*>> nested;
     for (track* each : known) {

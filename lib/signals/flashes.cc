@@ -17,13 +17,15 @@ constexpr float MOST_CELL_RATIO = 3;
 constexpr float LIFTED_RATIO = 1.4f;
 constexpr int LEAST_CELLS = 32, LEAST_ROWS = 5;
 // A pulse that is shorter than a window shows in up to three, and two may follow closely.
-constexpr int MOST_ROWS = 4;
+constexpr int MOST_ROWS = 4, MOST_EDGE_ROWS = 2;
+constexpr float USUAL_QUANTILE = 0.4f;
 // Cells that are usually 3 dB over the floor hold another signal, which says nothing.
 constexpr float QUIET_RATIO = 2;
 // Nine tenths of its power take half of the span, and its mean SNR is 2 dB or more.
 constexpr double WIDTH_TAIL = 0.05, LEAST_SPAN_SHARE = 0.5, LEAST_SNR = 1.5;
 // Its median cell has a fifth of the mean or more, which two tones do not give.
 constexpr float LEAST_TYPICAL_SHARE = 0.2f;
+constexpr int CARRIER_CELLS = 2; // These are left out of that mean
 // 30 dB under a signal that is on at the time, it may be that one's key click.
 constexpr float CLICK_SHARE = 1e-3f;
 // A click is too short to measure, has no edges and no carrier. A cell of a random
@@ -48,25 +50,52 @@ bool fills_passband(const frame_view& view, bin_edges edges)
     return edges.high - edges.low > PASSBAND_SHARE * (passband.high - passband.low);
 }
 
+//! It is taken to be as long as a pulse with its peak power and its energy.
+burst timed(const frame_view& view, bin_range rows, const std::vector<float>& powers)
+{
+    const float peak = *std::max_element(powers.begin(), powers.end());
+    burst flash;
+    double moment = 0;
+    for (int row = rows.first; row < rows.end; row++) {
+        const double on_s =
+            std::max(powers[row - rows.first], 0.0f) / peak * view.row_length_s(row);
+        flash.on_s += on_s;
+        moment +=
+            on_s * (view.row_begin(row) - view.begin() + view.row_length_s(row) / 2);
+    }
+    const auto at = [&](double offset_s) {
+        return view.begin().towards(view.end(),
+                                    (moment / flash.on_s + offset_s) / view.length_s());
+    };
+    flash.start = at(-flash.on_s / 2);
+    flash.end = at(flash.on_s / 2);
+    flash.step_s = view.row_length_s(rows.first);
+    return flash;
+}
+
 } // namespace
+
+float flash_finder::lift_of(const frame_inputs& frame, int row, bin_range cells) const
+{
+    return capped_sum(frame.slices + row * cell_count(frame.size) + cells.first,
+                      d_weights.data() + cells.first,
+                      cells.size());
+}
 
 void flash_finder::find_lifted_rows(const frame_inputs& frame, bin_range cells)
 {
-    const int count = cell_count(frame.size);
-    d_weights.resize(count);
+    d_weights.resize(cell_count(frame.size));
     cell_means(frame.spectrum, frame.size, d_weights.data());
     for (float& weight : d_weights)
         weight = 1 / weight;
-    std::vector<float> sums;
+    std::vector<float> lifts;
     for (int row = 0; row < d_rows; row++)
-        sums.push_back(capped_sum(frame.slices + row * count + cells.first,
-                                  d_weights.data() + cells.first,
-                                  cells.size()));
-    std::vector<float> ordered = sums;
-    const float least = LIFTED_RATIO * quantile(ordered, 0.4f);
+        lifts.push_back(lift_of(frame, row, cells));
+    std::vector<float> ordered = lifts;
+    d_least_lift = LIFTED_RATIO * quantile(ordered, USUAL_QUANTILE);
     d_lifted.clear();
-    for (const float sum : sums)
-        d_lifted.push_back(sum > least);
+    for (const float lift : lifts)
+        d_lifted.push_back(lift > d_least_lift);
 }
 
 std::optional<burst> flash_finder::measure(frame_view& view,
@@ -76,102 +105,111 @@ std::optional<burst> flash_finder::measure(frame_view& view,
 {
     const int count = cell_count(frame.size);
     const bin_range bins{CELL_BINS * cells.first, CELL_BINS * cells.end};
-    std::vector<float> excess(bins.size()), by_row(rows.size()), quiet_cells;
-    float strongest = 0, highest = 0, total = 0;
+    std::vector<float> excess(bins.size()), by_row(rows.size()), energies, quiet_energies;
+    float strongest = 0;
     for (int c = cells.first; c < cells.end; c++) {
         const bool is_quiet =
             d_usual[c] < QUIET_RATIO * frame.floor[CELL_BINS * c + CELL_BINS / 2];
-        float sum = 0;
+        float energy = 0;
         for (int row = rows.first; row < rows.end; row++) {
             const float power = frame.slices[row * count + c];
             strongest = std::max(strongest, power);
             by_row[row - rows.first] += is_quiet ? power - d_usual[c] : 0;
-            sum += (power - d_usual[c]) * view.row_length_s(row);
+            energy += (power - d_usual[c]) * view.row_length_s(row);
         }
-        highest = std::max(highest, sum);
-        total += sum;
+        energies.push_back(energy);
         if (is_quiet) {
-            std::fill_n(excess.begin() + CELL_BINS * (c - cells.first), CELL_BINS, sum);
-            quiet_cells.push_back(sum);
+            std::fill_n(
+                excess.begin() + CELL_BINS * (c - cells.first), CELL_BINS, energy);
+            quiet_energies.push_back(energy);
         }
     }
     const auto [low, high] = occupied(excess.data(), bins, WIDTH_TAIL);
-    if (quiet_cells.size() < LEAST_SPAN_SHARE * cells.size() ||
+    if (quiet_energies.size() < LEAST_SPAN_SHARE * cells.size() ||
         high - low < LEAST_SPAN_SHARE * bins.size())
         return {};
 
-    // It is taken to be as long as a pulse of its peak power and its energy.
-    const float peak = *std::max_element(by_row.begin(), by_row.end());
-    burst flash;
-    double middle_s = 0;
-    for (int row = rows.first; row < rows.end; row++) {
-        const double on_s =
-            std::max(by_row[row - rows.first], 0.0f) / peak * view.row_length_s(row);
-        flash.on_s += on_s;
-        middle_s +=
-            on_s * (view.row_begin(row) - view.begin() + view.row_length_s(row) / 2);
-    }
-    middle_s /= flash.on_s;
-    const float typical = quantile(quiet_cells, 0.5f);
-    const float mean = std::accumulate(quiet_cells.begin(), quiet_cells.end(), 0.0f) /
-                       quiet_cells.size();
-    if (typical < LEAST_TYPICAL_SHARE * std::max<float>(mean, total / cells.size()) ||
+    burst flash = timed(view, rows, by_row);
+    const float typical = quantile(quiet_energies, 0.5f);
+    std::partial_sort(energies.begin(),
+                      energies.begin() + CARRIER_CELLS,
+                      energies.end(),
+                      std::greater());
+    const float mean =
+        std::accumulate(energies.begin() + CARRIER_CELLS, energies.end(), 0.0f) /
+        energies.size();
+    if (typical < LEAST_TYPICAL_SHARE * mean ||
         !(typical > CLICK_SHARE * strongest * flash.on_s))
         return {};
     for (float& value : excess)
         value /= flash.on_s;
     flash.spectrum.add(view, bins, excess.data(), flash.on_s);
-    flash.start =
-        view.begin().towards(view.end(), (middle_s - flash.on_s / 2) / view.length_s());
-    flash.end =
-        view.begin().towards(view.end(), (middle_s + flash.on_s / 2) / view.length_s());
-    flash.step_s = view.row_length_s(rows.first);
     // Where clicks were blanked that outweigh it, it is what is left of one.
-    const bool is_click = flash.on_s < CLICK_WINDOWS / view.bin_hz() &&
-                          highest < CARRIER_RATIO * typical &&
-                          fills_passband(view, flash.spectrum.edges());
-    flash.is_real = !is_click && view.blanked_energy() < flash.spectrum.energy() &&
-                    flash.snr() > LEAST_SNR &&
+    const bool is_click = energies.front() < CARRIER_RATIO * typical &&
+                          (view.blanked_energy() > flash.spectrum.energy() ||
+                           (flash.on_s < CLICK_WINDOWS / view.bin_hz() &&
+                            fills_passband(view, flash.spectrum.edges())));
+    flash.is_real = !is_click && flash.snr() > LEAST_SNR &&
                     view.evidence(flash.spectrum.edges().bins()) > LEAST_EVIDENCE;
     return flash;
 }
 
-std::vector<burst> flash_finder::find(frame_view& view, const frame_inputs& frame)
+void flash_finder::learn_usual(const frame_inputs& frame)
 {
-    d_rows = slicing{int(frame.header.fft_count)}.count() + 1;
-    const bin_range cells{(view.watched().first + CELL_BINS - 1) / CELL_BINS,
-                          view.watched().end / CELL_BINS};
-    if (!frame.slices || d_rows < LEAST_ROWS || cells.size() < LEAST_CELLS)
-        return {};
-    const bool ended_lifted = !d_lifted.empty() && d_lifted.back() && !d_taken.back();
-    d_taken.assign(d_rows, false);
-    find_lifted_rows(frame, cells);
-    if (std::find(d_lifted.begin(), d_lifted.end(), true) == d_lifted.end())
-        return {};
-
     const int count = cell_count(frame.size);
     const int usual_rows = std::count(d_lifted.begin() + 1, d_lifted.end(), false);
     d_usual.assign(count, 0);
     for (int row = 1; row < d_rows; row++)
         for (int c = 0; !d_lifted[row] && c < count; c++)
             d_usual[c] += frame.slices[row * count + c] / usual_rows;
+}
+
+std::vector<burst> flash_finder::find(frame_view& view, const frame_inputs& frame)
+{
+    const bin_range cells{(view.watched().first + CELL_BINS - 1) / CELL_BINS,
+                          view.watched().end / CELL_BINS};
+    const int row_count = slicing{int(frame.header.fft_count)}.count() + 1;
+    auto pending = std::exchange(d_pending, std::nullopt);
+    const bool follows_on = frame.header.has_boundary && d_rows == row_count;
+    d_rows = row_count;
+    d_has_taken = false;
+    if (!frame.slices || d_rows < LEAST_ROWS || cells.size() < LEAST_CELLS)
+        return {};
+
+    // What touched the last frame's end was a flash, unless it goes on.
     std::vector<burst> flashes;
-    // What touches an end of the frame may be part of something longer.
-    for (int first = 0; first < d_rows; first++) {
-        if (!d_lifted[first] || (first ? d_lifted[first - 1] : ended_lifted))
+    const bool ended_lifted = follows_on && !d_lifted.empty() && d_lifted.back();
+    const bool has_tail =
+        pending && follows_on && lift_of(frame, MOST_EDGE_ROWS, cells) < d_least_lift;
+    if (has_tail && pending->is_real)
+        flashes.push_back(std::move(*pending));
+    find_lifted_rows(frame, cells);
+    if (std::find(d_lifted.begin(), d_lifted.end(), true) == d_lifted.end())
+        return flashes;
+
+    learn_usual(frame);
+    d_taken.assign(d_rows, false);
+    for (int first = !frame.header.has_boundary; first < d_rows; first++) {
+        if (!d_lifted[first] || (first && d_lifted[first - 1]))
             continue;
         const bin_range rows{
             first,
             int(std::find(d_lifted.begin() + first, d_lifted.end(), false) -
                 d_lifted.begin())};
-        if (rows.size() > std::min(MOST_ROWS, d_rows / 2) ||
-            (first <= 1 && !frame.header.has_boundary))
+        const bool at_start = !first || (first == 1 && !frame.header.has_boundary),
+                   at_end = rows.end == d_rows;
+        std::optional<burst> flash;
+        if (rows.size() <= (at_end ? MOST_EDGE_ROWS : std::min(MOST_ROWS, d_rows / 2)) &&
+            !(at_start && (ended_lifted || !follows_on)))
+            flash = measure(view, frame, rows, cells);
+        if (!flash && !(at_start && has_tail))
             continue;
-        if (auto flash = measure(view, frame, rows, cells);
-            flash && (rows.end < d_rows || !flash->is_real)) {
-            std::fill(d_taken.begin() + rows.first, d_taken.begin() + rows.end, true);
+        std::fill(d_taken.begin() + rows.first, d_taken.begin() + rows.end, true);
+        d_has_taken = true;
+        if (at_end)
+            d_pending = std::move(flash);
+        else if (flash && flash->is_real)
             flashes.push_back(std::move(*flash));
-        }
     }
     return flashes;
 }

@@ -12,6 +12,7 @@ namespace
 
 // Clipping's strongest product, a square wave's third harmonic, has a ninth of its power.
 constexpr double CLIPPING_SHARE = 0.2;
+constexpr double STOP_BAND_SHARE = 0.3, EDGE_SHARE = 0.1;
 constexpr float FOREIGN_SIGMAS = 4, LIFTED_SIGMAS = 2.5f;
 constexpr float SMOOTH_DEVIATION = 0.3f; // A dip of 8 dB is then a chance in 100,000
 // Scores this far under the highest add nothing to the mean of their exponentials.
@@ -85,6 +86,14 @@ bool frame_view::may_be_clipping_product(double power, double source_power) cons
 {
     return power * bin_hz() < header().distortion_power &&
            power < CLIPPING_SHARE * source_power;
+}
+
+bool frame_view::is_in_stop_band(bin_range bins) const
+{
+    const bin_range middle{size() / 4, 3 * size() / 4};
+    const int edge = EDGE_SHARE * size();
+    return bins.share_in({edge, size() - edge}) < 0.5f ||
+           noise(bins) / bins.size() < STOP_BAND_SHARE * noise(middle) / middle.size();
 }
 
 double frame_view::level_beside(bin_range bins) const

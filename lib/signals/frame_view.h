@@ -72,6 +72,8 @@ public:
     //! Of the clicks that were taken out, summed over the bins, in power per Hz times
     //! seconds.
     double blanked_energy() const { return d_blanked_energy; }
+    //! In the span's outer tenths, or where the floor is 5 dB under that in its middle.
+    bool is_in_stop_band(bin_range bins) const;
     //! Both are sums over bins, of power per Hz.
     bool may_be_clipping_product(double power, double source_power) const;
 

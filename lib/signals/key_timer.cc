@@ -16,7 +16,9 @@ constexpr double LEVEL_EVIDENCE = 50;
 // A window spreads an edge over up to three steps.
 constexpr int RAMP_STEPS = 3;
 constexpr double FULL_SHARE = 0.5;
+// It is keyed if one step is higher than chance allows, or two running are 15 dB down.
 constexpr float KEYED_SIGMAS = 4;
+constexpr double OFF_SHARE = 0.03;
 
 } // namespace
 
@@ -31,7 +33,11 @@ double on_level(const std::vector<power_step>& steps)
     }
     const double mean = sum / length_s;
     const float chance = noise_quantile(1 / std::sqrt(peak->looks), KEYED_SIGMAS);
-    if (peak->excess + peak->noise < chance * (mean + peak->noise))
+    const auto is_off = [&](const power_step& a, const power_step& b) {
+        return std::max(a.excess, b.excess) + a.noise < OFF_SHARE * mean;
+    };
+    if (peak->excess + peak->noise < chance * (mean + peak->noise) &&
+        std::adjacent_find(steps.begin(), steps.end(), is_off) == steps.end())
         return mean;
     // The mean of the steps that are over half of that same mean.
     double level = peak->excess;

@@ -26,6 +26,8 @@ public:
     //! changed.
     bool advance(const power_step& step, double leak_share, double memory_s);
     void set_level(double level);
+    //! Drops the evidence for a change of state.
+    void settle() { d_doubt = d_pending_sum = d_pending_s = 0; }
 
     bool is_on() const { return d_on; }
     //! Whether the last steps favour the other state, though not yet by enough.

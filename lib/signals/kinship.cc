@@ -29,6 +29,7 @@ constexpr double PEAKED_RATIO = 1.15, PEAKED_BINS = 8;
 // Keying fills the valley between them to about 0.4 (width / distance)^2 of their height.
 // Shaped pulses give less, and its nulls less again.
 constexpr double TONE_VALLEY_FACTOR = 0.08, TONE_NULL_SHARE = 0.1, VALLEY_SIGMAS = 2;
+constexpr double FILLED_SNR = 0.6; // More than the floor is out by in a crowded band
 // With a larger index, one is seen to be on while the other is off: Student's t of their
 // correlation is 6 or more. A signal that ends as another begins changes over just once.
 constexpr double TONE_SIGMAS = 6, TONE_ON_SHARE = 0.4, OFF_SHARE = 0.1;
@@ -36,7 +37,8 @@ constexpr int LEAST_TONE_STEPS = 8, LEAST_TONE_CHANGES = 4;
 // The power of FSK is steady within 2 dB, though a cell may catch less of it.
 constexpr double CARRIER_RATIO = 1.6, PURE_SHARE = 0.6;
 // A slow symbol hands over to the next within a slice, at the same power within 3 dB.
-constexpr double HANDOVER_RATIO = 2;
+// The first may have been seen for just a moment, and then reads lower still.
+constexpr double HANDOVER_RATIO = 2, HANDOVER_RISE = 3;
 // Lobes that overlap are tones too, if they do so within 14 dB of their tops.
 constexpr double CLOSE_TONE_SHARE = 0.85, CLOSE_VALLEY_SHARE = 0.04;
 // A carrier's sidebands are 3 dB under it or more, equal within 2 dB, and mirrored.
@@ -242,7 +244,8 @@ as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next
     if (lacks(middle, expected) || lacks(null, TONE_NULL_SHARE * expected))
         return tone_pair::no;
     const bool is_filled =
-        frame.is_lifted(middle) && frame.excess(middle) > expected * middle.size() &&
+        frame.is_lifted(middle) && frame.snr(middle) > FILLED_SNR &&
+        frame.excess(middle) > expected * middle.size() &&
         (frame.is_lifted(null) || (are_next && width < NARROW_TONE_SHARE * distance));
     return is_filled || keyed_together ? tone_pair::yes : tone_pair::maybe;
 }
@@ -252,18 +255,19 @@ bool takes_over(const std::vector<power_step>& before,
                 double level,
                 int shared_steps)
 {
-    const double ratio = on_level(after) / level;
-    if (before.size() != after.size() || ratio > HANDOVER_RATIO ||
-        ratio < 1 / HANDOVER_RATIO)
-        return false;
     const auto is_on = [&](const power_step& step) {
         return step.excess > TONE_ON_SHARE * level;
     };
-    const auto was_on = std::find_if(before.begin(), before.end(), is_on);
+    double sum = 0, count = 0;
+    for (const auto& step : after)
+        if (is_on(step))
+            sum += step.excess, count++;
+    const double ratio = sum / count / level;
+    if (before.size() != after.size() ||
+        !(ratio < HANDOVER_RISE && ratio > 1 / HANDOVER_RATIO))
+        return false;
     const int goes_off =
-        was_on == before.end()
-            ? 0
-            : std::find_if_not(was_on, before.end(), is_on) - before.begin();
+        std::find_if_not(before.begin(), before.end(), is_on) - before.begin();
     const int comes_on = std::find_if(after.begin(), after.end(), is_on) - after.begin();
     return goes_off < int(before.size()) && comes_on <= goes_off + 1 &&
            comes_on >= goes_off - shared_steps;

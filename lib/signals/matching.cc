@@ -19,6 +19,7 @@ constexpr double LEFTOVER_SHARE = 0.25;
 // A track is two signals if most of its energy came in two segments, which each hold more
 // than skirts do. In the skirts themselves, a sidelobe may hold up to a tenth.
 constexpr double PARTED_SHARE = 0.7, LEAST_PART_SHARE = 0.01, LEAST_PART_IN_SKIRTS = 0.1;
+constexpr double PARTING_VALLEY_SHARE = 0.1; // Or it must reach the floor
 // A segment is a track's sidelobe if that has had about as much power there, within 5 dB,
 // or if its twin has come with it, as the sidebands of a loud syllable do.
 constexpr double SIDELOBE_RATIO = 3, SIDEBAND_SPAN_SHARE = 0.05, KEPT_POWER_RATIO = 1.15;
@@ -98,10 +99,16 @@ parting(const frame_view& frame, track& each, const segment_list& parts)
                     first, end, [](auto* a, auto* b) { return a->power < b->power; }))
             ->core;
     };
-    if (upper == parts.end() || as_tones(frame,
-                                         strongest(parts.begin(), upper),
-                                         strongest(upper, parts.end()),
-                                         parts.size() == 2) != tone_pair::no)
+    if (upper == parts.end())
+        return {};
+    const auto lower_lobe = strongest(parts.begin(), upper),
+               upper_lobe = strongest(upper, parts.end());
+    // Only coming on together can have shown faint tones to be one signal's.
+    const auto tones = as_tones(frame, lower_lobe, upper_lobe, parts.size() == 2);
+    if (tones == tone_pair::yes || (tones == tone_pair::maybe && each.has_onset()) ||
+        deepest > std::max(1.0,
+                           PARTING_VALLEY_SHARE *
+                               std::min(frame.snr(lower_lobe), frame.snr(upper_lobe))))
         return {};
     const double energy = total * frame.length_s();
     each.parted_energy += energy;
@@ -145,35 +152,34 @@ void follow_hops(const frame_view& frame,
                  const std::vector<segment>& segments,
                  std::vector<std::vector<track*>>& met)
 {
-    const int tone_reach = each.main_lobe().size() <= TONE_BINS
-                               ? HOP_WIDTHS * each.main_lobe().size()
-                               : ABUTTING_BINS;
-    int reach = each.has_moved() ? frame.size() / 2 : tone_reach;
     std::vector<power_step> before, after;
-    for (bool found = true; std::exchange(found, false);) {
-        const auto nearby = segments_in(segments, each.extent().widened(reach));
+    const auto take_within = [&](int reach) {
+        bool found = false;
+        const auto range = each.extent().widened(reach);
+        const auto nearby = segments_in(segments, range);
         for (int s = nearby.first; s < nearby.end; s++) {
-            if (!met[s].empty() ||
-                !segments[s].band.within(each.extent().widened(reach)).size())
+            if (!met[s].empty() || segments[s].band.within(range).empty())
                 continue;
             if (before.empty())
                 frame.steps(each.main_lobe(), frame.watched(), before);
             frame.steps(segments[s].band, frame.watched(), after);
             // A chirp takes a while to cross the cell that both bands share.
-            const bool abuts =
-                !segments[s].band.within(each.extent().widened(ABUTTING_BINS)).empty();
-            if (!takes_over(before,
-                            after,
-                            each.level(),
-                            abuts ? std::max<int>(1, before.size() / 3) : 1))
+            const int shared_steps =
+                reach == ABUTTING_BINS ? std::max<int>(1, before.size() / 3) : 1;
+            if (!takes_over(before, after, each.level(), shared_steps))
                 continue;
             met[s].push_back(&each);
             for (size_t step = 0; step < before.size(); step++)
                 before[step].excess += after[step].excess;
-            reach = frame.size() / 2;
             found = true;
         }
-    }
+        return found;
+    };
+    const int width = each.main_lobe().size();
+    if (take_within(ABUTTING_BINS) || each.has_moved())
+        take_within(frame.size() / 2);
+    else if (width <= TONE_BINS)
+        take_within(HOP_WIDTHS * width);
 }
 
 } // namespace

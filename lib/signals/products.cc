@@ -12,6 +12,8 @@ namespace
 // hold 1% by definition, though more in a short burst, and the rules for radios keep its
 // spurs 35 dB down or more.
 constexpr double PRODUCT_SHARE = 0.2, SKIRT_SHARE = 0.03, SPUR_SHARE = 3e-4;
+// A peak of modulation reaches out from within the band, with up to a tenth of the power.
+constexpr double EDGE_SHARE = 0.1, EDGE_WIDTHS = 0.05, EDGE_OVERLAP = 0.25;
 // A signal of its own stands 8 dB out of the skirts around it.
 constexpr double PROMINENCE = 6;
 // Two edges coincide if they lie within the time that it takes to see one. A faint
@@ -22,7 +24,7 @@ constexpr int DC_BINS = 8;
 constexpr double DC_FRAMES = 3;
 constexpr size_t MOST_SOURCES = 16;
 
-enum class suspicion { none, by_timing, by_shape, by_dc };
+enum class suspicion { none, by_timing, by_shape, by_overload };
 
 bool stands_out(const frame_view& frame, bin_range band, bin_range source)
 {
@@ -41,16 +43,22 @@ suspicion suspicion_of(const frame_view& frame, const track& weak, const track& 
     const double share = weak.level() / source.level();
     const double slack_s = weak.response_s();
     const auto coincide = [&](instant a, instant b) { return std::abs(a - b) < slack_s; };
+    const auto edges = source.band().widened(EDGE_WIDTHS * source.band().size());
+    if (source.seen.part &&
+        weak.seen.part->power < EDGE_SHARE * source.seen.part->power &&
+        source.first_rise() < weak.first_rise() &&
+        weak.band().share_in(edges) > EDGE_OVERLAP)
+        return suspicion::by_shape;
     if (share > PRODUCT_SHARE ||
         source.first_rise() - weak.last_rise() > EARLY_RESPONSES * slack_s)
         return suspicion::none;
     if (frame.may_be_clipping_product(weak.seen.part->power, source.level()))
-        return suspicion::by_shape;
+        return suspicion::by_overload;
     if (weak.band().size() <= DC_BINS &&
         std::abs(weak.center() - frame.size() / 2) < DC_BINS / 4 && source.has_onset() &&
         std::min(std::abs(weak.first_rise() - source.first_rise()),
                  std::abs(weak.first_rise() - source.last_fall())) < frame.length_s())
-        return suspicion::by_dc;
+        return suspicion::by_overload;
     if (share > SKIRT_SHARE)
         return suspicion::none;
     const auto rise = weak.first_rise();
@@ -102,7 +110,7 @@ void suspect_products(const frame_view& frame,
                 }
             record.frames++;
             record.by_shape += strongest >= suspicion::by_shape;
-            if (strongest == suspicion::by_dc)
+            if (strongest == suspicion::by_overload)
                 record.echo_s = DC_FRAMES * frame.length_s();
             record.by_timing += strongest == suspicion::by_timing;
         }

@@ -21,6 +21,8 @@ constexpr double BOXES_PER_BIN = 100;
 constexpr double REMEMBERED_FRAMES = 3;
 // What is this wide, and touches a change of the whole span's level, is that change.
 constexpr double LEVEL_CHANGE_SHARE = 0.5;
+// A floor that is not sure may be out by this SNR, for this long.
+constexpr double SURE_SNR = 1, NEW_FLOOR_S = 0.1;
 constexpr double LONGEST_SILENCE_S = 10; // Between two updates of one signal
 // A signal is announced again when this share of its band lies outside the one announced.
 constexpr float OUTGROWN_SHARE = 0.2f;
@@ -95,14 +97,15 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
         tune(header, frame.size);
     const bool level_was_changing = d_last && changes_level(*d_last);
     d_last = header;
+    if (changes_level(header))
+        d_level_changed_s = header.elapsed_s;
     d_view.read(frame, d_watched);
     d_watched_until = d_view.end();
-    auto flashes = d_flash_finder.find(d_view, frame);
-    for (auto& each : flashes)
-        if (each.is_real)
-            news.push_back(news_of(each, signal_phase::end));
-    const auto rest = flashes.empty() ? frame : d_flash_finder.without_flashes(frame);
-    if (!flashes.empty())
+    for (auto& flash : d_flash_finder.find(d_view, frame))
+        news.push_back(news_of(flash, signal_phase::end));
+    const auto rest =
+        d_flash_finder.has_taken() ? d_flash_finder.without_flashes(frame) : frame;
+    if (d_flash_finder.has_taken())
         d_view.read(rest, d_watched);
 
     std::vector<bin_range> known_bands;
@@ -145,13 +148,18 @@ void signal_tracker::confirm(const track& owner, burst& each) const
     const double frames = d_false_signal_s * d_last->rate_hz / d_last->sample_count;
     if (each.evidence < std::log(frames * BOXES_PER_BIN * d_size))
         return;
-    // A plateau may be the receiver's own filter, and then the SNR means nothing.
-    const double snr = d_last->plateau ? 0 : each.snr();
+    const double snr = each.snr();
     const bool is_plain =
         snr > PLAIN_SNR && snr * each.spectrum.edges().bins().size() > PLAIN_LINE_BINS;
-    each.is_real = owner.evidence() > std::log(frames) ||
-                   (is_plain && owner.best_evidence() > PLAIN_EVIDENCE) ||
-                   (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE);
+    // The floor is least sure in the filter's stop band, and after a change of level.
+    const bool floor_is_sure =
+        !d_view.is_in_stop_band(owner.band()) &&
+        !(owner.first_rise().elapsed_s < d_level_changed_s + NEW_FLOOR_S &&
+          owner.has_onset());
+    each.is_real =
+        (owner.evidence() > std::log(frames) && (floor_is_sure || snr > SURE_SNR)) ||
+        (is_plain && owner.best_evidence() > PLAIN_EVIDENCE) ||
+        (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE && !d_last->plateau);
 }
 
 void signal_tracker::report_open(const track& owner,

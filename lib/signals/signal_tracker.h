@@ -50,6 +50,7 @@ private:
     std::optional<frame_header> d_last; //!< The last frame that was observed
     instant d_watched_since, d_watched_until;
     double d_followed_s = 0; //!< The end of the last frame, observed or not
+    double d_level_changed_s = -INFINITY;
     int d_size = 0;
     bin_range d_watched;
     std::vector<bool> d_ignored;

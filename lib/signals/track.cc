@@ -15,6 +15,8 @@ constexpr double SEEN_LEAK_SHARE = 1e-3, UNSEEN_LEAK_SHARE = 0.1;
 constexpr double FADE_SHARE = 0.1, LONGEST_FADE_S = 0.5;
 // So is a quarter, up to the 8 ms that the fades of a moving transmitter last.
 constexpr double FLUTTER_SHARE = 0.25, LONGEST_FLUTTER_S = 0.008;
+// What follows a short packet, and is 15 dB weaker, is another transmitter.
+constexpr double PACKET_FRAMES = 2, REPLY_SHARE = 0.03;
 // A short pulse with no modulation of its own is a symbol of on-off keying, whose pauses
 // last up to 10 ms. Its length times the width of 80% of its power is near 1, or some
 // tens if it chirps. A carrier's is 2 bins wide, however long it is.
@@ -65,6 +67,16 @@ bool track::is_hidden(const frame_view& frame) const
                         HIDING_SIGMAS * frame.deviation(d_band.size()) * noise;
 }
 
+//! `places` is the number in which noise could have given the same.
+void track::add_evidence(float evidence, float places)
+{
+    d_later_evidence +=
+        LATER_EVIDENCE_SHARE *
+        std::max(0.0, std::min(evidence, d_best_evidence) - RIPPLE_EVIDENCE);
+    d_best_evidence = std::max(d_best_evidence, evidence);
+    d_best_place_evidence = std::max(d_best_place_evidence, evidence - std::log(places));
+}
+
 void track::take_sighting(frame_view& frame)
 {
     d_reach = extent();
@@ -74,14 +86,10 @@ void track::take_sighting(frame_view& frame)
     if (!seen.part)
         return;
     const auto& part = *seen.part;
-    const float places = float(frame.watched().size()) / std::max(part.core.size(), 2);
-    if (d_frames)
-        d_later_evidence +=
-            LATER_EVIDENCE_SHARE *
-            std::max(0.0, std::min(part.evidence, d_best_evidence) - RIPPLE_EVIDENCE);
-    d_best_evidence = std::max(d_best_evidence, part.evidence);
-    d_best_place_evidence =
-        std::max(d_best_place_evidence, part.evidence - std::log(places));
+    // A plateau may be the receiver's own filter, unless the model claims most of it.
+    if (!frame.header().plateau || 2 * part.core.size() > part.band.size())
+        add_evidence(part.evidence,
+                     float(frame.watched().size()) / std::max(part.core.size(), 2));
     if (d_band.empty()) {
         d_band = d_main_lobe = part.band;
         d_center = (d_band.first + d_band.end) / 2.0;
@@ -179,7 +187,10 @@ void track::begin_pulse(double step_s)
     d_counted_to = d_pulse_start;
     if (!std::exchange(d_has_risen, true))
         d_first_rise = d_pulse_start;
-    if (open && d_pulse_start - open->end > longest_pause_s())
+    const bool is_another = open && open->length_s() < PACKET_FRAMES * d_frame_s &&
+                            !open->spectrum.empty() &&
+                            level() < REPLY_SHARE * open->power();
+    if (open && (d_pulse_start - open->end > longest_pause_s() || is_another))
         end_burst();
     if (!open) {
         open.emplace();
@@ -362,6 +373,8 @@ void track::advance(frame_view& frame)
     // Only the model can bring a clear signal back.
     if (seen.part || is_on() || is_faint() || !d_has_risen)
         time_steps(frame);
+    else
+        d_timer.settle();
     measure(frame);
     if (open && frame.begin() < open->end)
         open->on_s -= std::min(d_hidden_s, open->on_s);

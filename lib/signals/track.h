@@ -93,6 +93,7 @@ private:
         int first_step, end_step;
     };
     bool is_hidden(const frame_view& frame) const;
+    void add_evidence(float evidence, float places);
     void take_sighting(frame_view& frame);
     void fill_holes(const frame_view& frame);
     void choose_steps(const frame_view& frame);

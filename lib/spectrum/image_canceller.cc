@@ -28,6 +28,7 @@ constexpr double DEEPEST_CANCELLATION = 1e-6;
 constexpr double LINE_SHARE = 0.35;
 // A cell is watched through the pauses of its image, of up to a second or so.
 constexpr uint64_t WATCHED_FRAMES = 100;
+constexpr double OWN_LINE_RATIO = 1.6; // Speech moves a carrier's power by under 2 dB
 constexpr int FFTS_PER_FLUSH = 256;
 
 //! Compilers vectorise a reversal only of whole values, and only in a loop of its own.
@@ -64,7 +65,8 @@ float cell_sum(const float* x)
 image_canceller::image_canceller(int fft_size)
     : d_size(fft_size), d_mirrored(fft_size), d_partial_real(fft_size / 2 + 1),
       d_partial_imag(d_partial_real), d_products(d_partial_real.size()),
-      d_own(cell_count(fft_size)), d_source(d_own), d_ratios(d_own.size())
+      d_own(cell_count(fft_size)), d_source(d_own), d_own_lines(d_own),
+      d_ratios(d_own.size())
 {
 }
 
@@ -82,6 +84,7 @@ void image_canceller::reset()
 void image_canceller::forget()
 {
     std::fill(d_ratios.begin(), d_ratios.end(), image_ratio{});
+    std::fill(d_own_lines.begin(), d_own_lines.end(), 0.0);
     d_watched.clear();
 }
 
@@ -146,6 +149,18 @@ bool image_canceller::mirror_is_line(const double* power,
     return *std::max_element(lowest, lowest + end - first) > LINE_SHARE * source;
 }
 
+//! A line that was there before its mirror came on is no image, however coherent.
+bool image_canceller::keeps_own_line(const double* power, int cell, bool has_source)
+{
+    const double *first = power + first_bin(cell), *end = power + cell_end(cell, d_size);
+    double& before = d_own_lines[cell];
+    if (!has_source) {
+        const double peak = *std::max_element(first, end);
+        before = peak > LINE_SHARE * d_own[cell] ? d_own[cell] : 0;
+    }
+    return d_own[cell] < OWN_LINE_RATIO * before && OWN_LINE_RATIO * d_own[cell] > before;
+}
+
 void image_canceller::cancel(double* power, float averages, double frame_s)
 {
     d_images.clear();
@@ -170,7 +185,8 @@ void image_canceller::cancel(double* power, float averages, double frame_s)
     for (int c = 0; c < cells; c++) {
         const int first = first_bin(c), end = cell_end(c, d_size);
         const double own = d_own[c], source = d_source[c];
-        if (!(source > LEAST_REJECTION * own))
+        const bool has_source = source > LEAST_REJECTION * own;
+        if ((frame_s && keeps_own_line(power, c, has_source)) || !has_source)
             continue;
         std::complex<double> product;
         for (int k = first; k < end; k++)

@@ -56,6 +56,7 @@ private:
     //! With an even size, the first bin is its own mirror.
     int first_bin(int cell) const { return std::max(CELL_BINS * cell, 1 - d_size % 2); }
     bool can_be_watched(int cell) const;
+    bool keeps_own_line(const double* power, int cell, bool has_source);
     void flatten(const image& found, float* cells, float frame_cell, int count) const;
     std::complex<double> product_at(int bin) const;
     bool mirror_is_line(const double* power, int first, int end, double source) const;
@@ -64,6 +65,7 @@ private:
     std::vector<float> d_mirrored, d_partial_real, d_partial_imag;
     std::vector<std::complex<double>> d_products; //!< C, by distance from DC
     std::vector<double> d_own, d_source;          //!< Each cell's power, and its mirror's
+    std::vector<double> d_own_lines; //!< The power of each cell that has a line, or 0
     int d_unflushed = 0;
     bool d_flushed = false; //!< In this frame
     std::vector<image> d_images;

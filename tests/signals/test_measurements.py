@@ -101,7 +101,8 @@ def test_but_not_across_a_long_one():
 @pytest.mark.parametrize("model", ["field", "energy"])
 def test_any_frame_and_any_model_will_do(model, fft_size, integration):
     scene = Scene(1).add(flat(SECOND, 150e3), 200e3, 25, [(0.3, 0.5), (0.65, 0.9)])
-    assert_boxes(scene.found(model=model, fft_size=fft_size, integration=integration), scene.boxes, 0.6)
+    iq = scene.air + noise(SECOND)
+    assert_boxes(signals_in(iq, model=model, fft_size=fft_size, integration=integration), scene.boxes, 0.6)
 
 
 @pytest.mark.parametrize("interval_s", [0.5, -1, float("nan")])
