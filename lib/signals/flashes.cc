@@ -31,7 +31,9 @@ constexpr float CLICK_SHARE = 1e-3f;
 // A click is too short to measure, has no edges and no carrier. A cell of a random
 // spectrum reaches some 6 times the median, and the carrier of ADS-B 20 to 80 times.
 constexpr double CLICK_WINDOWS = 1.6, CARRIER_RATIO = 12;
-constexpr double PASSBAND_SHARE = 0.88, PASSBAND_TAIL = 0.005;
+// A carrier falls by 7 dB within three cells, and a lump of a click does not.
+constexpr double LINE_RATIO = 5, PASSBAND_SHARE = 0.75;
+constexpr int LINE_CELLS = 3;
 constexpr float LEAST_EVIDENCE = 6.9f; // The model calls the band busy at a rate of 1e-3
 
 VECTORISED float capped_sum(const float* cells, const float* weights, int count)
@@ -45,9 +47,32 @@ VECTORISED float capped_sum(const float* cells, const float* weights, int count)
 
 bool fills_passband(const frame_view& view, bin_edges edges)
 {
-    const auto watched = view.watched();
-    const auto passband = occupied(view.floor() + watched.first, watched, PASSBAND_TAIL);
-    return edges.high - edges.low > PASSBAND_SHARE * (passband.high - passband.low);
+    const bin_range middle{view.size() / 4, 3 * view.size() / 4},
+        watched = view.watched();
+    const double half = view.noise(middle) / middle.size() / 2;
+    const auto passband = std::count_if(view.floor() + watched.first,
+                                        view.floor() + watched.end,
+                                        [&](float floor) { return floor > half; });
+    return edges.high - edges.low > PASSBAND_SHARE * passband;
+}
+
+bool has_carrier(const std::vector<float>& energies, float typical)
+{
+    const int peak =
+        std::max_element(energies.begin(), energies.end()) - energies.begin();
+    const auto at = [&](int offset) {
+        return energies[std::clamp<int>(peak + offset, 0, energies.size() - 1)];
+    };
+    return at(0) > CARRIER_RATIO * typical &&
+           at(0) > LINE_RATIO * std::max(at(-LINE_CELLS), at(LINE_CELLS));
+}
+
+double width_without_carrier(std::vector<float> excess, bin_range bins, float typical)
+{
+    for (float& value : excess)
+        value = std::min<float>(value, CARRIER_RATIO * typical);
+    const auto [low, high] = occupied(excess.data(), bins, WIDTH_TAIL);
+    return high - low;
 }
 
 //! It is taken to be as long as a pulse with its peak power and its energy.
@@ -124,13 +149,14 @@ std::optional<burst> flash_finder::measure(frame_view& view,
             quiet_energies.push_back(energy);
         }
     }
-    const auto [low, high] = occupied(excess.data(), bins, WIDTH_TAIL);
-    if (quiet_energies.size() < LEAST_SPAN_SHARE * cells.size() ||
-        high - low < LEAST_SPAN_SHARE * bins.size())
+    if (quiet_energies.size() < LEAST_SPAN_SHARE * cells.size())
+        return {};
+    const float typical = quantile(quiet_energies, 0.5f);
+    if (!(width_without_carrier(excess, bins, typical) > LEAST_SPAN_SHARE * bins.size()))
         return {};
 
     burst flash = timed(view, rows, by_row);
-    const float typical = quantile(quiet_energies, 0.5f);
+    const bool is_modulated = has_carrier(energies, typical);
     std::partial_sort(energies.begin(),
                       energies.begin() + CARRIER_CELLS,
                       energies.end(),
@@ -145,10 +171,10 @@ std::optional<burst> flash_finder::measure(frame_view& view,
         value /= flash.on_s;
     flash.spectrum.add(view, bins, excess.data(), flash.on_s);
     // Where clicks were blanked that outweigh it, it is what is left of one.
-    const bool is_click = energies.front() < CARRIER_RATIO * typical &&
-                          (view.blanked_energy() > flash.spectrum.energy() ||
-                           (flash.on_s < CLICK_WINDOWS / view.bin_hz() &&
-                            fills_passband(view, flash.spectrum.edges())));
+    const bool is_click =
+        !is_modulated && (view.blanked_energy() > flash.spectrum.energy() ||
+                          (flash.on_s < CLICK_WINDOWS / view.bin_hz() &&
+                           fills_passband(view, flash.spectrum.edges())));
     flash.is_real = !is_click && flash.snr() > LEAST_SNR &&
                     view.evidence(flash.spectrum.edges().bins()) > LEAST_EVIDENCE;
     return flash;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "frame_view.h"
 #include "decide/band_judge.h"
+#include "decide/band_power.h"
 #include "statistics.h"
 
 #include <numeric>
@@ -13,6 +14,7 @@ namespace
 // Clipping's strongest product, a square wave's third harmonic, has a ninth of its power.
 constexpr double CLIPPING_SHARE = 0.2;
 constexpr double STOP_BAND_SHARE = 0.3, EDGE_SHARE = 0.1;
+constexpr int REMEMBERED_FRAMES = 32;
 constexpr float FOREIGN_SIGMAS = 4, LIFTED_SIGMAS = 2.5f;
 constexpr float SMOOTH_DEVIATION = 0.3f; // A dip of 8 dB is then a chance in 100,000
 // Scores this far under the highest add nothing to the mean of their exponentials.
@@ -28,6 +30,8 @@ int smoothing_for(double averages)
 void frame_view::read(const frame_inputs& frame, bin_range watched)
 {
     d_frame = &frame;
+    d_header = frame.header;
+    d_size = frame.size;
     d_watched = watched;
     d_smoothing_bins = smoothing_for(header().averages);
     d_excess.resize(frame.size);
@@ -94,6 +98,21 @@ bool frame_view::is_in_stop_band(bin_range bins) const
     const int edge = EDGE_SHARE * size();
     return bins.share_in({edge, size() - edge}) < 0.5f ||
            noise(bins) / bins.size() < STOP_BAND_SHARE * noise(middle) / middle.size();
+}
+
+double frame_view::usual_excess(bin_range bins) const
+{
+    return d_remembered ? sum_of(d_usual_excess.data() + bins.first, bins.size())
+                        : excess(bins);
+}
+
+void frame_view::remember()
+{
+    d_remembered = std::min(d_remembered + 1, REMEMBERED_FRAMES);
+    d_usual_excess.resize(size());
+    const float share = 1.0f / d_remembered;
+    for (int k = 0; k < size(); k++)
+        d_usual_excess[k] += share * (d_excess[k] - d_usual_excess[k]);
 }
 
 double frame_view::level_beside(bin_range bins) const

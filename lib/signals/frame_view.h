@@ -44,8 +44,8 @@ public:
 
     void read(const frame_inputs& frame, bin_range watched);
 
-    const frame_header& header() const { return d_frame->header; }
-    int size() const { return d_frame->size; }
+    const frame_header& header() const { return d_header; }
+    int size() const { return d_size; }
     bin_range watched() const { return d_watched; }
     instant begin() const { return at(0); }
     instant end() const { return at(header().sample_count); }
@@ -74,6 +74,11 @@ public:
     double blanked_energy() const { return d_blanked_energy; }
     //! In the span's outer tenths, or where the floor is 5 dB under that in its middle.
     bool is_in_stop_band(bin_range bins) const;
+    //! The mean of `excess` over the last frames, or this one's if there were none.
+    double usual_excess(bin_range bins) const;
+    //! Takes this frame into that mean, or starts it again.
+    void remember();
+    void forget() { d_remembered = 0; }
     //! Both are sums over bins, of power per Hz.
     bool may_be_clipping_product(double power, double source_power) const;
 
@@ -106,11 +111,14 @@ private:
     const score_scale& scale_for(int bins);
 
     const calibration d_table;
-    const frame_inputs* d_frame = nullptr;
+    frame_header d_header;
+    int d_size = 0;
+    const frame_inputs* d_frame = nullptr; //!< Only while it is being processed
     bin_range d_watched;
     int d_smoothing_bins = 0;
     double d_blanked_energy = 0;
-    std::vector<float> d_excess;
+    std::vector<float> d_excess, d_usual_excess;
+    int d_remembered = 0;
     std::vector<double> d_excess_sums, d_noise_sums;
     std::vector<instant> d_row_edges;
     std::tuple<float, float, sensing_mode> d_conditions{}; //!< Those of the scales

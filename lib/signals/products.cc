@@ -14,6 +14,7 @@ namespace
 constexpr double PRODUCT_SHARE = 0.2, SKIRT_SHARE = 0.03, SPUR_SHARE = 3e-4;
 // A peak of modulation reaches out from within the band, with up to a tenth of the power.
 constexpr double EDGE_SHARE = 0.1, EDGE_WIDTHS = 0.05, EDGE_OVERLAP = 0.25;
+constexpr double SPIKY_RATIO = 3; // If it is that brief, it need only touch the band
 // A signal of its own stands 8 dB out of the skirts around it.
 constexpr double PROMINENCE = 6;
 // Two edges coincide if they lie within the time that it takes to see one. A faint
@@ -43,11 +44,19 @@ suspicion suspicion_of(const frame_view& frame, const track& weak, const track& 
     const double share = weak.level() / source.level();
     const double slack_s = weak.response_s();
     const auto coincide = [&](instant a, instant b) { return std::abs(a - b) < slack_s; };
+    const bool is_spiky = weak.level() > SPIKY_RATIO * weak.seen.part->power;
     const auto edges = source.band().widened(EDGE_WIDTHS * source.band().size());
     if (source.seen.part &&
         weak.seen.part->power < EDGE_SHARE * source.seen.part->power &&
         source.first_rise() < weak.first_rise() &&
-        weak.band().share_in(edges) > EDGE_OVERLAP)
+        (weak.band().share_in(edges) > EDGE_OVERLAP ||
+         (is_spiky &&
+          !weak.band().within(edges.widened(frame.smoothing_bins())).empty())))
+        return suspicion::by_shape;
+    const bool ends_along = weak.is_going_off() && source.is_going_off() &&
+                            coincide(weak.last_fall(), source.last_fall());
+    if (share < 1 && ends_along && source.band().share_in(weak.band()) == 1 &&
+        source.first_rise() < weak.last_rise())
         return suspicion::by_shape;
     if (share > PRODUCT_SHARE ||
         source.first_rise() - weak.last_rise() > EARLY_RESPONSES * slack_s)
@@ -116,7 +125,7 @@ void suspect_products(const frame_view& frame,
         }
         if (const auto source = record.source.lock()) {
             record.source_end =
-                source->is_on() && !source->is_dead() ? frame.end() : source->last_fall();
+                source->open && !source->is_dead() ? frame.end() : source->last_fall();
             if (!source->ended.empty())
                 record.source_fall = source->ended.back().end;
             else if (!source->is_on())

@@ -31,6 +31,7 @@ constexpr double CLICK_STEPS = 3, CLICK_LIFT = 1.15, LUMP_RATIO = 5;
 // theirs, and only beyond what a receiver's ripple is given, frame after frame.
 constexpr double LATER_EVIDENCE_SHARE = 0.5, RIPPLE_EVIDENCE = 5.5;
 constexpr float STILL_THERE_EVIDENCE = 3; // Noise gives this in one frame of twenty
+constexpr double WAS_THERE_SHARE = 0.3;   // The frame that the model picks is a high one
 // Power alone keeps a signal going for this long after the model last saw it.
 constexpr double UNSEEN_S = 1;
 // A signal that has always been on is taken to go on under another, for this long.
@@ -171,7 +172,7 @@ void track::restart(double level)
     open.reset();
     d_timer = {};
     d_timer.set_level(level);
-    d_has_risen = false;
+    d_has_risen = d_was_there = false;
     suspicion = {};
 }
 
@@ -370,6 +371,8 @@ void track::advance(frame_view& frame)
     fill_holes(frame);
     choose_steps(frame);
     choose_level();
+    if (!d_frames)
+        d_was_there = frame.usual_excess(d_band) > WAS_THERE_SHARE * frame.excess(d_band);
     // Only the model can bring a clear signal back.
     if (seen.part || is_on() || is_faint() || !d_has_risen)
         time_steps(frame);

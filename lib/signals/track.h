@@ -74,6 +74,8 @@ public:
     instant last_fall() const { return d_timer.fall(); }
     //! Whether it came on while it was watched, rather than being there from the first.
     bool has_onset() const { return d_watched_since < first_rise(); }
+    //! Its power was there, and steady, before the model took it for a signal.
+    bool was_there() const { return d_was_there; }
     //! The model's evidence that it is a transmitter: in its best frame, and over all.
     float best_evidence() const { return d_best_evidence; }
     double evidence() const { return d_best_place_evidence + d_later_evidence; }
@@ -122,7 +124,7 @@ private:
     double d_lead_s = 0; //!< For which it was on in the frame before a restart
     float d_best_evidence = 0, d_best_place_evidence = 0;
     int d_frames = 0;
-    bool d_has_risen = false, d_has_moved = false, d_dead = false;
+    bool d_was_there = false, d_has_risen = false, d_has_moved = false, d_dead = false;
     std::vector<power_step> d_steps;
     std::vector<piece> d_pieces;
     std::vector<float> d_excess; //!< Of this frame, over its reach

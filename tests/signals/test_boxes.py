@@ -58,7 +58,8 @@ def test_time_slots_within_a_frame_are_told_apart(seed):
 @SEEDS
 def test_pulses_that_fill_the_span_are_each_a_signal(seed):
     pulses = [(0.1 + 0.0131 * n, 0.1 + 0.0131 * n + 200e-6) for n in range(20)]
-    scene = Scene(0.4, seed).add(flat(int(0.4 * RATE), 0.7 * RATE, seed), 0, 15, pulses, ramp=0)
+    chips = np.random.default_rng(seed).integers(2, size=int(0.4 * RATE)).astype(complex)
+    scene = Scene(0.4, seed).add(chips, -40e3, 15, pulses, ramp=0)
     found = scene.add(np.ones(scene.count), 150e3, 30).found()
     line, *flashes = found
     assert line.duration_s > 0.38
