@@ -21,7 +21,12 @@ _OPTIONS: dict[str, tuple[str, Any, str, str]] = {
         "only those that wide, as in 10k:200k or :25k",
     ),
     "--extract-length": ("length_range", _seconds_limits, "LOW:HIGH", "only those that long, as in 5ms:1s"),
-    "--extract-rate": ("out_rate", options.positive_hz, "HZ", "the least sample rate; default: by the width"),
+    "--extract-rate": (
+        "out_rate",
+        options.positive_hz,
+        "HZ",
+        "this rate, or the next that divides the input's; wider signals lose their edges",
+    ),
     "--extract-margin": ("margin", options.seconds, "S", "time kept before and after each"),
     "--extract-format": ("datatype", str, "cf32|cu8", "cf32 keeps the level; cu8 is scaled, for rtl_433"),
     "--extract-quota": ("quota_bytes", _size, "SIZE", "the most in DIR; default for a radio or a pipe: 1GB"),

@@ -29,8 +29,14 @@ def add_output_arguments(parser: argparse.ArgumentParser, from_logs: bool = Fals
             flag, metavar, meaning = kind.option
             aliases = ("--out", "-o") if from_logs and flag == "--report" else ()
             add(flag, *aliases, dest=name, metavar=metavar, help=meaning)
-    add("--title", metavar="TEXT", help="of the report")
-    add("--min-duration", type=options.seconds, default=0.0, metavar="S", help="leave out shorter events")
+    add("--title", metavar="TEXT", help="of the report and the picture")
+    add(
+        "--min-duration",
+        type=options.seconds,
+        default=0.0,
+        metavar="S",
+        help="leave shorter signals out of events, annotations, summaries, pictures and extracts",
+    )
     add("--period", type=options.positive_seconds, metavar="S", help="one summary a period, as in 1min")
     add("--overwrite", action="store_true", help="replace an output file that exists")
     add("--append", action="store_true", help="add to files that exist; a report gets a numbered name")

@@ -72,8 +72,41 @@ def test_a_signal_that_outgrows_its_filter_goes_on_with_a_wider_one():
     news += [signal(1, 5000, count, OFFSET_HZ, 30e3)]
     narrow, wide = extract(tone(count, OFFSET_HZ / RATE), news, piece=10)
     assert (narrow["part"], narrow["last"], wide["part"], wide["last"]) == (0, True, 1, True)
-    assert narrow["passband_hz"] < 3e3 and wide["passband_hz"] > 30e3
+    assert narrow["passband_hz"] == 16e3 and wide["passband_hz"] > 30e3
     assert end_of(narrow) == wide["sample_start"] < 5 * SECOND - SECOND // 2
+
+
+@pytest.mark.parametrize(("length_s", "passband_hz"), [(0.1, 1250), (0.3, 16e3)])
+def test_a_narrow_signal_that_is_as_long_as_a_syllable_has_room_for_speech(length_s, passband_hz):
+    [burst] = extract(noise(1 << 19), [signal(1, 5000, 5000 + round(length_s * RATE), OFFSET_HZ, 1e3)])
+    assert burst["passband_hz"] == passband_hz
+
+
+def test_a_signal_that_drifts_out_of_its_filter_keeps_its_rate():
+    count = 6 * SECOND
+    news = [(9000, signal(1, 5000, 9000, OFFSET_HZ, WIDTH_HZ, "begin"))]
+    news += [(5 * SECOND, signal(1, 5000, 5 * SECOND, OFFSET_HZ + 8e3, 1.3 * WIDTH_HZ, "update"))]
+    news += [signal(1, 5000, count, OFFSET_HZ + 8e3, 1.3 * WIDTH_HZ)]
+    iq = tone(count, (OFFSET_HZ + 20e3) / RATE)
+    first, second = extract(iq, news, piece=10)
+    assert second["rate_hz"] == first["rate_hz"] and second["passband_hz"] == 1.3 * first["passband_hz"]
+    assert error_of(second | {"iq": second["iq"][:-100]}, iq, OFFSET_HZ + 8e3) < -50
+
+
+@pytest.mark.parametrize(
+    ("options", "is_told", "words"),
+    [
+        ({}, True, None),
+        ({}, False, "signals=False"),
+        ({"out_rate": 16e3}, True, "20 kHz wide, and a rate of 16 kHz keeps only 12.8 kHz"),
+        ({"freq_range": (868e6, 869e6)}, True, "outside the sensor's span, 99.488 MHz to 100.512 MHz"),
+    ],
+)
+def test_it_warns_once_of_what_leaves_it_useless(options, is_told, words, capfd):
+    news = [signal(id, 5000, 9000, OFFSET_HZ, WIDTH_HZ) for id in range(2 * is_told)]
+    extract(noise(1 << 16), news, **options)
+    printed = "".join(capfd.readouterr())
+    assert printed.count(words) == 1 if words else not printed
 
 
 def test_signals_at_the_ends_of_the_stream_have_what_margin_there_is():
@@ -192,7 +225,17 @@ def test_no_burst_spans_a_gap(late_s, parts):
     news = [signal(1, 9000, 50_000, OFFSET_HZ, WIDTH_HZ, time=(seconds, 9000 / RATE))]
     bursts = extract(wanted(1 << 16), news, tags)
     assert [each["sample_start"] for each in bursts] == [9000 - MARGIN, gap][:parts]
-    assert [each["time"] is not None for each in bursts] == [True, False][:parts]
+    starts_s = [(9000 - MARGIN) / RATE, gap / RATE + late_s][:parts]
+    assert [each["elapsed_s"] for each in bursts] == pytest.approx(starts_s, abs=1e-6)
+    assert [each["time"][0] - seconds + each["time"][1] for each in bursts] == pytest.approx(
+        starts_s, abs=1e-6
+    )
+
+
+def test_after_a_gap_of_unknown_length_a_part_has_no_time_of_day():
+    tags = [tag(at, "rx_freq", TUNED_HZ) for at in (0, 30_000)]
+    news = [signal(1, 9000, 50_000, OFFSET_HZ, WIDTH_HZ, time=(1_700_000_000, 0.0))]
+    assert [each["time"] is None for each in extract(wanted(1 << 16), news, tags)] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -107,11 +107,76 @@ def test_a_pipe_that_is_longer_than_the_history_loses_nothing(capture, tmp_path)
         (("--extract-freq", "100M:"), [50, 300]),
         (("--extract-width", ":30k"), [-300]),
         (("--extract-length", "50ms:0.2"), [300]),
+        (("--min-duration", "50ms"), [-300, 300]),
+        (("--min-duration", "50ms", "--extract-length", ":0.2"), [300]),
     ],
 )
 def test_options_choose_the_transmissions(capture, tmp_path, option, chosen):
     assert cli("scan", capture, *TUNING, "--extract", tmp_path, *option).returncode == 0
     assert offsets_khz(read(tmp_path)) == chosen
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"freq_range": (868e6, 869e6)}, "outside the sensor's span"),
+        ({"out_rate": 48e3}, "too low for the width of 2 signals"),
+    ],
+)
+def test_options_that_defeat_their_purpose_are_told(capture, tmp_path, options, words):
+    run(capture, tmp_path, notes := [], **options)
+    assert words in "".join(notes)
+
+
+@pytest.mark.parametrize("kind", ["am", "fm"])
+def test_speech_after_a_silent_carrier_is_whole_and_in_one_recording(tmp_path, kind):
+    count = 5 * COUNT
+    time_s = np.arange(count) / RATE
+    speaking = time_s > 3.5
+    if kind == "am":
+        wave = 1 + speaking * (
+            0.3 * np.sin(2e3 * np.pi * 0.4 * time_s) + 0.1 * np.sin(2e3 * np.pi * 3 * time_s)
+        )
+    else:
+        wave = np.exp(1j * speaking * 5 / 3 * np.sin(2e3 * np.pi * 3 * time_s))  # 5 kHz of deviation
+    wave = LEVEL * 10 * wave * tone(count, 0.2) * keyed(count, [(100_000, count)], 64)
+    (wave + LEVEL * noise(count)).astype(np.complex64).tofile(tmp_path / "air.cf32")
+    found = run(tmp_path / "air.cf32", tmp_path / "out")
+    [recording] = [each for each in found if origin(each)["sample_start"] < 200_000 or origin(each)["part"]]
+    first, step, iq = (
+        origin(recording)["sample_start"],
+        origin(recording)["decimation"],
+        recording.read_samples(),
+    )
+    offset = (recording.get_captures()[0]["core:frequency"] - TUNED_HZ) / RATE
+    speech = slice(round((3.6 * RATE - first) / step), (count - 20_000 - first) // step)
+    sent = baseband(wave, first, speech.stop, step, offset)
+    assert error_db(iq[speech], sent[speech]) < -28
+
+
+def test_a_part_after_a_gap_has_its_own_time(tmp_path):
+    iq = LEVEL * (noise(COUNT) + packets(COUNT, [(100_000, COUNT)], 200e3, 20e3, 30))
+    iq.astype(np.complex64).tofile(tmp_path / "air.sigmf-data")
+    captures = [
+        {"core:sample_start": at, "core:frequency": TUNED_HZ, "core:datetime": f"2025-03-01T14:30:{time}Z"}
+        for at, time in ((0, "00"), (round(RATE / 2), "00.55"))
+    ]
+    info = {"core:datatype": "cf32_le", "core:sample_rate": RATE, "core:version": "1.0.0"}
+    (tmp_path / "air.sigmf-meta").write_text(
+        json.dumps({"global": info, "captures": captures, "annotations": []})
+    )
+    before, after = run(tmp_path / "air.sigmf-meta", tmp_path / "out")
+    assert after.get_captures()[0]["core:datetime"] == "2025-03-01T14:30:00.550000Z"
+    assert origin(after)["elapsed_s"] == pytest.approx(0.55) and origin(after)["input"] == "air.sigmf-meta"
+    assert origin(after)["decimation"] == origin(before)["decimation"]
+
+
+def test_no_name_has_a_minus_zero(tmp_path):
+    iq = noise(COUNT) + 10 * tone(COUNT, -20 / RATE) * keyed(COUNT, [(300_000, 400_000)], 64)
+    (LEVEL * iq).astype(np.complex64).tofile(tmp_path / "air.cf32")
+    assert cli("scan", "air.cf32", "--rate", RATE, "--extract", "out", cwd=tmp_path).returncode == 0
+    [recording] = read(tmp_path / "out")
+    assert -50 < recording.get_captures()[0]["core:frequency"] < 0 and "_0M_" in recording.data_file.name
 
 
 def test_a_radios_steady_stations_are_kept_from_their_start(tmp_path):
@@ -211,6 +276,7 @@ def test_a_folder_that_fails_holds_up_no_other_output(capture, tmp_path):
         (("--extract", "out", "--extract-format", "wav"), "use cf32 or cu8"),
         (("--extract", "out", "--extract-rate", "1"), "output rate is 1 Hz"),
         (("--extract", "no/out"), "there is no folder no"),
+        (("--extract", "/proc/out"), "/proc/out cannot be written"),
         (("--extract", "taken"), "taken is not a folder"),
         (("--extract", "out", "--jsonl", "out"), "another output"),
     ],

@@ -172,6 +172,19 @@ def test_the_squelch_says_so_if_it_is_given_the_wrong_messages(channel):
     assert "no occupancy record" in str(squelch.error)
 
 
+@pytest.mark.parametrize("channel_hz", [OFFSET_HZ, 145.5e6])
+@pytest.mark.parametrize("signals", [True, False])
+def test_the_squelch_says_why_it_could_never_open(channel_hz, signals, capfd):
+    top, source, sensor = gr.top_block(), source_of(noise(1 << 16)), specsense.sensor(RATE, signals=signals)
+    squelch = specsense.channel_squelch(RATE, channel_hz, 12.5e3)
+    top.connect(source, sensor)
+    top.connect(source, squelch, blocks.null_sink(gr.sizeof_gr_complex))
+    top.msg_connect(sensor, "occupancy", squelch, "occupancy")
+    top.run()
+    assert ("signals=False" in str(squelch.error)) != signals
+    assert "".join(capfd.readouterr()).count("outside the sensor's span") == (signals and channel_hz > RATE)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"), [((0, 0), "width is 0"), ((np.nan, 1e3), "frequency is nan")]
 )

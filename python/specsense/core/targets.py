@@ -40,7 +40,13 @@ def claimed(path: AnyPath) -> Iterator[None]:
     guard = target.with_name(f".specsense-{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}.lock")
     with ExitStack() as stack:
         while os.access(guard.parent, os.W_OK) and not is_stream(path):
-            descriptor = os.open(guard, os.O_RDONLY | os.O_CREAT, 0o644)
+            try:
+                descriptor = os.open(guard, os.O_RDONLY | os.O_CREAT, 0o644)
+            except OSError as error:
+                raise ValueError(
+                    f"{path} cannot be written, since no file can be made in {guard.parent} "
+                    f"({error.strerror}): name another place"
+                ) from None
             stack.callback(os.close, descriptor)
             _lock(descriptor, path)
             if os.fstat(descriptor).st_nlink:  # Or else the run before removed it meanwhile

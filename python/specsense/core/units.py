@@ -99,3 +99,8 @@ def decibels(power: np.ndarray) -> np.ndarray:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def without_minus_zero(number: float, decimals: int) -> float:
+    """Rounded, so that a small negative number is not written as -0."""
+    return round(number, decimals) + 0.0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gnuradio import gr
 
 from ..analysis.totals import Totals
-from ..core.files import readable, shown_name
+from ..core.files import readable
 from ..core.plans import narrowest_hz
 from ..core.resolution import choose_fft_size, whole_ffts_samples
 from ..core.settings import Settings, SweepSettings
@@ -115,7 +115,7 @@ class RecordingFeed(Feed):
             other_centers={capture.center_hz or 0 for capture in recording.captures},
             **vars(settings),
         )
-        sensing.describe(input=shown_name(self._name))
+        sensing.describe(input=recording.name)
         return sensing
 
     def _too_short(self, frame_samples: int) -> ValueError:

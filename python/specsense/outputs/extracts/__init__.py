@@ -9,7 +9,7 @@ from ...analysis.signals import SignalLedger
 from ...core.records import Frame, Signal
 from ...core.units import counted
 from ...sensing.extraction.burst import Burst
-from ...sensing.extraction.choice import Choice, Range
+from ...sensing.extraction.choice import Choice, Range, SpanCheck
 from ...sensing.extraction.cutter import DEFAULT_MARGIN_S, END_NEWS_S, START_NEWS_S, Cutter, check_margin
 from ...sensing.extraction.filters import (
     RATE_PER_BANDWIDTH,
@@ -28,10 +28,11 @@ LIVE_QUOTA_BYTES = 1e9
 # rtl_433 is made for 250 kS/s, and takes no pulse of under 10 samples. It spends 1,024 on the noise floor.
 DECODER_RATE_HZ, DECODER_RATE_PER_BANDWIDTH, DECODER_LEAD_SAMPLES = 250e3, 12, 1200
 LONGEST_LEAD_S = 0.1
-# Twice what the news of a start takes. That is a few frames, if they are long.
-HISTORY_S, HISTORY_FRAMES = 2 * START_NEWS_S, 16
-# A signal that is still on is cut this far behind, so that most are cut with their final measurements.
-DELAY_S, DELAY_FRAMES = 2 * END_NEWS_S, 8
+LONGEST_PACKET_S = 1.0  # A sensor's, with its repeats
+# A signal that is still on is cut this far behind, so that packets are cut with their final measurements.
+DELAY_S, DELAY_FRAMES = LONGEST_PACKET_S + END_NEWS_S, 8
+# That, and what the news of a start takes. Those are a few frames, if frames are long.
+HISTORY_S, HISTORY_FRAMES = DELAY_S + START_NEWS_S, 16
 
 
 @dataclass(eq=False, kw_only=True)
@@ -43,6 +44,7 @@ class Extracts(FileOutput):
     freq_range: Range | None = None
     width_range: Range | None = None
     length_range: Range | None = None
+    min_duration: float = 0
     out_rate: float | None = None
     margin: float | None = None
     datatype: str = "cf32"
@@ -53,6 +55,10 @@ class Extracts(FileOutput):
             raise ValueError("the transmissions go to files of their own: name a folder")
         super().__post_init__()
         self._choice = Choice.of(self.freq_range, self.width_range, self.length_range)
+        if self.min_duration:
+            shortest_s, longest_s = self._choice.length_s
+            length_s = max(shortest_s, self.min_duration), longest_s
+            self._choice = Choice.of(self.freq_range, self.width_range, length_s)
         check_margin(self.margin or 0)
         if self.datatype not in DATATYPES:
             raise ValueError(f"cannot extract as {self.datatype!r}: use {' or '.join(DATATYPES)}")
@@ -82,19 +88,25 @@ class Extracts(FileOutput):
         self._history = SampleHistory(stream.format, stream.rate_hz, kept_s, 0, context.live, frame_s)
         self.sample_sink = history_sink(self._history)
         self._cutter = Cutter(
-            self._history, self._take, self._lose, self._passband, self._margin_s, self._choice
+            self._history,
+            self._take,
+            self._lose,
+            self._passband,
+            self._margin_s,
+            self._choice,
+            warn=self._warn,
         )
+        self._check_span = SpanCheck(self._choice.center_hz, self._warn)
         self._ledger = SignalLedger(self._cutter.hear)
         self._files: dict[Burst, BurstFile] = {}
         self._sensed = self._written = self._lost = 0
 
     def _passband(self, signal: Signal) -> Passband:
         """A long signal is no sensor's packet, and rtl_433's rate would only fill the disk."""
-        if self.out_rate or signal.is_open or signal.duration_s > DELAY_S:
+        if self.out_rate or signal.is_open or signal.duration_s > LONGEST_PACKET_S:
             return passband_for(signal, self.out_rate)
-        width_hz = cut_width_hz(signal)
-        roomy_hz = min(DECODER_RATE_HZ, DECODER_RATE_PER_BANDWIDTH * width_hz)
-        return passband_for(signal, max(RATE_PER_BANDWIDTH * width_hz, roomy_hz))
+        roomy_hz = min(DECODER_RATE_HZ, DECODER_RATE_PER_BANDWIDTH * signal.bandwidth_hz)
+        return passband_for(signal, max(RATE_PER_BANDWIDTH * cut_width_hz(signal), roomy_hz))
 
     def _margin_s(self, passband: Passband) -> float:
         if self.margin is not None:
@@ -111,6 +123,7 @@ class Extracts(FileOutput):
     def _follow(self, record: Frame) -> None:
         if not self._sensed:
             self._folder.prepare()
+            self._check_span(record.center_hz, record.rate_hz)
         if record.sample_start > self._sensed:  # Records were missed, and with them perhaps a signal's end
             self._ledger.close()
         for signal in record.signals or ():
@@ -119,6 +132,7 @@ class Extracts(FileOutput):
         self._ledger(record)
         self._sensed = record.sample_start + record.sample_count
         self._history.wait_beyond(self._sensed - 1)
+        self._history.date_by(record)
         self._cutter.advance(self._sensed - round(self._delay_s * record.rate_hz))
         self._history.move_on(self._sensed)
 
@@ -128,6 +142,9 @@ class Extracts(FileOutput):
         self._files[burst].write(samples)
         if is_last:
             self._written += self._files.pop(burst).finish()
+
+    def _warn(self, message: str) -> None:
+        self._context.notify(f"{self}: {message}.")
 
     def _lose(self, message: str) -> None:
         if not self._lost:
@@ -142,6 +159,8 @@ class Extracts(FileOutput):
         summary = f"Extracted {counted(self._written, 'recording')} to {self.path}."
         if self._folder.refused:
             summary += f" The quota left out {self._folder.refused}, or cut them short."
+        if self._cutter.too_wide:
+            summary += f" The rate was too low for the width of {counted(self._cutter.too_wide, 'signal')}."
         if self._lost:
             summary += f" Samples were lost {counted(self._lost, 'time')}, since extracting fell behind."
         self._context.notify(summary)

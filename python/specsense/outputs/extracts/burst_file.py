@@ -8,9 +8,10 @@ import numpy as np
 import orjson
 
 from ... import __version__
-from ...core.files import errors_named, shown_name
+from ...core.files import errors_named
 from ...core.records import Keys
 from ...core.times import format_time
+from ...core.units import without_minus_zero
 from ...sensing.extraction.burst import Burst
 from ..base import Context
 from ..sigmf.annotation import EXTENSION, GENERATOR
@@ -24,7 +25,7 @@ CU8_PEAK, CU8_START_SAMPLES = 0.7, 1 << 18
 
 
 def _plain(number: float, decimals: int) -> str:
-    return np.format_float_positional(number, decimals, trim="-")
+    return np.format_float_positional(without_minus_zero(number, decimals), decimals, trim="-")
 
 
 def _stem(burst: Burst) -> str:
@@ -101,7 +102,7 @@ class BurstFile:
         burst, passband, recording = self._burst, self._burst.passband, self._context.recording
         start = burst.dated(burst.sample_start)
         origin = {
-            "input": shown_name(recording.path) if recording and recording.path else None,
+            "input": recording.name if recording and recording.path else None,
             "sensor": self._context.sensor_name or None,
             "id": burst.signal.id,
             "part": burst.part,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...core.records import Signal
 from .filters import Passband
-from .history import SampleHistory
+from .history import SampleHistory, Stretch
 
 STEP_SAMPLES = 1 << 17  # Filtered at a time, which fit in the processor's cache
 STEP_REACHES = 16  # Each step reads the filter's reach twice over, so a long filter needs long steps
@@ -50,7 +50,7 @@ class Burst:
     sample_start: int
     readable_from: int  # The filters take zeros for what lies before
     lacks_start: bool  # Some of the signal's samples before this burst are in no burst
-    follows_gap: bool
+    after_break: Stretch | None  # Where it lies, if the stream has broken since the signal's start
     count: int = 0
 
     def __post_init__(self) -> None:
@@ -67,9 +67,14 @@ class Burst:
         return self._converter.reach
 
     def dated(self, sample: int) -> Signal:
-        """With the `time` and `elapsed_s` of that input. After a gap, the time is not known."""
-        moved = starting_at(self.signal, sample)
-        return replace(moved, time=None) if self.follows_gap else moved
+        """With the `time` and `elapsed_s` of that input. After a gap of unknown length it has no `time`."""
+        if not self.after_break:
+            return starting_at(self.signal, sample)
+        if not self.after_break.moment:
+            return replace(starting_at(self.signal, sample), time=None)
+        elapsed_s, time = self.after_break.moment
+        resumed = replace(self.signal, sample_start=self.after_break.start, elapsed_s=elapsed_s, time=time)
+        return starting_at(resumed, sample)
 
     def cut(self, history: SampleHistory, until: int, readable_to: float) -> Iterator[np.ndarray]:
         """The outputs for the inputs before `until`. The filters take zeros from `readable_to` on."""

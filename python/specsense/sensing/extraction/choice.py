@@ -1,9 +1,11 @@
 """Which signals are wanted."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...core.records import Signal
+from ...core.units import format_hz
 
 Range = tuple[float, float]
 ANY: Range = (-math.inf, math.inf)
@@ -51,3 +53,22 @@ class Choice:
         if has_ended or length_s > longest_s:
             return shortest_s <= length_s <= longest_s
         return True if length_s >= shortest_s and longest_s == math.inf else None
+
+
+class SpanCheck:
+    """Call it with a tuning. If the first misses the frequencies that were asked for, it says so."""
+
+    def __init__(self, wanted_hz: Range, warn: Callable[[str], object]) -> None:
+        self._wanted_hz, self._warn = wanted_hz, warn
+        self._is_done = False
+
+    def __call__(self, center_hz: float, rate_hz: float) -> None:
+        if self._is_done:
+            return
+        self._is_done, low_hz, high_hz = True, center_hz - rate_hz / 2, center_hz + rate_hz / 2
+        if self._wanted_hz[1] < low_hz or self._wanted_hz[0] > high_hz:
+            self._warn(
+                f"the frequencies that were asked for lie outside the sensor's span, "
+                f"{format_hz(low_hz, 7)} to {format_hz(high_hz, 7)}, so this tuning gives no samples: "
+                "check its centre frequency"
+            )

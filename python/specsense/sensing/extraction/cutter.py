@@ -11,7 +11,7 @@ from ...core.records import Signal
 from ...core.units import format_hz
 from .burst import Burst, SamplesGone
 from .choice import Choice
-from .filters import Passband, has_outgrown
+from .filters import Passband, at_rate_of, has_outgrown
 from .history import SampleHistory
 
 # The sensor tells of a faint signal up to 1 s after its start, and of an end up to 0.5 s after it.
@@ -38,6 +38,7 @@ class _Job:
     signal: Signal
     burst: Burst | None = None
     parts: int = 0
+    passband: Passband | None = None  # Of the last part
     resume: int | None = None  # Where the next burst starts, once the signal's own start has been passed
     lacks_start: bool = False
     held: list[tuple[Burst, np.ndarray, bool]] = field(default_factory=list)  # Until its length is wanted
@@ -55,9 +56,11 @@ class Cutter:
     margin_s_for: Callable[[Passband], float]
     choice: Choice = field(default_factory=Choice)
     step_s: float = 0.25  # A signal that goes on is cut this much at a time
+    warn: Callable[[str], object] = lambda _: None  # Of settings that defeat their purpose
 
     def __post_init__(self) -> None:
         self._jobs: dict[int, _Job] = {}
+        self.too_wide = 0  # The signals of which the rate that was asked for holds only a part
 
     def hear(self, signal: Signal) -> None:
         job = self._jobs.setdefault(signal.id, _Job(signal))
@@ -133,14 +136,28 @@ class Cutter:
             self._report(signal, "some of its samples" if kept < reached else "its samples")
             job.resume, job.lacks_start = kept, True
             return self._begin(job, reached)
-        passband = self.passband_for(signal)
+        passband = self._passband(job)
         readable_from = max(stretch.start, oldest)
         if job.resume is None:
             start = max(start - margin_samples(signal, self.margin_s_for(passband)), readable_from)
-        follows_gap = stretch.start > signal.sample_start
-        job.burst = Burst(signal, passband, job.parts, start, readable_from, job.lacks_start, follows_gap)
+        after_break = stretch if stretch.start > signal.sample_start else None
+        job.burst = Burst(signal, passband, job.parts, start, readable_from, job.lacks_start, after_break)
         job.parts, job.lacks_start = job.parts + 1, False
         return True
+
+    def _passband(self, job: _Job) -> Passband:
+        signal, passband = job.signal, self.passband_for(job.signal)
+        if job.passband:
+            return at_rate_of(job.passband, passband)
+        if passband.decimation > 1 and 2 * passband.pass_hz < signal.bandwidth_hz:
+            if not self.too_wide:
+                self.warn(
+                    f"the signal at {format_hz(signal.center_hz, 7)} is {format_hz(signal.bandwidth_hz, 3)} "
+                    f"wide, and a rate of {format_hz(passband.rate_hz, 4)} keeps only "
+                    f"{format_hz(2 * passband.pass_hz, 3)} of it: ask for a higher rate, or for none"
+                )
+            self.too_wide += 1
+        return passband
 
     def _cut(self, job: _Job, reached: int) -> bool:
         """Tells whether the burst is finished."""
@@ -176,6 +193,7 @@ class Cutter:
 
     def _finish(self, job: _Job, burst: Burst, resume: int) -> bool:
         if burst.count:
+            job.passband = burst.passband
             self._give(job, burst, NO_SAMPLES, True)
         else:
             job.parts -= 1

@@ -9,7 +9,7 @@ import pmt
 from ...core.records import Keys, Signal, signal_of
 from ...specsense_python import c32vector, pdu_from_record, publish_paced
 from .burst import Burst
-from .choice import Choice, Range
+from .choice import Choice, Range, SpanCheck
 from .cutter import DEFAULT_MARGIN_S, END_NEWS_S, Cutter, check_margin
 from .filters import check_out_rate, passband_for
 from .history import SampleHistory
@@ -70,14 +70,28 @@ class _publisher(listener):
             lambda signal: passband_for(signal, out_rate_hz),
             lambda _: margin_s,
             choice,
+            warn=self.warn,
         )
-        super().__init__(history, self.cutter.hear, "specsense_burst_cutter")
+        super().__init__(history, self._hear, "specsense_burst_cutter")
+        self._check_span = SpanCheck(choice.center_hz, self.warn)
+        self._is_deaf = True  # It has had no message, and has not said so
         self._piece_s, self._live = piece_s, live
         self._unsent: dict[Burst, _Unsent] = {}
         self.message_port_register_out(_BURSTS)
 
     def _read(self, keys: Keys) -> Signal:
         return signal_of(keys)
+
+    def _hear(self, signal: Signal) -> None:
+        self._is_deaf = False
+        self._check_span(signal.tuned_hz, signal.rate_hz)
+        self.cutter.hear(signal)
+
+    def stop(self) -> bool:
+        if self._is_deaf and self.history.end:
+            self._is_deaf = False
+            self.warn("no signal has come: the band was empty, or the sensor was made with signals=False")
+        return super().stop()
 
     def horizon(self, newest: int) -> int:
         """Had a signal ended before this sample, the sensor would have said so."""

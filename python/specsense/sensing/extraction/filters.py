@@ -1,7 +1,7 @@
 """The filter and the sample rate that a signal is cut out with."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ...core.records import Signal
@@ -14,6 +14,10 @@ PASS_EDGE, STOP_EDGE = 0.625, 1.0
 RATE_PER_BANDWIDTH = 3
 # A carrier has no width of its own. These keep a filter within 0.1 s, and within 150,000 taps.
 NARROWEST_HZ, NARROWEST_SHARE = 100, 2e-5
+# Most of a voice signal's power is in its carrier, and all of it in a pause, so its width says little of the
+# speech. By Carson's rule, FM with 5 kHz of deviation and 3 kHz of audio takes this much, and AM takes less.
+VOICE_PASSBAND_HZ = 16e3
+SHORTEST_VOICE_S = 0.25  # One syllable
 # Of the output rate. It keeps the second filter within 240 taps, however high a rate is asked for.
 NARROWEST_TRANSITION = 1 / 64
 WIDEST_PASS_EDGE = 0.4  # Of the output rate, which leaves room for the transition
@@ -74,7 +78,9 @@ class Passband:
 
 
 def cut_width_hz(signal: Signal) -> float:
-    return max(signal.bandwidth_hz, NARROWEST_HZ, NARROWEST_SHARE * signal.rate_hz)
+    may_be_voice = signal.is_open or signal.duration_s >= SHORTEST_VOICE_S
+    least_hz = VOICE_PASSBAND_HZ / (2 * PASS_EDGE) if may_be_voice else NARROWEST_HZ
+    return max(signal.bandwidth_hz, least_hz, NARROWEST_SHARE * signal.rate_hz)
 
 
 def passband_for(signal: Signal, least_rate_hz: float | None = None) -> Passband:
@@ -87,6 +93,15 @@ def has_outgrown(signal: Signal, earlier: Signal) -> bool:
     """Whether its band now reaches beyond the 6 dB points of the filter that was made for it earlier."""
     edge_hz = (PASS_EDGE + STOP_EDGE) / 2 * cut_width_hz(earlier)
     return signal.low_hz < earlier.center_hz - edge_hz or signal.high_hz > earlier.center_hz + edge_hz
+
+
+def at_rate_of(earlier: Passband, wanted: Passband) -> Passband:
+    """A change of rate upsets a demodulator, so it is made only for a filter that needs the room."""
+    fits = earlier.input_rate_hz == wanted.input_rate_hz and wanted.stop_hz <= earlier.rate_hz / 2
+    if not fits:
+        return wanted
+    stop_hz = max(wanted.stop_hz, wanted.pass_hz + NARROWEST_TRANSITION * earlier.rate_hz)
+    return replace(wanted, stop_hz=stop_hz, decimation=earlier.decimation)
 
 
 def check_out_rate(out_rate_hz: float | None, rate_hz: float) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.records import Frame
 from ...core.samples import SAMPLE_BYTES
 
 # How far the stream may run ahead of the reader: more than the 64 frames that a pipeline hands on at a time.
@@ -16,12 +17,20 @@ SLACK_FRAMES = 3  # One being sensed, and those that the sensor and a pipeline h
 PATIENCE_S = 0.05
 
 
+class Moment(NamedTuple):
+    """When a sample was taken, as in a record."""
+
+    elapsed_s: float
+    time: tuple[int, float] | None
+
+
 class Break(NamedTuple):
     """The first sample after a gap, a retune or a change of gain."""
 
     sample: int
     is_retune: bool
     is_missing: bool = False  # The samples from here to the next break never came
+    moment: Moment | None = None  # Unless it is not known how much time was lost
 
 
 class Stretch(NamedTuple):
@@ -31,6 +40,7 @@ class Stretch(NamedTuple):
     end: float
     ends_in_retune: bool
     is_missing: bool
+    moment: Moment | None  # Of its first sample
 
 
 class SampleHistory:
@@ -131,10 +141,18 @@ class SampleHistory:
     def stretch_at(self, sample: int) -> Stretch:
         with self._changed:
             index = max(self._break_after(sample), 1)
-            start, _, is_missing = self._breaks[index - 1]
+            start, _, is_missing, moment = self._breaks[index - 1]
             if index < len(self._breaks):
-                return Stretch(start, self._breaks[index].sample, self._breaks[index].is_retune, is_missing)
-            return Stretch(start, self.end if self.is_complete else math.inf, False, is_missing)
+                following = self._breaks[index]
+                return Stretch(start, following.sample, following.is_retune, is_missing, moment)
+            return Stretch(start, self.end if self.is_complete else math.inf, False, is_missing, moment)
+
+    def date_by(self, frame: Frame) -> None:
+        """A frame begins at each break. Its time may be the host's, which no tag tells."""
+        with self._changed:
+            index = self._break_after(frame.sample_start) - 1
+            if index >= 0 and (found := self._breaks[index]).sample == frame.sample_start:
+                self._breaks[index] = found._replace(moment=Moment(frame.elapsed_s, frame.time))
 
     def read(self, start: int, end: int) -> np.ndarray | None:
         """The bytes of samples that have come, or None if some of them are gone."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pmt
 from gnuradio import gr
 
 from ...core.resolution import USUAL_FFT_SIZE
@@ -10,7 +11,9 @@ from ...runtime.counting import SampleCount
 from ...runtime.errors import WORK_DONE, ReportsErrors, ends_run_on_error
 from ...runtime.internals import byte_sink
 from ...specsense_python import StreamFollower, input_has_ended, sensor_position
-from .history import Break, SampleHistory
+from .history import Break, Moment, SampleHistory
+
+_TIME = pmt.intern("rx_time")
 
 
 class history_sink(ReportsErrors, byte_sink):
@@ -70,7 +73,10 @@ class history_sink(ReportsErrors, byte_sink):
         for offset in sorted({tag.offset for tag in tags}):
             if self._stream.advance(offset):
                 frame = self._stream.take_frame(offset, 1)
-                breaks.append(Break(offset, (frame.center_hz, frame.rate_hz) != self._tuning))
+                is_retune = (frame.center_hz, frame.rate_hz) != self._tuning
+                is_dated = frame.time or any(tag.offset == offset and pmt.eq(tag.key, _TIME) for tag in tags)
+                moment = Moment(frame.elapsed_s, frame.time) if is_dated else None
+                breaks.append(Break(offset, is_retune, moment=moment))
                 self._tuning = frame.center_hz, frame.rate_hz
                 self._history.rate_hz = max(self._history.rate_hz, frame.rate_hz)
         return breaks

@@ -46,6 +46,9 @@ class listener(record_sink):
         self.lost_bursts += 1
         self.logger.warn(f"{message}; if the flowgraph was not interrupted, raise `history`")
 
+    def warn(self, message: str) -> None:
+        self.logger.warn(message)
+
     def wake(self) -> bool:
         """From the stream's thread. Tells whether more samples are wanted."""
         if abs(self.history.end - self._woken_at) >= min(WAKE_S * self.history.rate_hz, WAKE_SAMPLES):

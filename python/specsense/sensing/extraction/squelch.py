@@ -8,6 +8,7 @@ import pmt
 from ...core.records import Frame, Keys, record_of
 from ...runtime.queue_source import Tags, queue_source
 from .burst import Burst
+from .choice import SpanCheck
 from .cutter import DEFAULT_MARGIN_S, Cutter, check_margin
 from .filters import RATE_PER_BANDWIDTH, Passband, check_out_rate, decimation_for
 from .history import SampleHistory
@@ -41,9 +42,11 @@ class _channel_watch(listener):
             lambda spell: Passband.around(spell, width_hz / 2, STOP_EDGE * width_hz, least_rate_hz),
             lambda _: margin_s,
             step_s=STEP_S,
+            warn=self.warn,
         )
         self._spells = BusySpells(center_hz, width_hz, margin_s, self.cutter.hear)
-        super().__init__(history, self._spells, "specsense_channel_watch")
+        super().__init__(history, self._hear, "specsense_channel_watch")
+        self._check_span = SpanCheck((center_hz - width_hz / 2, center_hz + width_hz / 2), self.warn)
         self.source = queue_source()
         self._kept: np.ndarray | None = None
 
@@ -51,7 +54,14 @@ class _channel_watch(listener):
         record = record_of(keys)
         if type(record) is not Frame:
             raise ValueError("the squelch takes the occupancy messages of a sensor that does not sweep")
+        if record.run and not record.run.get("signals"):
+            raise ValueError("the squelch needs a sensor that finds signals: leave out signals=False")
         return record
+
+    def _hear(self, frame: Frame) -> None:
+        self._check_span(frame.center_hz, frame.rate_hz)
+        self.history.date_by(frame)
+        self._spells(frame)
 
     def wake(self) -> bool:
         return super().wake() and not self.source.has_ended

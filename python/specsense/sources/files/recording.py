@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
+from ...core.files import shown_name
 from ...core.samples import SAMPLE_BYTES
 from ...core.times import format_time_ns, parse_time_ns
 from ...core.units import format_hz
@@ -32,6 +33,7 @@ class Recording:
     _playback: Playback
     rate_hz: float  # Of the first capture
     captures: list[Capture]  # With what was typed or inferred
+    name: str  # As it was given, without its folders
 
     @property
     def contents(self) -> Contents:
@@ -197,7 +199,7 @@ def open_recording(
         raise ValueError(f"the sample rate of {path or 'standard input'} is not known: give --rate")
     captures = dated(with_rates(tuned(contents.captures, center_hz, ppm, notes), rate_hz, notes), start_ns)
     notes.log_from_now_on()
-    return Recording(playback, float(rate_hz), captures)
+    return Recording(playback, float(rate_hz), captures, shown_name(path or "standard input"))
 
 
 def recording_source(
