@@ -3,13 +3,17 @@ import json
 
 import numpy as np
 import pytest
+from gnuradio import specsense
 from gnuradio.specsense.core.records import record_of
 from gnuradio.specsense.outputs.picture import Picture, waterfall
 from gnuradio.specsense.outputs.picture.air import MAX_SIGNALS, Air
+from gnuradio.specsense.outputs.picture.drawing import LEFT, TOP, hatch_words, panel_image
+from gnuradio.specsense.outputs.picture.plotting import time_axis
 from gnuradio.specsense.outputs.picture.raster import distant_ranges
 from gnuradio.specsense.sources.files.recording import open_recording
 from gnuradio.specsense.station.pipeline import Pipeline
 from live_support import FAST_SIM, FM_STATIONS_MHZ
+from matplotlib.figure import Figure
 from picture_support import BINS, FLOOR_DB, air, extent, is_box, is_bright, signal, spectrograms
 from survey_support import MIDNIGHT, command, records, write, write_log
 
@@ -81,6 +85,35 @@ def test_each_tuning_gets_a_panel_with_its_own_signals(tmp_path):
     first, second = drawn(tmp_path, air(100, signals, lambda index: 100e6 if index < 50 else 100.5e6))
     np.testing.assert_allclose(extent(is_box(first)), [0.2, 0.4, 0.7, 0.8], atol=0.006)
     np.testing.assert_allclose(extent(is_box(second)), [0.4, 0.8, 0.2, 0.3], atol=0.006)
+
+
+def test_a_signal_whose_middle_lies_in_a_gap_is_boxed():
+    entries = list(air(1000, [signal(1, 0.5, 9, 100.2e6, 100.3e6)]))
+    for record in entries[900:]:
+        record["sample_start"] -= 800 * record["sample_count"]
+    (panel,) = gathered(entries[:100] + entries[900:]).panels()
+    assert [(box.top, box.bottom) for box in panel.boxes] == [(51, 973)]
+
+
+def test_the_time_in_which_the_noise_was_learned_is_hatched():
+    entries = list(air(100))
+    for record in entries[:25]:
+        record["unknown_reason"] = "learning"
+    (plain,), (panel,) = gathered(air(100)).panels(), gathered(entries).panels()
+    assert hatch_words(panel) == " Hatched: not sensed (learning the noise)." and not hatch_words(plain)
+    changed = (np.asarray(panel_image(panel)) != np.asarray(panel_image(plain))).any(axis=2)
+    np.testing.assert_allclose(extent(changed[TOP : TOP + 1024, LEFT : LEFT + 1024]), [0, 0.25, 0, 1])
+
+
+@pytest.mark.parametrize("first_s", [0.742, 2.5])
+def test_seconds_count_from_the_start_of_the_run(first_s):
+    entries = list(air(10, start_s=MIDNIGHT))
+    for record in entries:
+        record["time"] = (MIDNIGHT, record["elapsed_s"] + 0.742)
+    axes = Figure().add_subplot()
+    edges = time_axis(axes, MIDNIGHT + np.array([first_s, 5]), True, gathered(entries).run_start_s)
+    assert edges == pytest.approx([first_s - 0.742, 4.258], abs=1e-5)
+    assert axes.get_ylabel().endswith(" 00:00:00.742 UTC")
 
 
 def test_the_tunings_of_a_scanner_lie_side_by_side_in_bounded_memory(monkeypatch):
@@ -169,6 +202,16 @@ def test_packets_within_one_frame_are_drawn_apart(tmp_path, name):
     np.testing.assert_allclose(edges, np.ravel(spans), atol=200)
 
 
+def test_the_samples_that_fill_no_frame_are_drawn_and_hatched(tmp_path):
+    count = 50_000
+    (panel,) = panels_of_file(tmp_path / "a.cf32", noise(count)).panels()
+    sensed = count - count % specsense.sensor(2e6).frame_samples
+    assert panel.span_s[1] * 2e6 == pytest.approx(count, rel=0.01)
+    assert panel.unsensed_rows == {
+        "less than a frame": list(range(round(1024 * sensed / 2e6 / panel.span_s[1]), 1024))
+    }
+
+
 def test_a_longer_file_shows_both_a_short_packet_and_a_faint_carrier(tmp_path):
     count = 8_000_000
     iq = noise(count) + tone(count, -0.25, 0.04)
@@ -189,7 +232,7 @@ def test_a_file_that_is_retuned_is_read_again_for_each_tuning(tmp_path):
         json.dumps({"global": info, "captures": captures, "annotations": []})
     )
     panels = list(panels_of_file(tmp_path / "a.sigmf-meta").panels())
-    assert all("samples" in panel.source for panel in panels)
+    assert all("samples" in panel.source for panel in panels) and panels[0].subject == "a.sigmf-meta"
     peaks_hz = [
         np.interp(np.nanmean(each.density_db, axis=0).argmax(), (0, 1024), each.span_hz) for each in panels
     ]

@@ -1,6 +1,7 @@
 """All that a picture needs of a run: the levels, the signals, and where they came from."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -10,8 +11,9 @@ from ...analysis.signals import SignalLedger
 from ...analysis.surveys import BySensor
 from ...core.records import Frame, Signal, Summary
 from .. import wording
-from .panels import MAX_PANELS, Heard, Panel, panels_of
+from .panels import MAX_PANELS, Heard, Panel, mark_unsensed, panels_of
 from .samples import Rereading
+from .unsensed import UnsensedTimes
 from .waterfall import MAX_WATERFALLS, Waterfalls
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ class Air:
         self._ledgers = BySensor(lambda name: SignalLedger(partial(self._keep, name)))
         self._kept: list[tuple[float, int, Heard]] = []  # A heap
         self._inputs: BySensor[dict[str, None]] = BySensor(lambda name: {})
+        self._unsensed = BySensor(lambda name: UnsensedTimes())
+        self.run_start_s = math.inf  # In UTC, of the earliest run that is dated
         self.signal_count = 0
         self.notes: list[str] = []
 
@@ -48,8 +52,12 @@ class Air:
             inputs[origin] = None
         self._waterfalls(record)
         self._ledgers[name](record)
-        if self._rereading and isinstance(record, Frame):
-            self._rereading(record)
+        if record.time:
+            self.run_start_s = min(self.run_start_s, record.start_s - (record.elapsed_s or 0))
+        if isinstance(record, Frame):
+            self._unsensed[name](record)
+            if self._rereading:
+                self._rereading(record)
 
     def _keep(self, sensor: str, signal: Signal) -> None:
         if signal.duration_s >= self._min_duration_s:
@@ -77,10 +85,12 @@ class Air:
     def panels(self) -> Iterator[Panel]:
         """Adds to `notes` what is left out."""
         heard, waterfalls = self.heard, self._waterfalls.all()
+        left_over = []
         if self._rereading and self._rereading.is_possible:
             # The file may have gone meanwhile, and then the records still give a picture.
             with suppress(OSError, RuntimeError, ValueError):
                 waterfalls = list(self._rereading.waterfalls([each.signal for each in heard])) or waterfalls
+                left_over = self._rereading.left_over()
         if self._waterfalls.overflowed:
             self.notes.append(
                 f"Only the first tunings are drawn: there is room for at most {MAX_WATERFALLS}."
@@ -91,5 +101,7 @@ class Air:
                 self.notes.append(f"Only the first {MAX_PANELS} sensors and ranges are drawn.")
                 return
             panel.subject = self.subject(panel.sensor)
+            panel.run_start_s = self.run_start_s
+            mark_unsensed(panel, [*self._unsensed[panel.sensor], *left_over])
             panel.found_in_all = None if is_complete else self.signal_count
             yield panel

@@ -20,6 +20,9 @@ from .plotting import DPI, UNSEEN, png_of, rendered, time_axis
 LEFT, TOP, RIGHT, BOTTOM = 125, 84, 140, 76
 WIDTH, HEIGHT = LEFT + COLUMNS + RIGHT, TOP + ROWS + BOTTOM
 MAX_HEADING_LENGTH = 80
+REMARK_POINTS, MAX_REMARK_LENGTH = 8.5, 118  # A longer remark is set smaller, to fit
+HATCH_COLOUR, HATCH_PIXELS = (201, 204, 209), 12
+HATCH_OPACITIES = 0.25, 0.7  # Between the lines, and on them
 
 SHADES = 64  # More can't be told apart, and make a larger file
 LEAST_RANGE_DB, MOST_RANGE_DB = 20, 90
@@ -74,6 +77,18 @@ def _boxed(pixels: np.ndarray, boxes: list[Box]) -> np.ndarray:
     return pixels
 
 
+def _hatched(pixels: np.ndarray, panel: Panel) -> np.ndarray:
+    rows = np.unique([row for each in panel.unsensed_rows.values() for row in each]).astype(int)
+    on_line = (rows[:, None] + np.arange(COLUMNS)) % HATCH_PIXELS < 2
+    opacity = np.take(HATCH_OPACITIES, on_line.astype(int))[..., None]
+    pixels[rows] = opacity * HATCH_COLOUR + (1 - opacity) * pixels[rows]
+    return pixels
+
+
+def hatch_words(panel: Panel) -> str:
+    return f" Hatched: not sensed ({'; '.join(panel.unsensed_rows)})." if panel.unsensed_rows else ""
+
+
 def range_words(panel: Panel) -> str:
     return " to ".join(format_hz(round(edge_hz), 6) for edge_hz in panel.span_hz)
 
@@ -94,14 +109,16 @@ def _frame(panel: Panel, title: str, colours: ScalarMappable) -> Figure:
     figure = Figure((WIDTH / DPI, HEIGHT / DPI), DPI)
     axes = figure.add_axes((LEFT / WIDTH, BOTTOM / HEIGHT, COLUMNS / WIDTH, ROWS / HEIGHT))
     scale, unit = hz_unit(max(map(abs, panel.span_hz)))
-    begin, end = time_axis(axes, np.array(panel.span_s), panel.dated)
+    begin, end = time_axis(axes, np.array(panel.span_s), panel.dated, panel.run_start_s)
     axes.set(xlabel=f"Frequency ({unit})", xlim=np.divide(panel.span_hz, scale), ylim=(end, begin))
     axes.locator_params(axis="x", nbins=8)
     axes.minorticks_on()
     heading = _shortened(" · ".join(filter(None, [title, panel.subject])) or range_words(panel))
     figure.text(LEFT / WIDTH, 1 - 36 / HEIGHT, heading, fontsize=10.5, fontweight="bold")
     remark = f"{box_words(panel)}. From {panel.source}; a row is {wording.length(panel.row_s)}."
-    figure.text(LEFT / WIDTH, 1 - 68 / HEIGHT, remark, fontsize=8.5, color="#566173")
+    remark += hatch_words(panel)
+    size = REMARK_POINTS * min(1, MAX_REMARK_LENGTH / len(remark))
+    figure.text(LEFT / WIDTH, 1 - 68 / HEIGHT, remark, fontsize=size, color="#566173")
     bar = figure.add_axes(((LEFT + COLUMNS + 16) / WIDTH, BOTTOM / HEIGHT, 20 / WIDTH, ROWS / HEIGHT))
     figure.colorbar(
         colours, bar, label="Power (dBFS/Hz)", format="{x:.0f}", ticks=MaxNLocator(steps=[1, 2, 5, 10])
@@ -114,7 +131,7 @@ def panel_image(panel: Panel, title: str = "") -> Image.Image:
     colours = ScalarMappable(_level_scale(panel.density_db), palette)
     image = rendered(lambda: _frame(panel, title, colours))
     pixels = colours.to_rgba(np.ma.masked_invalid(panel.density_db), bytes=True)[..., :3].copy()
-    image.paste(Image.fromarray(_boxed(pixels, panel.boxes)), (LEFT, TOP))
+    image.paste(Image.fromarray(_boxed(_hatched(pixels, panel), panel.boxes)), (LEFT, TOP))
     return image
 
 

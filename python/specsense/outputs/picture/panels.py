@@ -10,10 +10,12 @@ import numpy as np
 from ...core.records import Signal
 from ..base import PICTURE_SPECTRUM_BINS
 from .raster import MAX_RANGES, Raster, distant_ranges
+from .unsensed import Unsensed
 from .waterfall import MAX_ROWS, Waterfall
 
 COLUMNS, ROWS = PICTURE_SPECTRUM_BINS, MAX_ROWS
 MAX_PANELS = 12
+SHARED_ROWS = 3  # A waterfall's row covers up to two of a panel's, and a box is rounded outwards
 
 
 class Heard(NamedTuple):
@@ -42,6 +44,8 @@ class Panel:
     row_s: float
     boxes: list[Box] = field(default_factory=list)
     subject: str = ""
+    run_start_s: float = 0.0  # In UTC
+    unsensed_rows: dict[str, list[int]] = field(default_factory=dict)  # By the reason, in words
     found_in_all: int | None = None  # The run's signals, if they were too many to keep
 
 
@@ -54,6 +58,21 @@ def _pixels(begin: float, end: float, span: tuple[float, float], count: int) -> 
     return first, min(max(math.ceil((min(end, span[1]) - span[0]) * scale), first + 1), count)
 
 
+def _inner_rows(top: int, bottom: int) -> slice:
+    """Without the ends, which the tunings before and after may share, but at least the middle two."""
+    middle = (top + bottom) // 2
+    return slice(max(min(top + SHARED_ROWS, middle - 1), 0), max(bottom - SHARED_ROWS, middle + 1))
+
+
+def mark_unsensed(panel: Panel, times: list[Unsensed]) -> None:
+    has_levels = ~np.isnan(panel.density_db).all(axis=1)
+    for each in times:
+        places = (np.array([each.start_s, each.end_s]) - panel.span_s[0]) * ROWS / np.ptp(panel.span_s)
+        rows = np.arange(*places.round().clip(0, ROWS).astype(int))
+        if each.dated == panel.dated and len(rows := rows[has_levels[rows]]):
+            panel.unsensed_rows.setdefault(each.why, []).extend(rows.tolist())
+
+
 def _boxes(panel: Panel, heard: list[Heard]) -> Iterator[Box]:
     # Tunings may overlap in frequency and take turns, so a signal belongs where its time was observed.
     observed = ~np.isnan(panel.density_db).all(axis=1)
@@ -63,7 +82,7 @@ def _boxes(panel: Panel, heard: list[Heard]) -> Iterator[Box]:
             continue
         across = _pixels(signal.low_hz, signal.high_hz, panel.span_hz, COLUMNS)
         down = _pixels(signal.start_s, signal.end_s, panel.span_s, ROWS)
-        if across and down and observed[max(sum(down) // 2 - 1, 0) : sum(down) // 2 + 1].any():
+        if across and down and observed[_inner_rows(*down)].any():
             yield Box(across[0], down[0], across[1], down[1], each)
 
 

@@ -17,14 +17,15 @@ from PIL import Image
 from .. import wording
 
 DPI = 150
+CLOCK_AXIS_S = 120  # A longer picture is labelled with the time of day
 UNSEEN = "#c9ccd1"
 STYLE: Any = {"font.size": 9, "axes.formatter.useoffset": False, "text.parse_math": False, "timezone": "UTC"}
 
 
-def time_axis(axes: Axes, edges_s: np.ndarray, dated: bool) -> np.ndarray:
-    """Labels the axis, and gives the edges in its units."""
+def time_axis(axes: Axes, edges_s: np.ndarray, dated: bool, run_start_s: float) -> np.ndarray:
+    """Labels the axis, and gives the edges in its units. Seconds count from the run's start."""
     span_s = edges_s[-1] - edges_s[0]
-    if dated and span_s > 120:
+    if dated and span_s > CLOCK_AXIS_S:
         locator = dates.AutoDateLocator(maxticks=13)
         axes.yaxis.set_major_locator(locator)
         formatter = dates.ConciseDateFormatter(locator, show_offset=False)
@@ -32,16 +33,16 @@ def time_axis(axes: Axes, edges_s: np.ndarray, dated: bool) -> np.ndarray:
         axes.yaxis.set_major_formatter(formatter)
         axes.set_ylabel(f"Time (UTC), from {wording.moment(edges_s[0], True, 'minutes')}")
         return dates.date2num(np.datetime64("1970-01-01")) + edges_s / 86400
-    # The first edge may lie a little before the whole second at which the run began.
-    origin_s = math.floor(edges_s[0] + span_s / 200) if dated else 0
+    origin_s = 0.0
+    if dated:  # Long after the run's start, the numbers would have too many digits
+        origin_s = run_start_s if abs(edges_s[0] - run_start_s) < CLOCK_AXIS_S else math.floor(edges_s[0])
     scale, unit = (
         (3600.0, "Hours") if span_s > 7200 else (60.0, "Minutes") if span_s > 300 else (1.0, "Seconds")
     )
     if edges_s[-1] - origin_s < 1:
         scale, unit = 1e-3, "Milliseconds"
-    axes.set_ylabel(
-        f"{unit} after {wording.moment(origin_s, True)} UTC" if dated else f"{unit} from the start"
-    )
+    origin = wording.moment(round(origin_s, 3), True, "milliseconds").removesuffix(".000")
+    axes.set_ylabel(f"{unit} after {origin} UTC" if dated else f"{unit} from the start")
     return (edges_s - origin_s) / scale
 
 

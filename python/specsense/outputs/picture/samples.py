@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...core.units import decibels
 from ...specsense_python import Welch
 from ..base import PICTURE_SPECTRUM_BINS
 from .raster import equal_parts_hz
+from .unsensed import LEFT_OVER, Unsensed
 from .waterfall import MAX_ROWS, Waterfall
 
 if TYPE_CHECKING:
@@ -94,10 +95,12 @@ class Rereading:
         # A compressed file is unpacked from its start for each stretch.
         self._most_stretches = 0 if not file else 1 if file.is_packed else MAX_STRETCHES
         self.is_possible = not recording.is_pipe
+        self._longest_frame = 0
 
     def __call__(self, record: Frame) -> None:
         if not self.is_possible:
             return
+        self._longest_frame = max(self._longest_frame, record.sample_count)
         if self._stretches and self._stretches[-1].goes_on_with(record):
             self._stretches[-1].sample_count += record.sample_count
         else:
@@ -107,9 +110,23 @@ class Rereading:
             and record.sample_start + record.sample_count <= MAX_SAMPLES
         )
 
+    def _left_over_samples(self) -> int:
+        """After the last frame. If they would fill another, the run was stopped, and none count."""
+        last = self._stretches[-1]
+        count = (self._recording.sample_count or 0) - last.first.sample_start - last.sample_count
+        return count if 0 < count < self._longest_frame else 0
+
+    def left_over(self) -> list[Unsensed]:
+        first, sensed = self._stretches[-1].first, self._stretches[-1].sample_count
+        start_s = first.start_s + sensed / first.rate_hz
+        end_s = start_s + self._left_over_samples() / first.rate_hz
+        return [Unsensed(start_s, end_s, first.time is not None, LEFT_OVER)]
+
     def waterfalls(self, signals: list[Signal]) -> Iterator[Waterfall]:
+        *earlier, last = self._stretches
+        last = replace(last, sample_count=last.sample_count + self._left_over_samples())
         by_tuning: dict[tuple[tuple[float, float], bool], list[Stretch]] = {}
-        for each in self._stretches:
+        for each in (*earlier, last):
             by_tuning.setdefault((each.first.edges_hz, each.first.time is None), []).append(each)
         for ((low_hz, high_hz), _), stretches in by_tuning.items():
             inside = [each for each in signals if low_hz <= each.center_hz <= high_hz]

@@ -74,7 +74,7 @@ def _label_channels(
         top.set_xticks(centers[chosen], labels, rotation=50, ha="left", rotation_mode="anchor", fontsize=8)
 
 
-def _draw(survey: Survey, bands: np.ndarray) -> Figure:
+def _draw(survey: Survey, bands: np.ndarray, run_start_s: float) -> Figure:
     tally = survey.tally
     edges_hz = np.array([tally.bands[band][:2] for band in bands])
     raster = Raster(edges_hz.min(), edges_hz.max(), COLUMNS)
@@ -100,7 +100,7 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
 
     edges_s, grid = survey.timeline.grid(ROWS)
     grid[:, tally.never_free] = np.nan
-    y = time_axis(heat, edges_s, survey.timeline.dated)
+    y = time_axis(heat, edges_s, survey.timeline.dated, run_start_s)
     colours = matplotlib.colormaps["viridis"].with_extremes(bad=UNSEEN)
     picture = raster.paint(edges_hz, grid[:, bands])
     norm = PowerNorm(0.5, 0, 1)  # Most channels are used for a few percent of the time
@@ -130,5 +130,5 @@ def _draw(survey: Survey, bands: np.ndarray) -> Figure:
     return figure
 
 
-def picture_png(survey: Survey, bands: np.ndarray) -> bytes:
-    return png_of(rendered(lambda: _draw(survey, bands)))
+def picture_png(survey: Survey, bands: np.ndarray, run_start_s: float) -> bytes:
+    return png_of(rendered(lambda: _draw(survey, bands, run_start_s)))

@@ -60,14 +60,15 @@ def _within(most_bytes: int, pictures: Iterable[str], if_none: str) -> str:
     return kept or f"<p>{if_none}</p>"
 
 
-def _pictures(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
+def _pictures(whole: Survey, sensors: list[Survey], run_start_s: float) -> Iterator[str]:
     for survey in [whole, *(sensors if 1 < len(sensors) <= MAX_SENSOR_PICTURES else ())]:
         for bands in frequency_ranges(survey.tally):
             edges_hz = [edge for band in bands for edge in survey.tally.bands[band][:2]]
             who = "" if len(sensors) == 1 else "All sensors, " if survey is whole else f"{survey.name}, "
             subject = f"{who}{format_hz(min(edges_hz), 7)} to {format_hz(max(edges_hz), 7)}"
             picture = image(
-                picture_png(survey, bands), f"Spectrum, duty cycle and occupancy over time: {subject}"
+                picture_png(survey, bands, run_start_s),
+                f"Spectrum, duty cycle and occupancy over time: {subject}",
             )
             subject = escape(subject)
             figure = (
@@ -92,7 +93,9 @@ def write_report(
     whole, sensors = surveys.whole, surveys.sensors
     hour = whole.busy_hour()
     signals = _within(MAX_SIGNALS_BYTES, signal_sections(air, len(sensors) > 1), "Nothing was observed.")
-    pictures = _within(MAX_PICTURES_BYTES, _pictures(whole, sensors), "No channel was observed.")
+    pictures = _within(
+        MAX_PICTURES_BYTES, _pictures(whole, sensors, air.run_start_s), "No channel was observed."
+    )
     table_bytes = min(MAX_CHANNELS_BYTES, MAX_PAGE_BYTES - size_of(signals) - size_of(pictures))
     cautions = [*wording.cautions(whole, sensors), *air.notes, *notes[:MAX_NOTES]]
     origin = wording.listed([air.subject(each.name) for each in sensors])

@@ -8,10 +8,20 @@ from html import escape
 import numpy as np
 
 from ...core.times import format_time
-from ...core.units import hz_unit
+from ...core.units import hz_unit, without_minus_zero
 from .. import wording
 from ..picture.air import Air
-from ..picture.drawing import BOX_GAP, HEIGHT, LEFT, TOP, WIDTH, box_words, panel_image, range_words
+from ..picture.drawing import (
+    BOX_GAP,
+    HEIGHT,
+    LEFT,
+    TOP,
+    WIDTH,
+    box_words,
+    hatch_words,
+    panel_image,
+    range_words,
+)
 from ..picture.panels import COLUMNS, Box, Panel
 from ..picture.plotting import png_of
 from .markup import Column, image, in_decibels, row, rows_within, table
@@ -27,7 +37,7 @@ def _decimals(resolution: float) -> int:
 
 
 def _fixed(decimals: int) -> Callable[[float], str]:
-    return lambda value: f"{value:.{decimals}f}"
+    return lambda value: f"{without_minus_zero(value, decimals):.{decimals}f}"
 
 
 def _clock(time_s: float, decimals: int, with_date: bool) -> str:
@@ -99,6 +109,6 @@ def signal_sections(air: Air, names_sensors: bool) -> Iterator[str]:
         grey = " Grey was not observed." if np.isnan(panel.density_db).any() else ""
         yield (
             f"<section class=air><figure><div class=picture>{picture}<div class=mark hidden></div></div>"
-            f"<figcaption>{escape(subject)}. {box_words(panel)}.{grey}</figcaption></figure>"
-            f"<div class=list>{_table(panel)}</div></section>"
+            f"<figcaption>{escape(subject)}. {box_words(panel)}.{grey}{hatch_words(panel)}"
+            f"</figcaption></figure><div class=list>{_table(panel)}</div></section>"
         )
