@@ -101,7 +101,7 @@ documentation: |-
   Frequencies, Widths, Lengths: (low, high) takes only those transmissions, and None takes all.
   Longest Piece: a longer transmission comes in several PDUs, which join without a seam.
   Margin: seconds kept before and after each transmission.
-  History: seconds of samples kept for the Sensor's news. Raise it if the Sensor's frames are longer than 20 ms.
+  History: seconds of samples kept until the Sensor has told of the signals in them. Raise it if the Sensor's frames are longer than 20 ms.
   Live: choose Yes behind a radio. Samples are then dropped and reported when a decoder cannot keep up, and the radio is never held up.
   Follow Tags: set it as on the Sensor.
 

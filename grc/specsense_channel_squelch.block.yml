@@ -85,7 +85,7 @@ documentation: |-
   Channel Centre: on the Sensor's scale, which includes its centre frequency.
   Output Rate: this rate, or the next higher that divides the sample rate. 0 gives at least three times the channel's width.
   Margin: seconds kept before and after each transmission.
-  History: seconds of samples kept for the Sensor's news. Raise it if the Sensor's frames are longer than 20 ms.
+  History: seconds of samples kept until the Sensor has told of the signals in them. Raise it if the Sensor's frames are longer than 20 ms.
   Live: choose Yes behind a radio. Samples are then dropped and reported when a decoder cannot keep up, and the radio is never held up.
   Follow Tags: set it as on the Sensor.
 

@@ -78,6 +78,12 @@ parameters:
     dtype: real
     default: '0'
     hide: part
+  - id: false_signal_interval
+    label: False-Signal Interval (s)
+    category: Detection
+    dtype: real
+    default: '600'
+    hide: part
   - id: ignore
     label: Ignore (low, high in Hz)
     category: Detection
@@ -123,6 +129,7 @@ asserts:
   - ${ layout != 'plan' or len(plan) > 0 }
   - ${ layout != 'list' or len(channels) > 0 }
   - ${ 1e-9 <= pfa <= 0.5 }
+  - ${ false_signal_interval > 0 }
   - ${ spectrum_bins >= 0 }
   - ${ on_hold >= 0 and off_hold >= 0 }
 
@@ -145,6 +152,7 @@ templates:
     % endif
         ignore=${ignore},
         pfa=${pfa},
+        false_signal_interval=${false_signal_interval},
         on_hold=${on_hold},
         off_hold=${off_hold},
         spectrum_bins=${spectrum_bins},
@@ -160,6 +168,7 @@ documentation: |-
   Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   False-Alarm Rate: for each band and frame.
   Live: a receiver of messages that is far behind misses some, and is not waited for.
+  False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
   Spectrum Bins: adds a spectrum to each message.
   On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
 

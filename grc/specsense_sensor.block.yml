@@ -123,6 +123,12 @@ parameters:
     dtype: real
     default: '0'
     hide: part
+  - id: false_signal_interval
+    label: False-Signal Interval (s)
+    category: Detection
+    dtype: real
+    default: '600'
+    hide: part
   - id: ignore
     label: Ignore (low, high in Hz)
     category: Detection
@@ -174,6 +180,7 @@ asserts:
   - ${ layout != 'list' or len(channels) > 0 }
   - ${ integration >= 0 }
   - ${ 1e-9 <= pfa <= 0.5 }
+  - ${ false_signal_interval > 0 }
   - ${ spectrum_bins >= 0 }
   - ${ fft_size == 0 or 64 <= fft_size <= 262144 }
   - ${ on_hold >= 0 and off_hold >= 0 }
@@ -200,6 +207,7 @@ templates:
         fft_size=${fft_size} or None,
         baseline=${baseline} or None,
         pfa=${pfa},
+        false_signal_interval=${false_signal_interval},
         model=${model},
         provider=${provider},
         ignore=${ignore},
@@ -227,6 +235,7 @@ documentation: |-
   Frame Length: seconds for each decision; 0 gives 10 ms, or longer if narrow bands need it.
   False-Alarm Rate: for each band and frame. There is no threshold to set.
   Live: choose Yes behind a radio. Frames then carry the host's time, and are dropped and counted when the machine cannot keep up.
+  False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
   Spectrum Bins: adds a spectrum to each message; 512 suits the Occupancy Display.
   Model: field, energy, paper or an .onnx file.
   FFT Size: 0 chooses it from the narrowest band.

@@ -90,6 +90,12 @@ parameters:
     dtype: int
     default: '0'
     hide: part
+  - id: false_signal_interval
+    label: False-Signal Interval (s)
+    category: Detection
+    dtype: real
+    default: '600'
+    hide: part
   - id: ignore
     label: Ignore (low, high in Hz)
     category: Detection
@@ -128,6 +134,7 @@ asserts:
   - ${ integration >= 0 }
   - ${ 1 <= dwell_frames <= 1000 }
   - ${ 1e-9 <= pfa <= 0.5 }
+  - ${ false_signal_interval > 0 }
   - ${ spectrum_bins >= 0 }
   - ${ fft_size == 0 or 64 <= fft_size <= 262144 }
   - ${ 0 <= settling <= 60 }
@@ -154,6 +161,7 @@ templates:
         fft_size=${fft_size} or None,
         dwell_frames=${dwell_frames},
         pfa=${pfa},
+        false_signal_interval=${false_signal_interval},
         model=${model},
         provider=${provider},
         ignore=${ignore},
@@ -172,6 +180,7 @@ documentation: |-
   Frame Length: 0 gives 10 ms, or longer if narrow bands need it.
   Frames a Visit: how long each hop is watched.
   False-Alarm Rate: for each band and sweep.
+  False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
   Spectrum Bins: for each hop; 512 suits the Occupancy Display.
   Settling: seconds after a retune that are not trusted, beyond what is queued. Raise it if a station shows again one hop higher.
 
