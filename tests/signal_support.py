@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from gnuradio import gr, specsense
 from gnuradio.specsense.runtime.sinks import signal_sink
+
 from support import RATE, dongle, flat_signal, keyed, noise, source_of
 
 SECOND = int(RATE)

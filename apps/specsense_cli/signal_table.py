@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 from gnuradio.specsense.analysis.emitters import Emitter
-from gnuradio.specsense.core.units import counted, format_hz, hz_unit
+from gnuradio.specsense.analysis.totals import BandTotal
+from gnuradio.specsense.core.units import counted, format_hz, hz_unit, without_minus_zero
 from gnuradio.specsense.outputs import wording
 
 # With the lines around it, the table then fits a tall terminal.
@@ -26,7 +28,8 @@ def _rows(emitters: list[Emitter], run_s: float | None) -> Iterator[str]:
     for each in emitters:
         duty = f"{wording.percent(min(each.airtime_s / run_s, 1)):>8}" if run_s else ""
         yield (
-            f"{each.center_hz / scale:13.{decimals}f}{format_hz(float(f'{each.bandwidth_hz:.3g}')):>11}"
+            f"{without_minus_zero(each.center_hz / scale, decimals):13.{decimals}f}"
+            f"{format_hz(float(f'{each.bandwidth_hz:.3g}')):>11}"
             f"{each.count:8}{wording.length(each.airtime_s):>11}{duty}"
             f"{_level(each.power_db):>12}{_level(each.snr_db):>8}"
         )
@@ -44,3 +47,17 @@ def signal_table(emitters: list[Emitter], signal_count: int, run_s: float | None
             f"Not listed: {counted(others, 'signal')} on frequencies with less airtime. "
             "--events FILE.csv lists every signal."
         )
+
+
+def signals_beside_bands(emitters: list[Emitter], signal_count: int, bands: list[BandTotal]) -> str:
+    """A table of bands hides what lies in none of them."""
+    low_hz, high_hz = np.array([band[:2] for band in bands]).reshape(-1, 2).T
+    outside = [
+        each for each in emitters if not ((low_hz <= each.center_hz) & (each.center_hz <= high_hz)).any()
+    ]
+    line = f"Found {counted(signal_count, 'signal')}"
+    if outside:
+        outside.sort(key=lambda each: -each.airtime_s)
+        places = wording.listed([format_hz(round(each.center_hz), 6) for each in outside])
+        line += f", with {sum(each.count for each in outside)} outside these channels, at {places}"
+    return f"{line}. --events FILE.csv lists every signal."

@@ -10,7 +10,7 @@ from gnuradio.specsense.core.units import counted, format_hz, format_seconds, hz
 from gnuradio.specsense.outputs import wording
 from gnuradio.specsense.station.pipeline import Pipeline
 
-from .signal_table import signal_table
+from .signal_table import signal_table, signals_beside_bands
 
 BAR_CELLS = 20
 # In a longer table, a plan's channels outside the span would bury the rest.
@@ -115,6 +115,8 @@ def warnings(totals: Totals, records: str = "frames", of_bands: bool = True) -> 
 def table(totals: Totals, of_signals: bool) -> Iterator[str]:
     if not of_signals:
         yield from band_table(bands) if (bands := totals.bands()) else ()
+        if count := totals.signal_count():
+            yield signals_beside_bands(totals.emitters(), count, bands)
     elif totals.frames > totals.unknown_reasons.total():
         # A sweep misses most of each burst, so its airtimes give no duty cycle.
         watched_s = None if isinstance(totals.last, Sweep) else totals.observed_s

@@ -51,6 +51,12 @@ def test_with_a_band_option_it_lists_the_bands(option, capfd):
     assert "From MHz" in (printed := capfd.readouterr().out) and "Centre" not in printed
 
 
+def test_under_a_plans_table_it_tells_of_the_signals_that_are_off_the_plan(folder, capfd):
+    (folder / "plan.csv").write_text("name,low_hz,high_hz\nA,100.15e6,100.3e6\n")
+    assert scan("--plan", "plan.csv") == 0
+    assert "Found 5 signals, with 1 outside these channels, at 99.71" in capfd.readouterr().out
+
+
 @pytest.mark.parametrize("is_observed", [True, False])
 def test_it_says_that_there_were_no_signals_only_if_it_could_look(is_observed, capfd):
     (0.01 * is_observed * noise(20 * FRAME)).astype(np.complex64).tofile("a.cf32")
@@ -67,8 +73,9 @@ def test_a_pipelines_totals_have_the_emitters():
 
 @pytest.mark.parametrize("dating", [[], ["--start-time", "2025-03-01T14:30:00.1234567Z"]])
 @pytest.mark.parametrize("options", [[], ["--period", "100ms"], ["--rotate", "20kB"]])
-def test_a_log_gives_the_events_of_its_scan(options, dating):
-    assert scan("--name", "roof", "--jsonl", "a.jsonl", "--events", "e.csv", *options, *dating) == 0
+@pytest.mark.parametrize("name", [[], ["--name", "a"]])
+def test_a_log_gives_the_events_of_its_scan(name, options, dating):
+    assert scan(*name, "--jsonl", "a.jsonl", "--events", "e.csv", *options, *dating) == 0
     assert command("report", "a.jsonl", "--events", "again.csv") == 0
     assert read_csv("again.csv") == read_csv("e.csv") and len(read_csv("e.csv")) == 5
 

@@ -147,11 +147,26 @@ def test_summaries_of_a_sensor_that_measures_no_signals_keep_its_joined_bands():
     ]
 
 
+def test_summaries_that_are_added_to_an_old_log_give_their_events(capfd):
+    shutil.copy(STORED / "summaries.jsonl", "old.jsonl")
+    for name in ("old.jsonl", "new.jsonl"):
+        write(Log(name, period=2, append=True), traffic(MIDNIGHT))
+        assert command("report", name, "--events", f"{name}.csv") == 0
+        assert ("which list no signals" in capfd.readouterr().err) == (name == "old.jsonl")
+    assert read_csv("old.jsonl.csv") == read_csv("new.jsonl.csv") != []
+
+
+def test_sensors_without_a_name_get_their_logs_only_if_there_are_several():
+    for name in ("a.jsonl", "b.jsonl"):
+        write(Log(name), records(grid(".##."), 1))
+    assert command("report", "a.jsonl", "b.jsonl", "--events", "e.csv") == 0
+    assert [row["sensor"] for row in read_csv("e.csv")] == ["a", "b"]
+
+
 @pytest.mark.parametrize("option", ["--overwrite", "--append"])
 def test_old_summaries_have_no_events_and_the_table_is_left_as_it_was(option, capfd):
     shutil.copy(STORED / "frames.events.csv", "e.csv")
-    write(Log("a.jsonl"), traffic(MIDNIGHT))
-    assert command("report", "a.jsonl", STORED / "summaries.jsonl", "--events", "e.csv", option) == 2
+    assert command("report", STORED / "summaries.jsonl", "--events", "e.csv", option) == 2
     assert "kept without them" in capfd.readouterr().err
     assert Path("e.csv").read_bytes() == (STORED / "frames.events.csv").read_bytes()
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from signal_support import SECOND, Box, Scene, assert_boxes, chirps, flat, fsk, modulated, ook, speech
+
 from support import RATE, flat_signal
 
 SEEDS = pytest.mark.parametrize("seed", range(3))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from signal_support import SECOND, Scene, assert_boxes, flat, fsk, ook, signals_in
+
 from support import RATE, clicks, dongle, noise, shaped, tone
 
 SEEDS = pytest.mark.parametrize("seed", range(3))

@@ -6,6 +6,7 @@ from gnuradio import specsense
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from signal_support import SECOND, Scene, assert_boxes, flat, news_of, signals_in
+
 from support import RATE, noise, rx_time, sense, tag
 
 HALF = SECOND // 2

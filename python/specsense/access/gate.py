@@ -201,6 +201,9 @@ class transmit_gate(ReportsErrors, gr.basic_block):
         if input_ended and not held:
             return True
         if self._picker_ended and self.to_basic_block().empty_p(_GRANT) and self._clock.has_run_out():
-            self.logger.warn("the channel picker has ended, so the rest of the input is not sent")
+            self.logger.warn(
+                "the channel picker has ended, so the rest of the input is not sent; "
+                "with shared_clock, the gate's output must lead to the sensor"
+            )
             return True
         return False

@@ -81,6 +81,9 @@ class Output:
     def refresh(self) -> None:
         """Called several times a second between records, whether or not any come."""
 
+    def check_records(self) -> None:
+        """After the last record of some logs: raises ValueError if they held nothing that it can use."""
+
     def close(self) -> None:
         """Finishes what it writes. If no record came, it leaves everything as it was."""
 

@@ -10,6 +10,7 @@ from ..core.times import format_time
 from .base import Context, Option
 from .event_spool import EventSource, EventSpool
 from .growing_table import GrowingTable
+from .jsonl.reader import LoneLogName
 from .tables import TableOutput, quoted_text
 
 VERSION = 2
@@ -60,10 +61,12 @@ class Events(TableOutput):
         self._spool = EventSpool(self.path)
         self._grows = not is_stream(self.path)
         self._new_rows: list[bytes] = []
+        self._lacks_events = False
 
     def write(self, record: Frame | Summary) -> None:
         if isinstance(record, Summary) and record.signals is None:
-            raise ValueError(f"{self} needs events, and this log holds summaries that were kept without them")
+            self._lacks_events = True
+            return
         if self._grows and not self._source.is_used:
             self._table.begin()
         self._source(record)
@@ -72,10 +75,17 @@ class Events(TableOutput):
             self._table.add(rows)
 
     def _add(self, sensor_name: str, signal: Signal) -> None:
-        row = _row(sensor_name, signal)
+        row = _row("" if isinstance(sensor_name, LoneLogName) else sensor_name, signal)
         self._spool.add(signal.start_s, signal.low_hz, row)
         if self._grows:
             self._new_rows.append(row)
+
+    def check_records(self) -> None:
+        if self._lacks_events and not self._source.is_used:
+            raise ValueError(
+                f"{self} needs events, and this log holds summaries that were kept without them: "
+                "leave out --events, or make the log again with this version"
+            )
 
     def close(self) -> None:
         with closing(self._spool), closing(self._table):

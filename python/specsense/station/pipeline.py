@@ -96,8 +96,9 @@ class Pipeline:
         self.outputs = [each if isinstance(each, Output) else _Function(each) for each in outputs]
         settings = settings or Settings()
         bins = max([settings.spectrum_bins, *(each.needed_spectrum_bins for each in self.outputs)])
-        # A run that names no bands is summed up by its signals.
-        wanted = not settings.names_bands or any(each.needs_signals for each in self.outputs)
+        # A run that names no bands is summed up by its signals, and one with a plan tells of those off it.
+        sums_up = not settings.names_bands or bool(settings.plan)
+        wanted = sums_up or any(each.needs_signals for each in self.outputs)
         self.settings = replace(settings, spectrum_bins=bins, signals=settings.signals and wanted)
         self.sensor = self._feed.make_sensor(self.settings)
         self.rate_hz: float = self._feed.rate_hz

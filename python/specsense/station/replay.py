@@ -36,6 +36,8 @@ def replay(logs: list[LogReader], outputs: Sequence[Output], on_failure: OnFailu
         surveys.flush()
         if not any(survey.tally.frames for survey in surveys.sensors):
             raise ValueError(f"there is no whole record in {', '.join(str(log.path) for log in logs)}")
+        for output in outputs:
+            output.check_records()
 
     with Targets(log.path for log in logs) as targets:
         open_outputs(outputs, Context(targets))

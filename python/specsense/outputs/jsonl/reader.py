@@ -23,7 +23,7 @@ class LogReader:
 
     def __iter__(self) -> Iterator[Frame | Summary]:
         lines = Lines(self.path)
-        broken = first_broken = whole = 0
+        broken = first_broken = whole = without_signals = 0
         cut = False
         for number, line in enumerate(lines, 1):
             if line.isspace():
@@ -43,6 +43,7 @@ class LogReader:
                     f"{self.path} is a log of version {document['version']}: update gr-specsense"
                 )
             whole += 1
+            without_signals += isinstance(record, Summary) and record.signals is None
             yield record
         if broken and not whole:
             raise ValueError(f"{self.path} is not a log: give one that `scan` or `live` wrote with --jsonl")
@@ -51,6 +52,11 @@ class LogReader:
             self.notes.append(
                 f"{shown_name(self.path)} has lines that are not records, which are left out: "
                 f"{broken}, from line {first_broken}."
+            )
+        if without_signals:
+            self.notes.append(
+                f"{shown_name(self.path)} has summaries from an older version, which list no signals: "
+                f"{without_signals} of its {whole} records."
             )
         if whole and (cut or lines.cut):
             self.notes.append(
@@ -80,6 +86,10 @@ def find_logs(names: list[Path]) -> list[LogReader]:
     return sorted(map(LogReader, paths.values()), key=beginning)
 
 
+class LoneLogName(str):
+    """The name of the only log, which stands in for that of a sensor with none."""
+
+
 @dataclass
 class _Series:
     name: str
@@ -91,7 +101,8 @@ class _Series:
 class UnnamedSensors:
     """Logs without a sensor's name are one sensor's if each begins after the last has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_one_log: bool) -> None:
+        self._has_one_log = has_one_log
         self._series: list[_Series] = []
 
     def series_for(self, path: Path, first: Frame | Summary) -> _Series:
@@ -105,13 +116,15 @@ class UnnamedSensors:
         name = readable(stem_of(path))
         if any(each.name == name for each in self._series):
             name = f"{shown_name(path.parent)}/{name} ({len(self._series) + 1})"
+        elif self._has_one_log:
+            name = LoneLogName(name)
         self._series.append(_Series(name, path, dated, end_s))
         return self._series[-1]
 
 
 def read_logs(logs: list[LogReader]) -> Iterator[Frame | Summary]:
     """Every record, with a name for its sensor: the log's own, or else the file's."""
-    unnamed = UnnamedSensors()
+    unnamed = UnnamedSensors(len({whole_path(log.path) for log in logs}) == 1)
     for log in logs:
         series = last = None
         for last in log:
