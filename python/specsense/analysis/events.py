@@ -1,8 +1,9 @@
 """Transmissions in records that carry no signals: busy bands, joined across frames and neighbours."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import compress, pairwise
 from operator import attrgetter
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_LENGTH_RATIO = 16
 MAX_GAP_SHARE = 0.05
 # A signal under this SNR flickers about the threshold, and goes on while it is likelier than not.
 FAINT_SNR_DB, LIKELY = 0.0, 0.5
+MAX_PAIRS = 1 << 16  # Of boxes, compared at a time. They take about 8 MB
 
 # A box is the neighbouring bands that were busy for just the same frames. These are its columns.
 FIRST, END, LOW_HZ, HIGH_HZ, WIDTH_HZ = range(5)
@@ -85,9 +87,24 @@ class _Part:
             smaller._parent = larger
 
 
-def _adjoin(box: np.ndarray, low_hz: np.ndarray, high_hz: np.ndarray, width_hz: np.ndarray) -> np.ndarray:
-    gap_hz = np.maximum(low_hz - box[HIGH_HZ], box[LOW_HZ] - high_hz)
-    return gap_hz < MAX_GAP_SHARE * np.minimum(width_hz, box[WIDTH_HZ])
+def _neighbours(some: np.ndarray, others: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows of each pair of boxes that adjoin in frequency, a bounded number at a time."""
+    if not len(some) or not len(others):
+        return
+    order = np.argsort(others[:, LOW_HZ])
+    lows_hz, slack_hz = others[order, LOW_HZ], MAX_GAP_SHARE * some[:, WIDTH_HZ]
+    reach_hz = np.maximum.accumulate(others[order, HIGH_HZ])
+    firsts = np.searchsorted(reach_hz, some[:, LOW_HZ] - slack_hz)
+    counts = np.maximum(np.searchsorted(lows_hz, some[:, HIGH_HZ] + slack_hz, "right") - firsts, 0)
+    step = max(MAX_PAIRS // max(counts.max(), 1), 1)
+    for start in range(0, len(some), step):
+        part = counts[start : start + step]
+        rows = np.repeat(np.arange(start, start + len(part)), part)
+        columns = order[firsts[rows] + np.arange(len(rows)) - np.repeat(np.cumsum(part) - part, part)]
+        one, other = some[rows].T, others[columns].T
+        gap_hz = np.maximum(other[LOW_HZ] - one[HIGH_HZ], one[LOW_HZ] - other[HIGH_HZ])
+        adjoin = gap_hz < MAX_GAP_SHARE * np.minimum(one[WIDTH_HZ], other[WIDTH_HZ])
+        yield rows[adjoin], columns[adjoin]
 
 
 class EventFinder(Batcher):
@@ -153,56 +170,61 @@ class EventFinder(Batcher):
         self._open = np.zeros_like(self._open)
         self._release()
 
-    def _groups(self, bands: np.ndarray) -> list[np.ndarray]:
-        """Those of the bands that began together, and are neighbours. So overlaps cost no time."""
-        if len(bands) < 2:
-            return [bands] if len(bands) else []
+    def _groups(self, bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The bands in order, and where each group starts: those that began together, and are neighbours."""
         bands = bands[np.lexsort((self._low_hz[bands], self._first[bands]))]
-        groups = []
-        for together in np.split(bands, np.flatnonzero(np.diff(self._first[bands])) + 1):
-            low_hz, high_hz = self._low_hz[together], self._high_hz[together]
-            width_hz = high_hz - low_hz
-            gap_hz = low_hz[1:] - np.maximum.accumulate(high_hz)[:-1]
-            apart = gap_hz >= MAX_GAP_SHARE * np.minimum(width_hz[1:], width_hz[:-1])
-            groups += np.split(together, np.flatnonzero(apart) + 1)
-        return groups
+        low_hz, high_hz = self._low_hz[bands], self._high_hz[bands]
+        later = np.diff(self._first[bands]) != 0
+        together = np.split(high_hz, np.flatnonzero(later) + 1)
+        gap_hz = low_hz[1:] - np.concatenate(list(map(np.maximum.accumulate, together)))[:-1]
+        width_hz = high_hz - low_hz
+        apart = later | (gap_hz >= MAX_GAP_SHARE * np.minimum(width_hz[1:], width_hz[:-1]))
+        return bands, np.append(0, np.flatnonzero(apart) + 1)
 
     def _end(self, bands: np.ndarray) -> None:
-        groups = self._groups(bands)
-        self._boxes = np.vstack([self._boxes, np.zeros((len(groups), 5))])
-        for group in groups:
-            low_hz, high_hz = self._low_hz[group], self._high_hz[group]
-            earlier, box = self._boxes[: len(self._parts)], self._boxes[len(self._parts)]
-            box[:] = self._first[group[0]], self._frame, low_hz[0], high_hz.max(), (high_hz - low_hz).min()
-            part = _Part(self._event_of(group))
-            # Boxes that only abut in time stay apart.
-            skipped = int(np.searchsorted(earlier[:, END], box[FIRST], "right"))
-            if len(others := earlier[skipped:]):
-                ratio = (others[:, END] - others[:, FIRST]) / (box[END] - box[FIRST])
-                alike = (ratio <= MAX_LENGTH_RATIO) & (ratio >= 1 / MAX_LENGTH_RATIO)
-                for index in np.flatnonzero(alike & _adjoin(box, *others.T[LOW_HZ:])).tolist():
-                    part.join(self._parts[skipped + index])
-            self._parts.append(part)
+        if not len(bands):
+            return
+        bands, starts = self._groups(bands)
+        low_hz, high_hz = self._low_hz[bands], self._high_hz[bands]
+        new = np.empty((len(starts), 5))
+        new[:, FIRST], new[:, END], new[:, LOW_HZ] = self._first[bands[starts]], self._frame, low_hz[starts]
+        new[:, HIGH_HZ] = np.maximum.reduceat(high_hz, starts)
+        new[:, WIDTH_HZ] = np.minimum.reduceat(high_hz - low_hz, starts)
+        earlier, self._boxes = len(self._parts), np.vstack([self._boxes, new])
+        self._parts += map(_Part, self._events_of(bands, starts))
+        # Boxes that only abut in time stay apart.
+        skipped = int(np.searchsorted(self._boxes[:, END], new[:, FIRST].min(), "right"))
+        for rows, columns in _neighbours(new, self._boxes[skipped:]):
+            rows, columns = rows + earlier, columns + skipped
+            box, other = self._boxes[rows].T, self._boxes[columns].T
+            ratio = (other[END] - other[FIRST]) / (box[END] - box[FIRST])
+            alike = (ratio <= MAX_LENGTH_RATIO) & (ratio >= 1 / MAX_LENGTH_RATIO)
+            joined = alike & (columns < rows) & (other[END] > box[FIRST])
+            for row, column in zip(rows[joined].tolist(), columns[joined].tolist(), strict=True):
+                self._parts[row].join(self._parts[column])
 
-    def _event_of(self, group: np.ndarray) -> Event:
+    def _events_of(self, bands: np.ndarray, starts: np.ndarray) -> Iterator[Event]:
         assert self._last
-        bands = {self._watched[band] for band in group.tolist()}
-        return Event(self._start[group[0]], self._last, bands, float(self._peak_db[group].max()))
+        watched = [self._watched[band] for band in bands.tolist()]
+        peaks_db = np.maximum.reduceat(self._peak_db[bands], starts).tolist()
+        edges = pairwise([*starts.tolist(), len(bands)])
+        for first, (start, end), peak_db in zip(self._start[bands[starts]], edges, peaks_db, strict=True):
+            yield Event(first, self._last, set(watched[start:end]), peak_db)
 
     def _release(self) -> None:
         """Hands on each event that no open run can join any more."""
         first, low_hz, high_hz = (each[self._open] for each in (self._first, self._low_hz, self._high_hz))
+        runs = np.column_stack([first, first, low_hz, high_hz, high_hz - low_hz])
+        ends = self._boxes[:, END]
+        oldest = self._frame - MAX_LENGTH_RATIO * (ends - self._boxes[:, FIRST])
+        recent = np.flatnonzero(oldest < ends)
         waits = np.zeros(len(self._parts), bool)
-        for index, (box, part) in enumerate(zip(self._boxes, self._parts, strict=True)):
-            oldest = self._frame - MAX_LENGTH_RATIO * (box[END] - box[FIRST])
-            if oldest < box[END] and len(first):
-                in_time = (first >= oldest) & (first < box[END])
-                waits[index] = (in_time & _adjoin(box, low_hz, high_hz, high_hz - low_hz)).any()
-            if waits[index]:
-                continue
+        for rows, columns in _neighbours(self._boxes[recent], runs):
+            rows = recent[rows]
+            waits[rows[(first[columns] >= oldest[rows]) & (first[columns] < ends[rows])]] = True
+        for part in compress(self._parts, (~waits).tolist()):
             root = part.root()
             root.waiting -= 1
             if not root.waiting:
                 self._take_event(root.event)
-        self._boxes = self._boxes[waits]
-        self._parts = [part for part, kept in zip(self._parts, waits, strict=True) if kept]
+        self._boxes, self._parts = self._boxes[waits], list(compress(self._parts, waits.tolist()))
