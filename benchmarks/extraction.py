@@ -75,7 +75,8 @@ def cost(*arguments: object) -> np.ndarray:
 
 
 def main() -> None:
-    print("| Traffic | Input | Recordings | Wall time | CPU time | Memory |\n|---|---|---|---|---|---|")
+    figures = "".join(f" {name} | With `--extract` |" for name in ("Wall time", "CPU time", "Memory"))
+    print(f"| Traffic | Input | Recordings |{figures}\n{'|---' * 9}|")
     for traffic in CASES:
         with tempfile.TemporaryDirectory(dir=sys.argv[1] if sys.argv[1:] else None) as folder:
             path, out = Path(folder, "air.ci8"), Path(folder, "out")
@@ -85,8 +86,9 @@ def main() -> None:
             length_s = traffic.periods * PERIOD_SAMPLES / traffic.rate_hz
             print(
                 f"| {traffic.name} | {length_s:.1f} s at {traffic.rate_hz / 1e6:g} MS/s "
-                f"| {len(os.listdir(out)) // 2} | {plain[0]:.1f} to {extracting[0]:.1f} s "
-                f"| {plain[1]:.1f} to {extracting[1]:.1f} s | {plain[2]:.0f} to {extracting[2]:.0f} MB |",
+                f"| {len(os.listdir(out)) // 2} | {plain[0]:.1f} s | {extracting[0]:.1f} s "
+                f"| {plain[1]:.1f} s | {extracting[1]:.1f} s "
+                f"| {plain[2]:.0f} MB | {extracting[2]:.0f} MB |",
                 flush=True,
             )
 
