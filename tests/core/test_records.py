@@ -121,7 +121,11 @@ def test_every_sink_takes_every_producer(produced, name, tmp_path, monkeypatch, 
 @pytest.mark.parametrize("name", [name for name, kind in specsense.outputs.kinds().items() if name != "Mqtt"])
 def test_every_file_output_takes_every_producer(produced, name, tmp_path, monkeypatch):
     monkeypatch.setattr("gnuradio.specsense.outputs.report.page.picture_png", lambda *_: b"png")  # It is slow
-    output = getattr(specsense.outputs, name)(tmp_path / "result")
+    output = getattr(specsense.outputs, name)(tmp_path / ("result.png" if name == "Picture" else "result"))
+    if name == "Extracts":  # Records alone hold nothing to extract
+        with pytest.raises(ValueError, match="needs samples"):
+            write(output, produced)
+        return
     write(output, produced if output.takes_summaries or "kind" not in produced[0] else [])
     assert output.path.exists() == (output.takes_summaries or "kind" not in produced[0])
 
