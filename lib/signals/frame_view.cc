@@ -69,12 +69,6 @@ instant frame_view::at(double samples) const
             header().sample_start + samples};
 }
 
-double frame_view::sum(const std::vector<double>& sums, bin_range bins) const
-{
-    bins = bins.within({0, size()});
-    return bins.empty() ? 0 : sums[bins.end] - sums[bins.first];
-}
-
 float frame_view::deviation(int bins) const
 {
     return std::sqrt(noise_variance(header().averages, std::max(bins, 1)) +
@@ -196,6 +190,7 @@ void frame_view::steps(bin_range band,
                        double most_foreign_share) const
 {
     out.clear();
+    out.reserve(MAX_SLICES + 1);
     const int cells = cell_count(size());
     int first = std::min(band.first / CELL_BINS, cells - 1);
     int end = std::min((band.end + CELL_BINS - 1) / CELL_BINS, cells);

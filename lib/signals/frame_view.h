@@ -105,7 +105,11 @@ public:
 
 private:
     instant at(double samples) const;
-    double sum(const std::vector<double>& sums, bin_range bins) const;
+    double sum(const std::vector<double>& sums, bin_range bins) const
+    {
+        bins = bins.within({0, d_size});
+        return bins.empty() ? 0 : sums[bins.end] - sums[bins.first];
+    }
     bin_range bins_of(int first_cell, int end_cell) const;
     float looks(bin_range bins) const;
     const score_scale& scale_for(int bins);

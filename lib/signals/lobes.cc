@@ -2,8 +2,6 @@
 #include "lobes.h"
 #include "key_timer.h"
 
-#include <numeric>
-
 namespace gr::specsense
 {
 namespace
@@ -81,16 +79,27 @@ void cut_at_valleys(frame_view& frame,
 
 } // namespace
 
-known_bins::known_bins(int size, const std::vector<bin_range>& bands) : d_counts(size + 1)
+known_bins::known_bins(int size) : d_is_known(size), d_old_owner(size) {}
+
+void known_bins::add(bin_range band, bool is_old)
 {
-    for (const auto band : bands)
-        std::fill(d_counts.begin() + band.first + 1, d_counts.begin() + band.end + 1, 1);
-    std::partial_sum(d_counts.begin(), d_counts.end(), d_counts.begin());
+    std::fill(d_is_known.begin() + band.first, d_is_known.begin() + band.end, 1);
+    if (is_old)
+        std::fill(
+            d_old_owner.begin() + band.first, d_old_owner.begin() + band.end, ++d_owners);
 }
 
 bool known_bins::hold(bin_range lobe) const
 {
-    return d_counts[lobe.end] - d_counts[lobe.first] > KNOWN_SHARE * lobe.size();
+    const auto first = d_is_known.begin() + lobe.first;
+    return std::count(first, first + lobe.size(), 1) > KNOWN_SHARE * lobe.size();
+}
+
+bool known_bins::are_strangers(bin_range a, bin_range b) const
+{
+    const int one = d_old_owner[(a.first + a.end) / 2],
+              other = d_old_owner[(b.first + b.end) / 2];
+    return one && other && one != other;
 }
 
 void find_lobes(frame_view& frame,
@@ -120,11 +129,12 @@ bin_range valley_bins(const frame_view& frame, bin_range gap)
 {
     const int width = std::min(frame.smoothing_bins(), gap.size());
     bin_range least{gap.first, gap.first + width};
-    double least_snr = frame.snr(least);
+    // The floor changes little within a gap, and a division for each bin would be costly.
+    double least_excess = frame.excess(least);
     for (int k = gap.first + 1; k + width <= gap.end; k++)
-        if (const double snr = frame.snr({k, k + width}); snr < least_snr) {
+        if (const double excess = frame.excess({k, k + width}); excess < least_excess) {
             least = {k, k + width};
-            least_snr = snr;
+            least_excess = excess;
         }
     return least;
 }
@@ -139,12 +149,12 @@ bool lies_in_skirts(const frame_view& frame, bin_range weak, bin_range source)
 {
     const auto gap = weak.first < source.first ? bin_range{weak.end, source.first}
                                                : bin_range{source.end, weak.first};
-    if (gap.size() < frame.smoothing_bins())
-        return true;
-    // Sidelobes have nulls, so the valley is taken a little wider.
-    const int valley = valley_in(frame, gap);
-    return frame.is_lifted(
-        bin_range{valley, valley}.widened(frame.smoothing_bins()).within(gap));
+    // Sidelobes have nulls, so it takes a wider gap for the floor to show.
+    const int width = std::min(2 * frame.smoothing_bins(), gap.size());
+    for (int k = gap.first; width >= frame.smoothing_bins() && k + width <= gap.end; k++)
+        if (!frame.is_lifted({k, k + width}))
+            return false;
+    return true;
 }
 
 int skirt_end(const frame_view& frame, int edge, int direction, int limit)

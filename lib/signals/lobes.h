@@ -10,12 +10,17 @@ namespace gr::specsense
 class known_bins
 {
 public:
-    known_bins(int size, const std::vector<bin_range>& bands);
+    explicit known_bins(int size);
+    void add(bin_range band, bool is_old);
     //! Whether they make up a good part of that lobe.
     bool hold(bin_range lobe) const;
+    //! Whether those lobes belong to two signals that have long been apart.
+    bool are_strangers(bin_range a, bin_range b) const;
 
 private:
-    std::vector<int> d_counts; //!< Of those below each bin
+    std::vector<uint8_t> d_is_known;
+    std::vector<int> d_old_owner; //!< A number for each old signal, or 0
+    int d_owners = 0;
 };
 
 //! Humps of the spectrum that the model takes for transmitters. `ignored` may be empty.

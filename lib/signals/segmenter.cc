@@ -41,6 +41,8 @@ void join_tones(const frame_view& frame,
         for (size_t next = first + 1;
              next < lobes.size() && next <= first + MOST_RIPPLES + 1;
              next++) {
+            if (known.are_strangers(tone, lobes[next]))
+                break;
             const double power = frame.excess(lobes[next]);
             if (power > between && known.hold(tone) == known.hold(lobes[next]) &&
                 as_tones(frame, tone, lobes[next], next == first + 1) == tone_pair::yes) {
@@ -88,12 +90,11 @@ segment measured(frame_view& frame, bin_range core, bin_range reach)
     return {core, reach, band, frame.excess(reach), frame.evidence(core)};
 }
 
-std::vector<segment> segments_of(frame_view& frame,
-                                 const std::vector<bin_range>& known_bands,
-                                 const std::vector<bool>& ignored)
+std::vector<segment>
+segments_of(frame_view& frame, const known_bins& known, const std::vector<bool>& ignored)
 {
     std::vector<bin_range> lobes;
-    const known_bins known(frame.size(), known_bands);
+
     find_lobes(frame, known, ignored, lobes);
     join_sidebands(frame, lobes);
     join_tones(frame, known, lobes);

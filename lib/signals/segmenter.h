@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "frame_view.h"
+#include "lobes.h"
 
 namespace gr::specsense
 {
@@ -20,8 +20,7 @@ segment measured(frame_view& frame, bin_range core, bin_range reach);
 
 //! A frame's segments, which ascend and do not overlap. `ignored` marks bins, or is
 //! empty.
-std::vector<segment> segments_of(frame_view& frame,
-                                 const std::vector<bin_range>& known_bands,
-                                 const std::vector<bool>& ignored);
+std::vector<segment>
+segments_of(frame_view& frame, const known_bins& known, const std::vector<bool>& ignored);
 
 } // namespace gr::specsense

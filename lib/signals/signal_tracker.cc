@@ -11,6 +11,8 @@ namespace
 
 // A signal that has ended can explain another for so many frames.
 constexpr double REMEMBERED_FRAMES = 3;
+// Tones that were taken for two signals have been merged by then.
+constexpr int OLD_FRAMES = 16;
 // What is this wide, and touches a change of the whole span's level, is that change.
 constexpr double LEVEL_CHANGE_SHARE = 0.5;
 
@@ -116,11 +118,11 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
 
 void signal_tracker::follow(bool level_was_changing)
 {
-    std::vector<bin_range> known_bands;
+    known_bins known(d_view.size());
     for (const auto& each : d_tracks)
         if (each->is_settled())
-            known_bands.push_back(each->band());
-    const auto segments = segments_of(d_view, known_bands, d_ignored);
+            known.add(each->band(), each->frames() > OLD_FRAMES);
+    const auto segments = segments_of(d_view, known, d_ignored);
     associate(d_view, segments, d_watched_since, d_tracks);
     for (const auto& each : d_tracks) {
         if (is_level_change(d_view, *each, level_was_changing))

@@ -134,3 +134,40 @@ def test_a_fading_signal_is_one(fading_hz, seed):
 def test_a_drifting_carrier_is_one():
     scene = Scene(2).add(modulated(np.linspace(-20e3, 20e3, 2 * SECOND)), 100e3, 15, [(0.2, 1.9)])
     assert_boxes(scene.found(), [Box(0.2, 1.9, 84e3, 118e3)], 0.8)
+
+
+@pytest.mark.parametrize("snr_db", [12, 25])
+def test_short_packets_of_wide_fsk_are_each_one_signal(snr_db):
+    scene = Scene(1)
+    for index in range(20):
+        start_s = 0.05 + 0.0463 * index
+        scene.add(fsk(SECOND, 17e3, 45e3, index), 150e3, snr_db, [(start_s, start_s + 0.0046)], ramp=0)
+    boxes = list(map(Box.of, scene.found()))
+    assert np.mean([max(map(each.overlap, boxes)) > 0.5 for each in scene.boxes]) >= 0.9
+    assert len(boxes) <= 24
+
+
+@SEEDS
+def test_narrow_steady_channels_of_one_level_stay_apart(seed):
+    scene = Scene(0.5, seed)
+    for index in range(18):
+        scene.add(flat(HALF, 4.5e3, index + 20 * seed), 39e3 * (index - 8.7), 20)
+    assert_boxes(scene.found(), scene.boxes, 0.4)
+
+
+@SEEDS
+def test_a_notch_from_an_echo_does_not_split_a_burst(seed):
+    wave = flat(HALF, 300e3, seed)
+    scene = Scene(0.5, seed).add(wave + 0.95j * np.roll(wave, 7), 100e3, 15, [(0.1, 0.3)])
+    assert_boxes(scene.found(), scene.boxes)
+
+
+def test_am_exactly_on_the_centre_is_one_signal_with_its_carrier():
+    scene = Scene(2).add(1 + 0.4 * speech(2 * SECOND), 0, 30, [(0.4, 1.9)])
+    (signal,) = assert_boxes(scene.found(), scene.boxes, 0.4)
+    assert signal.power_db == pytest.approx(10 * np.log10(1e-4 * scene.boxes[0].power), abs=1)
+
+
+def test_a_carrier_stays_when_a_stronger_one_comes_on_at_its_mirror_frequency():
+    scene = Scene(0.5).add(np.ones(HALF), -80e3, 25, [(0.1, 0.45)]).add(np.ones(HALF), 80e3, 50, [(0.2, 0.4)])
+    assert_boxes(scene.found(), scene.boxes)

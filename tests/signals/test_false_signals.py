@@ -80,3 +80,13 @@ def test_a_weak_signal_that_outlasts_a_strong_one_is_not_its_product(seed):
     scene = Scene(0.5, seed).add(flat(HALF, 40e3, seed), 100e3, 58, [(0.1, 0.2)])
     scene.add(flat(HALF, 40e3, seed + 5), -250e3, 12, [(0.1, 0.4)])
     assert_boxes(scene.found(), scene.boxes)
+
+
+def test_mains_buzz_is_none():
+    buzz = noise(2 * SECOND, 5) * (np.arange(2 * SECOND) % (SECOND // 100 + 7) < 300) * 5
+    assert signals_in(0.01 * dongle(noise(2 * SECOND) + buzz)) == []
+
+
+def test_nor_is_the_plateau_of_a_receivers_filter():
+    plateau = shaped(noise(1 << 22), lambda f: 1 / (1 + (f / 0.4) ** 60))
+    assert signals_in(0.01 * (plateau + 0.1 * noise(1 << 22, 7)), samp_rate=250e3) == []
