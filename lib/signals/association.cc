@@ -91,7 +91,11 @@ bool are_one(const frame_view& frame, const track& lower, const track& upper)
 {
     const int frames = std::min(lower.frames(), upper.frames());
     const int needed = frames == 1 ? 1 : std::clamp(frames / 2, 2, JOINING_FRAMES);
-    return began_together(frame, lower, upper) && lower.joined_frames > needed;
+    const auto one = lower.main_lobe(), other = upper.main_lobe();
+    const bool coincide =
+        std::min(one.share_in(other), other.share_in(one)) > NESTED_SHARE;
+    return began_together(frame, lower, upper) &&
+           (coincide || lower.joined_frames > needed);
 }
 
 //! Merges those that have proved to be parts of one signal, and drops mere candidates.
@@ -193,6 +197,22 @@ void share_out(frame_view& frame,
         nest(frame, *inner, *around);
 }
 
+//! A track with several segments reaches across whatever lies between them.
+void leave_out_others(track& each,
+                      const std::vector<segment>& segments,
+                      const std::vector<std::vector<track*>>& met)
+{
+    if (!each.seen.part)
+        return;
+    const auto within = segments_in(segments, each.seen.part->reach);
+    for (int s = within.first + 1; s + 1 < within.end; s++)
+        if (std::count(met[s].begin(), met[s].end(), &each) == 0 &&
+            std::any_of(met[s].begin(), met[s].end(), [](const track* other) {
+                return other->is_real();
+            }))
+            each.seen.holes.push_back(segments[s].reach);
+}
+
 } // namespace
 
 void associate(frame_view& frame,
@@ -215,8 +235,12 @@ void associate(frame_view& frame,
             part.evidence > LEAST_NEW_EVIDENCE || frame.snr(part.core) > CLEAR_SNR;
         if (stands_out && (met[s].empty() || holds_new_signal(frame, part, met[s])))
             fresh = all.emplace_back(std::make_shared<track>(watched_since)).get();
-        share_out(frame, part, std::move(met[s]), fresh);
+        share_out(frame, part, met[s], fresh);
+        if (fresh)
+            met[s].push_back(fresh);
     }
+    for (const auto& each : all)
+        leave_out_others(*each, segments, met);
 }
 
 } // namespace gr::specsense

@@ -13,6 +13,8 @@ namespace
 // are trimmed, but never above a quarter of the peak, for a signal may be as faint.
 constexpr float FLOOR_ERROR = 0.12f, TRIM_SIGMAS = 2, TRIM_PEAK_SHARE = 0.25f;
 constexpr int TRIM_BINS = 3;
+// Past this, single precision would lose a frame in the sum, so older ones count less.
+constexpr double MOST_SUMMED_FRAMES = 1e5;
 
 } // namespace
 
@@ -38,12 +40,18 @@ void burst_spectrum::add(const frame_view& frame,
     for (int k = 0; k < bins.size(); k++)
         sums[k] += weight * excess[k];
     // The floor's mean, since the gain may change. New bins start from this frame's.
-    const float share = length_s / (d_length_s + length_s);
+    const float share = length_s / (d_summed_s + length_s);
     const float* floor = frame.floor() + d_bins.first;
     for (int k = 0; k < d_bins.size(); k++)
         d_floor[k] = d_floor[k] ? d_floor[k] + share * (floor[k] - d_floor[k]) : floor[k];
     d_energy += std::accumulate(excess, excess + bins.size(), 0.0) * length_s;
     d_length_s += length_s;
+    d_summed_s += length_s;
+    if (d_summed_s > MOST_SUMMED_FRAMES * frame.length_s()) {
+        for (float& sum : d_excess)
+            sum /= 2;
+        d_summed_s /= 2;
+    }
     d_averages += frame.header().averages * length_s / frame.length_s();
     trim();
 }
@@ -58,6 +66,7 @@ void burst_spectrum::add(const burst_spectrum& other)
     }
     d_energy += other.d_energy;
     d_length_s = std::max(d_length_s, other.d_length_s);
+    d_summed_s = std::max(d_summed_s, other.d_summed_s);
     d_averages = std::max(d_averages, other.d_averages);
     trim();
 }
@@ -105,7 +114,7 @@ void burst_spectrum::trim()
     for (int k = 0; k < places; k++)
         peak = std::max(peak, around(d_excess, k));
     const float doubt =
-        d_length_s *
+        d_summed_s *
         (FLOOR_ERROR + TRIM_SIGMAS * std::sqrt(noise_variance(d_averages, TRIM_BINS)));
     const auto is_doubtful = [&](int k) {
         return around(d_excess, k) <

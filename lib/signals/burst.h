@@ -40,6 +40,7 @@ private:
     bin_range d_bins, d_trimmed;
     std::vector<float> d_excess, d_floor;
     double d_energy = 0, d_length_s = 0, d_averages = 0;
+    double d_summed_s = 0; //!< The time that `d_excess` stands for
 };
 
 //! What is known of one transmission.

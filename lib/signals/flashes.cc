@@ -100,6 +100,11 @@ burst timed(const frame_view& view, bin_range rows, const std::vector<float>& po
 
 } // namespace
 
+bool flash_finder::is_quiet(const frame_inputs& frame, int cell) const
+{
+    return d_usual[cell] < QUIET_RATIO * frame.floor[CELL_BINS * cell + CELL_BINS / 2];
+}
+
 float flash_finder::lift_of(const frame_inputs& frame, int row, bin_range cells) const
 {
     return capped_sum(frame.slices + row * cell_count(frame.size) + cells.first,
@@ -133,17 +138,16 @@ std::optional<burst> flash_finder::measure(frame_view& view,
     std::vector<float> excess(bins.size()), by_row(rows.size()), energies, quiet_energies;
     float strongest = 0;
     for (int c = cells.first; c < cells.end; c++) {
-        const bool is_quiet =
-            d_usual[c] < QUIET_RATIO * frame.floor[CELL_BINS * c + CELL_BINS / 2];
+        const bool quiet = is_quiet(frame, c);
         float energy = 0;
         for (int row = rows.first; row < rows.end; row++) {
             const float power = frame.slices[row * count + c];
             strongest = std::max(strongest, power);
-            by_row[row - rows.first] += is_quiet ? power - d_usual[c] : 0;
+            by_row[row - rows.first] += quiet ? power - d_usual[c] : 0;
             energy += (power - d_usual[c]) * view.row_length_s(row);
         }
         energies.push_back(energy);
-        if (is_quiet) {
+        if (quiet) {
             std::fill_n(
                 excess.begin() + CELL_BINS * (c - cells.first), CELL_BINS, energy);
             quiet_energies.push_back(energy);
@@ -240,23 +244,46 @@ std::vector<burst> flash_finder::find(frame_view& view, const frame_inputs& fram
     return flashes;
 }
 
+//! A cell's power in a row, had there been no flash.
+float flash_finder::cleaned(const frame_inputs& frame, int row, int cell) const
+{
+    const auto power = [&](int at) {
+        return frame.slices[at * cell_count(frame.size) + cell];
+    };
+    const auto is_taken = [&](int at) { return at >= 0 && at < d_rows && d_taken[at]; };
+    // A flash's carrier shows in the rows beside it too.
+    if (is_quiet(frame, cell))
+        return is_taken(row) ? d_usual[cell]
+               : is_taken(row - 1) || is_taken(row + 1)
+                   ? std::min(power(row), QUIET_RATIO * d_usual[cell])
+                   : power(row);
+    if (!is_taken(row))
+        return power(row);
+    int before = row, after = row;
+    while (is_taken(before))
+        before--;
+    while (is_taken(after))
+        after++;
+    return std::min(
+        power(row),
+        std::max(before < 0 ? 0 : power(before), after < d_rows ? power(after) : 0));
+}
+
 frame_inputs flash_finder::without_flashes(const frame_inputs& frame)
 {
     const int count = cell_count(frame.size);
     const slicing rows{int(frame.header.fft_count)};
     d_spectrum.assign(frame.spectrum, frame.spectrum + frame.size);
-    d_slices.assign(frame.slices, frame.slices + d_rows * count);
+    d_slices.resize(d_rows * count);
     for (int c = 0; c < count; c++) {
         float before = 0, after = 0;
-        for (int row = 1; row < d_rows; row++) {
-            float& power = d_slices[row * count + c];
-            before += power * rows.ffts(row - 1);
-            power = d_taken[row] ? d_usual[c] : power;
-            after += power * rows.ffts(row - 1);
+        for (int row = 0; row < d_rows; row++) {
+            const int ffts = row ? rows.ffts(row - 1) : 0;
+            d_slices[row * count + c] = cleaned(frame, row, c);
+            before += frame.slices[row * count + c] * ffts;
+            after += d_slices[row * count + c] * ffts;
         }
-        if (d_taken[0])
-            d_slices[c] = d_usual[c];
-        for (int k = CELL_BINS * c; k < cell_end(c, frame.size); k++)
+        for (int k = CELL_BINS * c; k < cell_end(c, frame.size) && before > 0; k++)
             d_spectrum[k] *= after / before;
     }
     return {frame.header,

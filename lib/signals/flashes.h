@@ -23,6 +23,8 @@ public:
     frame_inputs without_flashes(const frame_inputs& frame);
 
 private:
+    bool is_quiet(const frame_inputs& frame, int cell) const;
+    float cleaned(const frame_inputs& frame, int row, int cell) const;
     float lift_of(const frame_inputs& frame, int row, bin_range cells) const;
     void learn_usual(const frame_inputs& frame);
     void find_lifted_rows(const frame_inputs& frame, bin_range cells);

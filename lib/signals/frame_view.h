@@ -31,6 +31,12 @@ struct power_step {
     int row;              //!< Of the slices, or -1 for a whole frame
 
     double length_s() const { return end - begin; }
+    //! A moment, made later by a share of this step's length.
+    instant moved(instant from, double share) const
+    {
+        return {from.elapsed_s + share * length_s(),
+                from.sample + share * (end.sample - begin.sample)};
+    }
 };
 
 //! The bins to average in a spectrum of so many FFTs, so that no dip is one of chance.

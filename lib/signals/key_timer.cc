@@ -15,7 +15,8 @@ constexpr double TESTED_SHARE = 0.7;
 constexpr double LEVEL_EVIDENCE = 50;
 // A window spreads an edge over up to three steps.
 constexpr int RAMP_STEPS = 3;
-constexpr double FULL_SHARE = 0.5;
+// Only if a step has under 15% of the power does the edge reach into the one before.
+constexpr double FULL_SHARE = 0.5, TAPER_SHARE = 0.15;
 // It is keyed if one step is higher than chance allows, or two running are 15 dB down.
 constexpr float KEYED_SIGMAS = 4;
 constexpr double OFF_SHARE = 0.03;
@@ -71,6 +72,29 @@ void key_timer::follow_level(double memory_s)
     d_pending_sum = d_pending_s = 0;
 }
 
+//! An edge lies as far into its steps as they lack power. `share` is of the level.
+void key_timer::move_rise(const power_step& step, double share, bool starts)
+{
+    if (starts) {
+        d_rise = step.begin;
+        d_ramp_steps = 0;
+        d_last_share = 0;
+    }
+    if (d_ramp_steps < RAMP_STEPS && d_last_share < FULL_SHARE) {
+        d_rise = step.moved(d_rise, 1 - share);
+        d_ramp_steps++;
+    } else {
+        d_ramp_steps = RAMP_STEPS;
+    }
+}
+
+void key_timer::move_fall(const power_step& step, double share, bool follows_on)
+{
+    const bool tapers = follows_on && share < TAPER_SHARE &&
+                        step.begin - d_fall < (RAMP_STEPS - 1) * step.length_s();
+    d_fall = std::max(step.moved(tapers ? d_fall : step.begin, share), d_rise);
+}
+
 bool key_timer::advance(const power_step& step, double leak_share, double memory_s)
 {
     const double power = step.excess + step.noise;
@@ -83,24 +107,11 @@ bool key_timer::advance(const power_step& step, double leak_share, double memory
 
     const double share = std::clamp(step.excess / d_level, 0.0, 1.0);
     const double doubt_before = d_doubt;
-    const bool was_steady = d_doubt == 0;
+    const bool was_surely_on = d_on && d_doubt == 0;
+    move_rise(step, share, !d_on && d_doubt == 0);
     d_doubt = std::max(0.0, d_doubt + (d_on ? -for_on : for_on));
     d_pending_sum += step.excess * step.length_s();
     d_pending_s += step.length_s();
-
-    // An edge lies as far into its steps as they lack power.
-    if (!d_on && was_steady) {
-        d_rise = step.begin;
-        d_ramp_steps = 0;
-        d_last_share = 0;
-    }
-    if (d_ramp_steps < RAMP_STEPS && d_last_share < FULL_SHARE) {
-        d_rise.elapsed_s += (1 - share) * step.length_s();
-        d_rise.sample += (1 - share) * (step.end.sample - step.begin.sample);
-        d_ramp_steps++;
-    } else {
-        d_ramp_steps = RAMP_STEPS;
-    }
 
     const bool turns = d_doubt > TURNING_EVIDENCE;
     if (turns) {
@@ -110,19 +121,13 @@ bool key_timer::advance(const power_step& step, double leak_share, double memory
     } else if (d_on && d_doubt == 0) {
         d_evidence += for_on - doubt_before;
     }
-    if (d_on && d_doubt == 0) {
-        const bool tapers = share < FULL_SHARE && !turns && was_steady &&
-                            step.begin - d_fall < (RAMP_STEPS - 1) * step.length_s() &&
-                            d_last_share < 1;
-        const instant from = tapers ? d_fall : step.begin;
-        d_fall = {from.elapsed_s + share * step.length_s(),
-                  from.sample + share * (step.end.sample - step.begin.sample)};
-        d_fall = std::max(d_fall, d_rise);
-        if (share > leak_share || turns)
-            follow_level(memory_s);
-    } else if (!d_on && d_doubt == 0) {
+    const bool is_surely_on = d_on && d_doubt == 0;
+    if (is_surely_on || was_surely_on)
+        move_fall(step, share, was_surely_on);
+    if (is_surely_on && (share > leak_share || turns))
+        follow_level(memory_s);
+    else if (!d_on && d_doubt == 0)
         d_pending_sum = d_pending_s = 0;
-    }
     d_last_share = share;
     return turns;
 }

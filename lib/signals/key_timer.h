@@ -45,6 +45,8 @@ public:
 
 private:
     void follow_level(double memory_s);
+    void move_rise(const power_step& step, double share, bool starts);
+    void move_fall(const power_step& step, double share, bool follows_on);
 
     bool d_on = false;
     double d_level = 0, d_doubt = 0, d_evidence = 0, d_response_s = 0;

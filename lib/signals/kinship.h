@@ -20,19 +20,6 @@ struct lobe_group {
 //! Whether neighbouring lobes, with a gap between them, are one transmitter's.
 bool are_kin(const frame_view& frame, const lobe_group& left, const lobe_group& right);
 
-//! `maybe` is for those whose valley would lie under the noise.
-enum class tone_pair { no, maybe, yes };
-
-//! Whether two lobes are the outer tones of frequency-shift keying.
-tone_pair
-as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next);
-
-//! Whether one signal comes on at that level, just as another first goes off.
-bool takes_over(const std::vector<power_step>& before,
-                const std::vector<power_step>& after,
-                double level,
-                int shared_steps = 1);
-
 //! Whether two lobes are the sidebands of a plain carrier, such as its pilot tone.
 bool are_sidebands(const frame_view& frame,
                    bin_range lower,

@@ -139,6 +139,16 @@ bin_range valley_bins(const frame_view& frame, bin_range gap)
     return least;
 }
 
+float width_of(const frame_view& frame, bin_range lobe)
+{
+    return effective_bins(frame.excess() + lobe.first, lobe.size());
+}
+
+double center_of(const frame_view& frame, bin_range bins)
+{
+    return occupied(frame.excess() + bins.first, bins, 0.1).center();
+}
+
 int valley_in(const frame_view& frame, bin_range gap)
 {
     const auto least = gap.empty() ? gap : valley_bins(frame, gap);

@@ -29,6 +29,10 @@ void find_lobes(frame_view& frame,
                 const std::vector<bool>& ignored,
                 std::vector<bin_range>& out);
 
+//! A lobe's effective width in bins, and the middle of four fifths of its power.
+float width_of(const frame_view& frame, bin_range lobe);
+double center_of(const frame_view& frame, bin_range bins);
+
 //! The few bins of a gap at which the power over the floor is least.
 bin_range valley_bins(const frame_view& frame, bin_range gap);
 

@@ -2,6 +2,7 @@
 #include "matching.h"
 #include "kinship.h"
 #include "lobes.h"
+#include "tones.h"
 
 namespace gr::specsense
 {
@@ -23,6 +24,7 @@ constexpr double PARTING_VALLEY_SHARE = 0.1; // Or it must reach the floor
 // A segment is a track's sidelobe if that has had about as much power there, within 5 dB,
 // or if its twin has come with it, as the sidebands of a loud syllable do.
 constexpr double SIDELOBE_RATIO = 3, SIDEBAND_SPAN_SHARE = 0.05, KEPT_POWER_RATIO = 1.15;
+constexpr double LEAST_SIDEBAND_SNR = 1; // Or its twin may be noise
 // A signal may have hopped if a tenth of its power is missing: a tone by up to 24 times
 // its width, and a wider one only to the bins beside it, until it is known to move.
 constexpr double HOPPED_SHARE = 0.9;
@@ -34,18 +36,6 @@ double power_of(const segment_list& parts)
     for (const auto* part : parts)
         power += part->power;
     return power;
-}
-
-//! The segments that reach into those bins, as indices.
-bin_range segments_in(const std::vector<segment>& segments, bin_range bins)
-{
-    const auto count_below = [&](auto is_below) {
-        return int(std::partition_point(segments.begin(), segments.end(), is_below) -
-                   segments.begin());
-    };
-    return {
-        count_below([&](const segment& part) { return part.reach.end <= bins.first; }),
-        count_below([&](const segment& part) { return part.reach.first < bins.end; })};
 }
 
 segment_list parts_of(const track& each, const std::vector<segment>& segments)
@@ -139,7 +129,7 @@ bool is_sidelobe(const frame_view& frame,
     // A pair that only adds power may be two new neighbours, unless it adds little.
     const bool keeps_power =
         frame.excess(each.band()) + 2 * part.power < KEPT_POWER_RATIO * each.level();
-    if (is_sideband && keeps_power &&
+    if (is_sideband && keeps_power && frame.snr(part.core) > LEAST_SIDEBAND_SNR &&
         !part.core.within(sideband_range(frame, each)).empty())
         return true;
     return (is_usual || is_sideband) && lies_in_skirts(frame, part.core, each.band());

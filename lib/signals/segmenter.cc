@@ -2,6 +2,7 @@
 #include "segmenter.h"
 #include "kinship.h"
 #include "lobes.h"
+#include "tones.h"
 
 namespace gr::specsense
 {
@@ -82,6 +83,17 @@ std::vector<bin_range> cores_of(const frame_view& frame,
 }
 
 } // namespace
+
+bin_range segments_in(const std::vector<segment>& segments, bin_range bins)
+{
+    const auto count_below = [&](auto is_below) {
+        return int(std::partition_point(segments.begin(), segments.end(), is_below) -
+                   segments.begin());
+    };
+    return {
+        count_below([&](const segment& part) { return part.reach.end <= bins.first; }),
+        count_below([&](const segment& part) { return part.reach.first < bins.end; })};
+}
 
 segment measured(frame_view& frame, bin_range core, bin_range reach)
 {

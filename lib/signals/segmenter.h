@@ -15,6 +15,9 @@ struct segment {
     float evidence;  //!< The model's
 };
 
+//! The segments that reach into those bins, as indices.
+bin_range segments_in(const std::vector<segment>& segments, bin_range bins);
+
 //! Fills in a segment's band, power and evidence.
 segment measured(frame_view& frame, bin_range core, bin_range reach);
 

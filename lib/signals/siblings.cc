@@ -49,7 +49,7 @@ bool are_siblings(const frame_view& frame, const member& left, const member& rig
     if (frame.may_be_clipping_product(weaker / a.length_s(), stronger / a.length_s()))
         return false;
     if (is_flat(left) || is_flat(right))
-        return gap < NOTCH_WIDTHS * width;
+        return gap < (is_flat(left) && is_flat(right) ? 1 : 2) * NOTCH_WIDTHS * width;
     const bool are_alike =
         stronger < LIKE_RATIO * weaker &&
         width < LIKE_WIDTH_RATIO * std::min(left.band.size(), right.band.size());

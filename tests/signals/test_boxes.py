@@ -163,7 +163,7 @@ def test_a_notch_from_an_echo_does_not_split_a_burst(seed):
 
 
 def test_am_exactly_on_the_centre_is_one_signal_with_its_carrier():
-    scene = Scene(2).add(1 + 0.4 * speech(2 * SECOND), 0, 30, [(0.4, 1.9)])
+    scene = Scene(2).add(np.exp(1j) * (1 + 0.4 * speech(2 * SECOND)), 0, 30, [(0.4, 1.9)])
     (signal,) = assert_boxes(scene.found(), scene.boxes, 0.4)
     assert signal.power_db == pytest.approx(10 * np.log10(1e-4 * scene.boxes[0].power), abs=1)
 

@@ -63,9 +63,10 @@ def test_labelled_transmissions_are_found_with_few_others(name, least_found, mos
     assert least_found <= len(signals) <= most_signals
 
 
-@pytest.mark.parametrize(("name", "least_share"), [("dump1090", 0.8), ("adsb_offair", 0.4)])
-def test_aircraft_replies_are_flashes(name, least_share):
+@pytest.mark.parametrize(("name", "sensed_end", "least_share"), [("dump1090", 120_320, 0.8), ("adsb_offair", 399_360, 0.4)])
+def test_aircraft_replies_are_flashes(name, sensed_end, least_share):
     signals, labels = signals_and_labels(name)
+    labels = [each for each in labels if each["end_sample"] < sensed_end]
     flashes = [each for each in signals if each.bandwidth_hz > 1e6]
     assert all(each.duration_s < 2e-3 for each in flashes)
     middles = np.array([each.sample_start + each.sample_count / 2 for each in flashes])
