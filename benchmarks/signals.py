@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import specsense
+from gnuradio.specsense.core.records import Frame
 from traffic import PERIOD_SAMPLES, Traffic, write
 
 from specsense_train.simulation.framing import Framing
@@ -59,7 +60,7 @@ def lengths_s(scene: Scene, rate_hz: float, path: Path) -> list[float]:
     simulate(scene).iq.tofile(path)
     found: list[float] = []
 
-    def take(record: specsense.core.records.Frame) -> None:
+    def take(record: Frame) -> None:
         found.extend(each.duration_s for each in record.signals or () if each.phase == "end")
 
     specsense.Pipeline(specsense.open_recording(path, rate_hz=rate_hz), None, [take]).run()

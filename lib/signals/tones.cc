@@ -28,7 +28,9 @@ constexpr double HANDOVER_RATIO = 2, HANDOVER_RISE = 3, TONE_ON_SHARE = 0.4;
 // Lobes that overlap are tones too, if they do so within 14 dB of their tops.
 constexpr double CLOSE_TONE_SHARE = 0.85, CLOSE_VALLEY_SHARE = 0.04;
 // Where the valley lies under the noise, the tones must be keyed together this closely.
-constexpr double TONES_KEYED_CORRELATION = 0.92;
+// Symbols that are too short to be seen taking turns make tones a 16th of their distance
+// wide, or more.
+constexpr double TONES_KEYED_CORRELATION = 0.92, KEYED_TONE_DISTANCE = 16;
 
 bool is_peaked(const frame_view& frame, bin_range lobe)
 {
@@ -66,7 +68,8 @@ as_tones(const frame_view& frame, bin_range left, bin_range right, bool are_next
         !is_peaked(frame, left) || !is_peaked(frame, right))
         return tone_pair::no;
     courses both(frame, left, right);
-    const bool keyed_together = both.rise_and_fall_together(TONES_KEYED_CORRELATION);
+    const bool keyed_together = distance < KEYED_TONE_DISTANCE * width &&
+                                both.rise_and_fall_together(TONES_KEYED_CORRELATION);
     both.trim();
     if (both.take_turns())
         return tone_pair::yes;

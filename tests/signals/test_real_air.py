@@ -63,7 +63,9 @@ def test_labelled_transmissions_are_found_with_few_others(name, least_found, mos
     assert least_found <= len(signals) <= most_signals
 
 
-@pytest.mark.parametrize(("name", "sensed_end", "least_share"), [("dump1090", 120_320, 0.8), ("adsb_offair", 399_360, 0.4)])
+@pytest.mark.parametrize(
+    ("name", "sensed_end", "least_share"), [("dump1090", 120_320, 0.8), ("adsb_offair", 399_360, 0.4)]
+)
 def test_aircraft_replies_are_flashes(name, sensed_end, least_share):
     signals, labels = signals_and_labels(name)
     labels = [each for each in labels if each["end_sample"] < sensed_end]
