@@ -169,10 +169,11 @@ void dc_canceller::end_frame(double frame_s, bool clipped)
     if (d_resting_s >= (d_carrier_frames ? CARRIER_RESTING_S : RESTING_S)) {
         d_offset = mean;
     } else if (!d_carrier_frames && power > 0) {
-        d_quiet_power = d_known && d_quiet_power
-                            ? std::min(power, QUIET_GROWTH * d_quiet_power)
-                            : power;
-        d_far_noise = far_noise;
+        const auto follow = [this](double quiet, double now) {
+            return d_known && quiet ? std::min(now, QUIET_GROWTH * quiet) : now;
+        };
+        d_quiet_power = follow(d_quiet_power, power);
+        d_far_noise = follow(d_far_noise, far_noise);
         const double most_noise = FLICKER_RATIO * d_beside_sum / d_windows;
         d_noise_power = std::min(d_quiet_power, most_noise);
         double share = TRACKING_SHARE * d_noise_power / power;

@@ -55,7 +55,7 @@ private:
     double d_carrier_power = 0; //!< The recent peak of a frame's mean across the offset
     double d_carrier_age_s = 0;
     std::vector<float> d_far_sums;
-    double d_far_noise = 0; //!< In the last frame without a carrier
+    double d_far_noise = 0; //!< Their median, which rises as slowly as the quiet power
 };
 
 } // namespace gr::specsense
