@@ -21,7 +21,7 @@ _MODULE_OF = {
     "Pipeline": "station.pipeline",
     "OutputError": "station.delivery",
     "Settings": "core.settings",
-    "SweepSettings": "core.settings",
+    "SweepSettings": "core.sweep_settings",
     "open_recording": "sources.files.recording",
     "baseline_meter": "sensing.baseline_meter",
     "burst_extractor": "sensing.extraction.extractor",

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 
 from gnuradio.specsense.core.plans import load_channels
-from gnuradio.specsense.core.settings import Settings, SweepSettings
+from gnuradio.specsense.core.settings import Settings
+from gnuradio.specsense.core.sweep_settings import SweepSettings
 from gnuradio.specsense.core.units import counted, format_hz, format_seconds
 from gnuradio.specsense.sensing.sweep.hops import center_for
 from gnuradio.specsense.sources.radios.radio import radio_source

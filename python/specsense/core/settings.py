@@ -23,7 +23,7 @@ class Option(NamedTuple):
     help: str
 
 
-def _setting(default: Any, *option: Any) -> Any:
+def setting(default: Any, *option: Any) -> Any:
     return field(default=default, metadata={"option": Option(*option)})
 
 
@@ -31,21 +31,21 @@ def _setting(default: Any, *option: Any) -> Any:
 class DecisionSettings:
     """Those that `decide` needs. Frequencies are in Hz, and times in seconds."""
 
-    bands: int | None = _setting(None, "bands", int, "N", "equal bands over the span (default 16)")
-    channel_width: float | None = _setting(
+    bands: int | None = setting(None, "bands", int, "N", "equal bands over the span (default 16)")
+    channel_width: float | None = setting(
         None, "bands", positive(parse_hz), "HZ", "a raster; with --plan, the width of channels that have none"
     )
-    channel_anchor: float = _setting(0.0, "bands", parse_hz, "HZ", "the centre of one channel (default 0)")
-    plan: PlanSource = _setting(None, "bands", str, "NAME|FILE", "named channels")
-    ignore: Iterable[tuple[float, float]] = _setting(
+    channel_anchor: float = setting(0.0, "bands", parse_hz, "HZ", "the centre of one channel (default 0)")
+    plan: PlanSource = setting(None, "bands", str, "NAME|FILE", "named channels")
+    ignore: Iterable[tuple[float, float]] = setting(
         (), "bands", parse_range_hz, "LOW:HIGH", "report as unknown; may be repeated"
     )
-    pfa: float = _setting(
+    pfa: float = setting(
         DEFAULT_PFA, "detection", float, "P", "false alarms per band per frame (default %(default)s)"
     )
-    on_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time before a band is reported busy")
-    off_hold: float = _setting(0.0, "detection", parse_seconds, "S", "time for which it then stays busy")
-    false_signal_interval: float = _setting(
+    on_hold: float = setting(0.0, "detection", parse_seconds, "S", "time before a band is reported busy")
+    off_hold: float = setting(0.0, "detection", parse_seconds, "S", "time for which it then stays busy")
+    false_signal_interval: float = setting(
         600.0,
         "detection",
         positive(parse_seconds),
@@ -74,18 +74,18 @@ class DecisionSettings:
 class Settings(DecisionSettings):
     """Those of a sensor. docs/blocks.md has each one."""
 
-    integration: float | None = _setting(
+    integration: float | None = setting(
         None, "detection", positive(parse_seconds), "S", "time per decision (default 10ms)"
     )
-    fft_size: int | None = _setting(None, "detection", positive(int), "N", "default: from the narrowest band")
-    model: Any = _setting(
+    fft_size: int | None = setting(None, "detection", positive(int), "N", "default: from the narrowest band")
+    model: Any = setting(
         None, "detection", str, "FILE|NAME", "an .onnx file, or field (default), energy or paper"
     )
-    provider: str = _setting(DEFAULT_PROVIDER, "detection", str, "NAME", "ONNX Runtime's execution provider")
-    baseline: Any = _setting(
+    provider: str = setting(DEFAULT_PROVIDER, "detection", str, "NAME", "ONNX Runtime's execution provider")
+    baseline: Any = setting(
         None, "detection", str, "FILE", "the receiver's floor and spurs, from `specsense baseline`"
     )
-    fixed_gain: bool = _setting(
+    fixed_gain: bool = setting(
         False, "detection", None, None, "a rise of the whole span is a signal, not a gain step"
     )
     settling: float = 0.05
@@ -101,26 +101,6 @@ class Settings(DecisionSettings):
         return {each.name: _described(getattr(self, each.name)) for each in fields(self)} | {
             "ignore": [list(pair) for pair in self.ignore]
         }
-
-
-@dataclass(frozen=True, kw_only=True)
-class SweepSettings(Settings):
-    """Those of a sweep, in which `pfa` is per channel per sweep."""
-
-    sweep: tuple[float, float] = _setting(
-        None, "sweep", parse_range_hz, "LOW:HIGH", "retune across a range, as in 88M:108M"
-    )
-    dwell_frames: int = _setting(3, "sweep", positive(int), "N", "frames a visit (default %(default)s)")
-    settling: float = _setting(
-        0.08,
-        "sweep",
-        parse_seconds,
-        "S",
-        "time not trusted after a retune, beyond what is queued (default %(default)s)",
-    )
-
-    def described(self) -> dict[str, Any]:
-        return super().described() | {"sweep": [float(edge_hz) for edge_hz in self.sweep]}
 
 
 def _described(value: Any) -> Any:

@@ -1,25 +1,22 @@
-"""What a pipeline must know of each kind of source: a recording, or a radio."""
+"""What a pipeline must know of a source, and a recording as one."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gnuradio import gr
 
 from ..analysis.totals import Totals
-from ..core.files import readable
 from ..core.plans import narrowest_hz
 from ..core.resolution import choose_fft_size, whole_ffts_samples
-from ..core.settings import Settings, SweepSettings
+from ..core.settings import Settings
+from ..core.sweep_settings import SweepSettings
 from ..core.units import format_seconds
 from ..outputs.base import SampleStream
 from ..sensing.sensor import sensor
 from ..sources.files.recording import Recording
-
-if TYPE_CHECKING:
-    from ..sources.radios.radio import radio_source
 
 FILE_BUFFER_SAMPLES = 1 << 20
 FILE_BATCH_RECORDS = 64
@@ -163,43 +160,3 @@ class RecordingFeed(Feed):
 def _set_scheduler(policy: int) -> None:
     with suppress(OSError):  # A sandbox may refuse
         os.sched_setscheduler(0, policy, os.sched_param(0))
-
-
-class RadioFeed(Feed):
-    def __init__(self, radio: "radio_source") -> None:
-        from ..sources.radios.radio import radio_source
-
-        if not isinstance(radio, radio_source):
-            raise TypeError("a source is a file's name, what open_recording gives, or a radio_source")
-        self._radio, self.live, self.rate_hz = radio, True, radio.rate_hz
-
-    def make_sensor(self, settings: Settings) -> Any:
-        from ..sensing.sweep.sensor import sweep_sensor
-
-        radio = self._radio
-        keywords = dict(vars(settings))
-        keywords.update(live=True, gain=radio.gain_db, stall_limit=NO_STALL_LIMIT)
-        sensing: Any
-        if isinstance(settings, SweepSettings):
-            low_hz, high_hz = keywords.pop("sweep")
-            radio.check_frequency((low_hz + high_hz) / 2)  # First, since 88:108 is better explained by this
-            sensing, self._sweeps = sweep_sensor(radio.rate_hz, low_hz, high_hz, **keywords), True
-            for center_hz in sensing.hops.centers_hz:
-                radio.check_frequency(center_hz)
-        else:
-            sensing = sensor(radio.rate_hz, radio.center_hz, **keywords)
-        sensing.describe(device=readable(radio.device))
-        return sensing
-
-    def connect(self, top: gr.top_block, sensing: Any, taps: list[Any]) -> list[Any]:
-        from ..sources.radios.radio import StallWatch
-
-        for block in (sensing, *taps):
-            top.connect(self._radio, block)
-        if self._sweeps:
-            top.msg_connect(sensing, "command", self._radio, "command")
-        self._stalls = StallWatch(self._radio)
-        return []
-
-    def check(self) -> None:
-        self._stalls.check()

@@ -20,7 +20,7 @@ from ..runtime.running import TICK_S, run_flowgraph
 from ..runtime.sinks import typed_sink
 from ..sources.files.recording import Recording, open_recording
 from .delivery import QUEUE_RECORDS, Delivery, OnFailure, OutputError
-from .feeds import Feed, RadioFeed, RecordingFeed
+from .feeds import Feed, RecordingFeed
 
 if TYPE_CHECKING:
     from ..sources.radios.radio import radio_source
@@ -43,6 +43,14 @@ class _Function(Output):
 
 def _log_failure(output: Output, error: Exception) -> None:
     _log.error("%s failed: %s", output, error)
+
+
+def _feed_of(source: "Recording | radio_source", live: bool) -> Feed:
+    if isinstance(source, Recording):
+        return RecordingFeed(source, live)
+    from .radio_feed import RadioFeed  # A scan need not load the radios' modules
+
+    return RadioFeed(source)
 
 
 def open_outputs(outputs: Iterable[Output], context: Context) -> None:
@@ -92,7 +100,7 @@ class Pipeline:
             source = open_recording(source)
             for note in source.notes:
                 notify(note)
-        self._feed: Feed = RecordingFeed(source, live) if isinstance(source, Recording) else RadioFeed(source)
+        self._feed = _feed_of(source, live)
         self.outputs = [each if isinstance(each, Output) else _Function(each) for each in outputs]
         settings = settings or Settings()
         bins = max([settings.spectrum_bins, *(each.needed_spectrum_bins for each in self.outputs)])

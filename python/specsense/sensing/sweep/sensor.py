@@ -8,7 +8,8 @@ import pmt
 from gnuradio import gr
 
 from ...core.records import Signal, Sweep
-from ...core.settings import DEFAULT_PFA, Settings, SweepSettings, values_for
+from ...core.settings import DEFAULT_PFA, Settings, values_for
+from ...core.sweep_settings import SweepSettings
 from ...runtime.errors import first_error
 from ...runtime.internals import hier_block
 from ...runtime.sinks import publish, publish_signal, typed_sink
