@@ -2,6 +2,7 @@
 #include "cells.h"
 #include "decide/band_power.h"
 #include "entries.h"
+#include "level_entries.h"
 #include "occupancy_pdu.h"
 #include "signal_pdu.h"
 #include "support.h"
@@ -33,7 +34,9 @@ public:
                 int spectrum_bins,
                 bool live,
                 double stall_limit,
-                double false_signal_interval)
+                double false_signal_interval,
+                const level_scale& levels,
+                std::optional<double> recorded_gain)
         : gr::sync_block("specsense_decide",
                          io_signature::makev(4,
                                              5,
@@ -45,7 +48,8 @@ public:
                          io_signature::make(0, 0, 0)),
           d_size(fft_size), d_plan(plan), d_judge(table),
           d_spectrum_bins(std::min(spectrum_bins, fft_size)), d_live(live),
-          d_stall_limit_s(stall_limit), d_names(plan)
+          d_stall_limit_s(stall_limit), d_names(plan), d_levels(levels),
+          d_recorded_gain_db(recorded_gain.value_or(NAN))
     {
         message_port_register_out(d_port);
         message_port_register_out(d_signals_port);
@@ -80,6 +84,8 @@ public:
     }
 
     uint64_t dropped_frames() const override { return d_dropped; }
+
+    bool refused_gain() const override { return d_refused_gain; }
 
     pmt::pmt_t last_signals() override
     {
@@ -118,7 +124,9 @@ public:
                 const auto bins = [&](int input) {
                     return static_cast<const float*>(inputs[input]) + size_t(f) * d_size;
                 };
-                const auto& header = static_cast<const frame_header*>(inputs[3])[f];
+                auto header = static_cast<const frame_header*>(inputs[3])[f];
+                if (std::isnan(header.gain_db))
+                    header.gain_db = d_recorded_gain_db;
                 const float* slices = nullptr;
                 if (inputs.size() > 4)
                     slices = static_cast<const float*>(inputs[4]) +
@@ -163,28 +171,47 @@ private:
                           d_stall_limit_s);
         };
         for (auto& news : d_news) {
-            const auto entries = signal_entries(news, d_names);
+            const auto entries = signal_entries(news, d_names, d_levels);
             if (d_unsent_news.size() < MOST_UNSENT_NEWS + d_news.size())
                 d_unsent_news.push_back(entries);
             if (!has_subscriber || news.is_routine)
                 continue;
             if (news.is_first && news.phase == signal_phase::end) {
                 news.phase = signal_phase::begin;
-                send(signal_entries(news, d_names));
+                send(signal_entries(news, d_names, d_levels));
             }
             send(entries);
         }
         d_news.clear();
     }
 
+    //! A signal's power is a mean, so no signal goes on from one gain to another.
+    void change_gain(float gain_db)
+    {
+        if (d_tracker) {
+            d_tracker->finish(d_news);
+            send_news();
+        }
+        d_refused_gain = true; // Unless the next line returns
+        d_levels.set_gain(gain_db);
+        d_refused_gain = false;
+        d_gain_db = gain_db;
+        d_tuning = {};
+    }
+
     void report(frame_inputs frame, const judge_settings& settings)
     {
         const auto& header = frame.header;
+        if (!d_gain_db || (*d_gain_db != header.gain_db &&
+                           !(std::isnan(*d_gain_db) && std::isnan(header.gain_db))))
+            change_gain(header.gain_db);
         const auto tuning = std::tuple(header.center_hz, header.rate_hz, header.hop);
         if (tuning != d_tuning) {
             d_tuning = tuning;
             d_layout = lay_out(d_plan, header, d_size);
             d_entries = tuning_entries(d_layout, header);
+            if (d_levels.gives_dbm())
+                d_level_entries.tune(d_levels, d_layout, header, d_spectrum_bins);
         }
         const bool skipped = !header.flags && std::isnan(frame.scores[0]);
         d_dropped += skipped;
@@ -198,6 +225,8 @@ private:
         const auto& bands = d_judge.judge(d_layout, frame, settings);
         summarise_spectrum(header, frame.spectrum);
         auto entries = d_entries;
+        if (d_levels.gives_dbm())
+            entries = d_level_entries.added_to(entries, bands.power_db, d_spectrum_db);
         if (d_unsent_run)
             ADD(entries, "run", d_unsent_run);
         if (d_tracker) {
@@ -238,6 +267,11 @@ private:
     const bool d_live;
     const double d_stall_limit_s;
     const channel_names d_names;
+    level_scale d_levels;
+    level_entries d_level_entries;
+    const float d_recorded_gain_db;
+    std::optional<float> d_gain_db; //!< Of the frame before
+    std::atomic<bool> d_refused_gain{false};
     std::optional<signal_tracker> d_tracker;
     std::vector<signal_news> d_news;
     std::vector<pmt::pmt_t> d_unsent_news;
@@ -263,7 +297,9 @@ decide::sptr decide::make(int fft_size,
                           int spectrum_bins,
                           bool live,
                           double stall_limit,
-                          double false_signal_interval)
+                          double false_signal_interval,
+                          const level_scale& levels,
+                          std::optional<double> recorded_gain)
 {
     require(false_signal_interval == 0 ||
                 (false_signal_interval >= 1 && false_signal_interval <= 1e9),
@@ -284,7 +320,9 @@ decide::sptr decide::make(int fft_size,
                                                         spectrum_bins,
                                                         live,
                                                         stall_limit,
-                                                        false_signal_interval);
+                                                        false_signal_interval,
+                                                        levels,
+                                                        recorded_gain);
     block->set_pfa(pfa);
     block->set_hold(on_hold, off_hold);
     return block;

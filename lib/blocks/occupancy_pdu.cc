@@ -47,6 +47,14 @@ pmt::pmt_t band_reasons(const verdicts& bands, uint32_t flags)
 
 } // namespace
 
+pmt::pmt_t gain_of(const frame_header& header)
+{
+    // The header holds a float, in which 29.7 would read 29.70000076.
+    return std::isnan(header.gain_db)
+               ? pmt::PMT_NIL
+               : pmt::from_double(std::round(header.gain_db * 1e4) / 1e4);
+}
+
 pmt::pmt_t tuning_entries(const std::vector<band_bins>& layout,
                           const frame_header& tuning)
 {
@@ -89,8 +97,6 @@ pmt::pmt_t occupancy_pdu(pmt::pmt_t dict,
         pmt::intern("estimated"), pmt::intern("sweep"), pmt::intern("baseline")};
     static const pmt::pmt_t clocks[] = {
         pmt::PMT_NIL, pmt::intern("stream"), pmt::intern("host")};
-    // The header holds a float, in which 29.7 would read 29.70000076.
-    const double gain_db = std::round(header.gain_db * 1e4) / 1e4;
     const auto probability = floats(bands.probability);
     if (!spectrum_db.empty())
         ADD(dict, "spectrum_db", floats(spectrum_db));
@@ -100,9 +106,7 @@ pmt::pmt_t occupancy_pdu(pmt::pmt_t dict,
         ADD(dict, "unknown_reason", pmt::intern(unknown_reason(header.flags)));
     if (std::count(bands.state.begin(), bands.state.end(), UNKNOWN))
         ADD(dict, "reason", band_reasons(bands, header.flags));
-    ADD(dict,
-        "gain_db",
-        std::isnan(header.gain_db) ? pmt::PMT_NIL : pmt::from_double(gain_db));
+    ADD(dict, "gain_db", gain_of(header));
     ADD(dict, "dropped_frames", pmt::from_uint64(dropped_frames));
     ADD(dict, "gaps", pmt::from_uint64(header.gap_count));
     ADD(dict, "clipped_fraction", pmt::from_double(header.clipped_fraction));

@@ -8,6 +8,9 @@
 namespace gr::specsense
 {
 
+//! In dB, or nil if it is not known.
+pmt::pmt_t gain_of(const frame_header& header);
+
 //! The entries of a message that stay the same for as long as the tuning does.
 pmt::pmt_t tuning_entries(const std::vector<band_bins>& layout,
                           const frame_header& tuning);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "signal_pdu.h"
 #include "entries.h"
+#include "occupancy_pdu.h"
 
 namespace gr::specsense
 {
@@ -57,7 +58,9 @@ pmt::pmt_t channel_names::at(double low_hz, double high_hz) const
     return vector_of(found);
 }
 
-pmt::pmt_t signal_entries(const signal_news& news, const channel_names& names)
+pmt::pmt_t signal_entries(const signal_news& news,
+                          const channel_names& names,
+                          const level_scale& levels)
 {
     static const pmt::pmt_t phases[] = {pmt::intern("begin"),
                                         pmt::intern("update"),
@@ -66,6 +69,17 @@ pmt::pmt_t signal_entries(const signal_news& news, const channel_names& names)
     const int64_t first = std::max<int64_t>(std::llround(news.start.sample), 0);
     const int64_t count = std::max<int64_t>(std::llround(news.end.sample) - first, 1);
     auto dict = pmt::make_dict();
+    const double center_hz = (news.low_hz + news.high_hz) / 2;
+    if (levels.gives_dbm()) {
+        const double power_db = 10 * std::log10(news.power);
+        if (const double field = power_db + levels.to_field(center_hz);
+            std::isfinite(field))
+            ADD(dict, "field_dbuv_m", pmt::from_double(field));
+        if (const double dbm = power_db + levels.to_dbm(center_hz); std::isfinite(dbm))
+            ADD(dict, "power_dbm", pmt::from_double(dbm));
+    }
+    if (!std::isnan(news.frame.gain_db))
+        ADD(dict, "gain_db", gain_of(news.frame));
     ADD(dict, "channels", names.at(news.low_hz, news.high_hz));
     ADD(dict, "rate_hz", pmt::from_double(news.frame.rate_hz));
     ADD(dict, "tuned_hz", pmt::from_double(news.frame.center_hz));
@@ -73,7 +87,7 @@ pmt::pmt_t signal_entries(const signal_news& news, const channel_names& names)
     ADD(dict, "snr_db", decibels(news.snr));
     ADD(dict, "power_db", decibels(news.power));
     ADD(dict, "bandwidth_hz", pmt::from_double(news.high_hz - news.low_hz));
-    ADD(dict, "center_hz", pmt::from_double((news.low_hz + news.high_hz) / 2));
+    ADD(dict, "center_hz", pmt::from_double(center_hz));
     ADD(dict, "high_hz", pmt::from_double(news.high_hz));
     ADD(dict, "low_hz", pmt::from_double(news.low_hz));
     ADD(dict, "sample_count", pmt::from_uint64(count));

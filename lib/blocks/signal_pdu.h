@@ -3,6 +3,7 @@
 
 #include "decide/layout.h"
 #include "signals/signal_tracker.h"
+#include <gnuradio/specsense/level_scale.h>
 #include <pmt/pmt.h>
 
 namespace gr::specsense
@@ -21,6 +22,8 @@ private:
 };
 
 //! The keys of a signal, which docs/formats.md describes.
-pmt::pmt_t signal_entries(const signal_news& news, const channel_names& names);
+pmt::pmt_t signal_entries(const signal_news& news,
+                          const channel_names& names,
+                          const level_scale& levels);
 
 } // namespace gr::specsense

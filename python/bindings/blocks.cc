@@ -37,6 +37,24 @@ void bind_blocks(py::module& module)
              "fixed_gain"_a = false,
              "baseline"_a = py::none());
 
+    py::class_<level_curve>(module, "LevelCurve", "A level in dB against frequency.")
+        .def(py::init<std::vector<double>, std::vector<double>, double>(),
+             "hz"_a,
+             "db"_a,
+             "gain_db"_a = NAN);
+
+    py::class_<level_scale>(
+        module, "LevelScale", "Turns dBFS into dBm and field strength.")
+        .def(py::init<std::vector<level_curve>, std::optional<level_curve>>(),
+             "offsets"_a,
+             "antenna_factor"_a = py::none())
+        .def_readonly_static("SAME_GAIN_DB", &level_scale::SAME_GAIN_DB)
+        .def("gives_dbm", &level_scale::gives_dbm)
+        .def("gives_field", &level_scale::gives_field)
+        .def("set_gain", &level_scale::set_gain, "gain_db"_a)
+        .def("to_dbm", py::vectorize(&level_scale::to_dbm), "frequency_hz"_a)
+        .def("to_field", py::vectorize(&level_scale::to_field), "frequency_hz"_a);
+
     py::class_<decide, gr::sync_block, gr::block, gr::basic_block, decide::sptr>(
         module, "decide_block")
         .def(py::init(&decide::make),
@@ -49,7 +67,9 @@ void bind_blocks(py::module& module)
              "spectrum_bins"_a = 0,
              "live"_a = false,
              "stall_limit"_a = 30.0,
-             "false_signal_interval"_a = 600.0)
+             "false_signal_interval"_a = 600.0,
+             "levels"_a = level_scale(),
+             "recorded_gain"_a = py::none())
         .def("set_pfa", &decide::set_pfa, "pfa"_a)
         .def("set_hold", &decide::set_hold, "on_hold"_a, "off_hold"_a)
         .def(
@@ -64,5 +84,10 @@ void bind_blocks(py::module& module)
             [](decide& block) { return python_from_pmt(block.last_signals()); },
             "The signals that the end of the stream ended, which no frame carries.")
         .def("dropped_frames", &decide::dropped_frames)
-        .def_property_readonly("error", &error_of<decide>);
+        .def_property_readonly("error", [](const decide& block) {
+            const auto error = error_of(block);
+            return block.refused_gain() && !error.is_none()
+                       ? py::handle(PyExc_ValueError)(py::str(error))
+                       : error;
+        });
 }

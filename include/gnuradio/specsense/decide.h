@@ -4,6 +4,7 @@
 #include <gnuradio/specsense/band_plan.h>
 #include <gnuradio/specsense/calibration.h>
 #include <gnuradio/specsense/error_report.h>
+#include <gnuradio/specsense/level_scale.h>
 #include <gnuradio/sync_block.h>
 
 namespace gr::specsense
@@ -36,6 +37,8 @@ public:
      *        run; 0 waits for ever
      * \param false_signal_interval the least mean time in seconds between two signals
      *        that noise makes; 0 looks for no signals
+     * \param levels if it has offsets, add `power_dbm` and the other calibrated levels
+     * \param recorded_gain the gain in dB of frames that state none
      */
     static sptr make(int fft_size,
                      const band_plan& plan,
@@ -46,7 +49,9 @@ public:
                      int spectrum_bins = 0,
                      bool live = false,
                      double stall_limit = 30,
-                     double false_signal_interval = 600);
+                     double false_signal_interval = 600,
+                     const level_scale& levels = {},
+                     std::optional<double> recorded_gain = {});
 
     virtual void set_pfa(double pfa) = 0;
     virtual void set_hold(double on_hold, double off_hold) = 0;
@@ -56,6 +61,8 @@ public:
     virtual uint64_t dropped_frames() const = 0;
     //! A vector of the signals that the end of the stream ended, which no frame carries.
     virtual pmt::pmt_t last_signals() = 0;
+    //! Whether the `error` is that the levels have no offset for the input's gain.
+    virtual bool refused_gain() const = 0;
 };
 
 } // namespace gr::specsense

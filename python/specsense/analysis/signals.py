@@ -45,6 +45,8 @@ def rounded(signal: Signal) -> Signal:
         power_db=_rounded_db(signal.power_db),
         snr_db=_rounded_db(signal.snr_db),
         peak_snr_db=_rounded_db(signal.peak_snr_db),
+        power_dbm=_rounded_db(signal.power_dbm),
+        field_dbuv_m=_rounded_db(signal.field_dbuv_m),
     )
 
 

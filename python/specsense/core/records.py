@@ -35,6 +35,8 @@ class Numbers:
 
 PerBand = Annotated[np.ndarray, Numbers()]
 Decibels = Annotated[np.ndarray, Numbers(decimals=2)]
+Calibrated = Annotated[np.ndarray | None, Numbers(decimals=2)]  # Only with a level offset
+Spectrum = Annotated[np.ndarray | None, Numbers(decimals=1, per_band=False)]
 Share = Annotated[np.ndarray, Numbers(decimals=4)]
 Figure = Annotated[np.ndarray, Numbers(decimals=7)]
 
@@ -60,6 +62,9 @@ class Signal(msgspec.Struct, kw_only=True):
     tuned_hz: float  # The receiver's centre and sample rate
     rate_hz: float
     channels: list[str] = []
+    gain_db: float | None = None
+    power_dbm: float | None = None
+    field_dbuv_m: float | None = None
 
     @property
     def is_open(self) -> bool:
@@ -119,7 +124,10 @@ class Frame(Record, kw_only=True):
     dropped_frames: int = 0
     reason: list[str | None] | None = None
     unknown_reason: str | None = None
-    spectrum_db: Annotated[np.ndarray | None, Numbers(decimals=1, per_band=False)] = None
+    spectrum_db: Spectrum = None
+    power_dbm: Calibrated = None
+    field_dbuv_m: Calibrated = None
+    spectrum_dbm: Spectrum = None
 
     @property
     def start_s(self) -> float:
@@ -236,7 +244,7 @@ def arrays_of(kind: type[Record]) -> dict[str, Numbers]:
 
 
 @cache
-def _optional_keys(kind: type[Record]) -> list[str]:
+def _optional_keys(kind: type[Record | Signal]) -> list[str]:
     return [field.name for field in msgspec.structs.fields(kind) if field.default is None]
 
 
@@ -269,20 +277,27 @@ def record_of(keys: Keys) -> Frame | Summary:
     except (msgspec.ValidationError, TypeError) as error:
         raise ValueError(f"this is no occupancy record: {error}") from None
     for key, numbers in arrays_of(kind).items():
-        if numbers.per_band and getattr(record, key).shape != (record.low_hz.size,):
+        values = getattr(record, key)
+        if numbers.per_band and values is not None and values.shape != (record.low_hz.size,):
             raise ValueError(f"this is no occupancy record: {key} has not one value for each band")
     if others := keys.keys() - kind.__struct_fields__:
         record.extra = {key: keys[key] for key in sorted(others)}
     return record
 
 
-def keys_of(record: Record) -> Keys:
-    keys = msgspec.structs.asdict(record)
-    for key in _optional_keys(type(record)):
+def stated_keys(item: Record | Signal) -> Keys:
+    """Its fields, without the optional ones that it lacks."""
+    keys = msgspec.structs.asdict(item)
+    for key in _optional_keys(type(item)):
         if keys[key] is None:
             del keys[key]
+    return keys
+
+
+def keys_of(record: Record) -> Keys:
+    keys = stated_keys(record)
     if record.signals is not None:
-        keys["signals"] = list(map(msgspec.structs.asdict, record.signals))
+        keys["signals"] = list(map(stated_keys, record.signals))
     keys.update(keys.pop("extra"))
     return keys
 

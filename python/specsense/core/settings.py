@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from ..specsense_python import BandPlan
+from ..specsense_python import BandPlan, LevelScale
 from .files import shown_name
+from .levels import LevelSource, level_scale, parse_db, parse_db_or_file
 from .plans import PlanSource, make_plan, ranges_hz
 from .units import parse_hz, parse_range_hz, parse_seconds, positive
 
@@ -52,6 +53,19 @@ class DecisionSettings:
         "S",
         "noise makes at most one signal in this (default 10min)",
     )
+    level_offset: LevelSource = setting(
+        None,
+        "levels",
+        parse_db_or_file,
+        "DB|FILE.csv",
+        "dBm less dBFS, or a table from `specsense calibrate`",
+    )
+    antenna_factor: LevelSource = setting(
+        None, "levels", parse_db_or_file, "DB|FILE.csv", "in dB/m, for field strength; needs --level-offset"
+    )
+    recorded_gain: float | None = setting(
+        None, "levels", parse_db, "DB", "the receiver's gain, for an input that does not state it"
+    )
     spectrum_bins: int = 0
     signals: bool = True
 
@@ -68,6 +82,9 @@ class DecisionSettings:
 
     def band_plan(self) -> BandPlan:
         return make_plan(self.bands, self.channel_width, self.channel_anchor, self.plan, self.ignore)
+
+    def level_scale(self) -> LevelScale:
+        return level_scale(self.level_offset, self.antenna_factor)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,9 +109,8 @@ class Settings(DecisionSettings):
 
     def files(self) -> list[str | os.PathLike[str]]:
         """What may name a file that is read."""
-        return [
-            each for each in (self.plan, self.baseline, self.model) if isinstance(each, str | os.PathLike)
-        ]
+        named = (self.plan, self.baseline, self.model, self.level_offset, self.antenna_factor)
+        return [each for each in named if isinstance(each, str | os.PathLike)]
 
     def described(self) -> dict[str, Any]:
         """As JSON can hold them, for a record's `run`."""

@@ -47,6 +47,8 @@ def make_decide(
         settings.off_hold,
         spectrum_bins,
         false_signal_interval=settings.false_signal_interval if settings.signals else 0,
+        levels=settings.level_scale(),
+        recorded_gain=settings.recorded_gain,
         **options,
     )
 

@@ -81,7 +81,7 @@ class Log(FileOutput):
     def write(self, record: Frame | Summary) -> None:
         self._run = record.run or self._run
         if isinstance(record, Frame) and record.spectrum_db is not None and not self.spectrum_bins:
-            record = replace(record, spectrum_db=None)
+            record = replace(record, spectrum_db=None, spectrum_dbm=None)
         if self.period:
             self._periods[record.sensor or ""](record)
         else:

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import orjson
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from ... import BUSY, STATE_NAMES
 from ...analysis.signals import rounded
 from ...analysis.summaries import tally_of
-from ...core.records import Frame, Keys, Signal, Summary, arrays_of, keys_of, kind_of, record_of
+from ...core.records import Frame, Keys, Signal, Summary, arrays_of, keys_of, kind_of, record_of, stated_keys
 from ...core.times import NS, format_time, parse_time_ns
 
 LOG_VERSION = 1
@@ -28,7 +28,7 @@ def iso_time(time: tuple[int, float] | None) -> str | None:
 
 
 def signal_keys(signal: Signal) -> Keys:
-    keys = asdict(rounded(signal))
+    keys = stated_keys(rounded(signal))
     keys["time"] = iso_time(keys["time"])
     return keys
 
@@ -77,7 +77,7 @@ def record_in(document: Keys) -> Frame | Summary:
 
 
 def _is_possible_signal(signal: Signal) -> bool:
-    levels_db = (signal.power_db, signal.snr_db, signal.peak_snr_db)
+    levels_db = (signal.power_db, signal.snr_db, signal.peak_snr_db, signal.power_dbm, signal.field_dbuv_m)
     return (
         0 <= signal.start_s <= signal.end_s < LATEST_S
         and -MAX_HZ < signal.low_hz <= signal.high_hz < MAX_HZ
@@ -104,5 +104,6 @@ def _is_possible(record: Frame | Summary) -> bool:
         record.sample_count > 0
         and math.isfinite(record.center_hz)
         and (record.spectrum_db is None or record.spectrum_db.ndim == 1)
+        and (record.spectrum_dbm is None or record.spectrum_dbm.shape == np.shape(record.spectrum_db))
         and ((on_air >= 0) & (on_air <= 1)).all()
     )
