@@ -63,6 +63,8 @@ def settings_from(args: argparse.Namespace, kind: type[Settings]) -> Settings:
         raise ValueError("--channel-anchor places a raster: give --channel-width too, and no --plan")
     if args.bands is not None and (args.channel_width or args.plan):
         raise ValueError("--bands divides the span equally: leave out --channel-width and --plan")
+    if args.recorded_gain is not None and "device" in args:
+        raise ValueError("--recorded-gain is for recordings: set a radio's with --gain")
     # The spectrum is asked for by the outputs that need it.
     return kind(**values_for(kind, vars(args) | {"spectrum_bins": 0}))
 

@@ -8,30 +8,39 @@ from gnuradio.specsense.analysis.emitters import Emitter
 from gnuradio.specsense.analysis.totals import BandTotal
 from gnuradio.specsense.core.units import counted, format_hz, hz_unit, without_minus_zero
 from gnuradio.specsense.outputs import wording
+from gnuradio.specsense.outputs.level_wording import levels_of
 
 # With the lines around it, the table then fits a tall terminal.
 MAX_ROWS = 40
 
 
+def level_cells(columns: dict[str, np.ndarray], row: int | None = None) -> str:
+    """Their headings, or one row of their levels."""
+    if row is None:
+        return "".join(f"  {heading}" for heading in columns)
+    return "".join(f"{_level(each[row]):>{len(heading) + 2}}" for heading, each in columns.items())
+
+
 def _level(level_db: float | None) -> str:
-    return "-" if level_db is None else f"{level_db:.1f}"
+    return "-" if level_db is None or math.isnan(level_db) else f"{level_db:.1f}"
 
 
 def _rows(emitters: list[Emitter], run_s: float | None) -> Iterator[str]:
     scale, unit = hz_unit(max(max(abs(each.center_hz), each.bandwidth_hz) for each in emitters))
     # A centre is known to about a hundredth of the width.
     decimals = max(0, 2 - math.floor(math.log10(min(each.bandwidth_hz for each in emitters) / scale)))
+    levels = levels_of(emitters)
     yield (
         f"{'Centre ' + unit:>13}{'Width':>11}{'Count':>8}{'Airtime':>11}{'    Duty' if run_s else ''}"
-        f"{'Power dBFS':>12}{'SNR dB':>8}"
+        f"{level_cells(levels)}{'SNR dB':>8}"
     )
-    for each in emitters:
+    for row, each in enumerate(emitters):
         duty = f"{wording.percent(min(each.airtime_s / run_s, 1)):>8}" if run_s else ""
         yield (
             f"{without_minus_zero(each.center_hz / scale, decimals):13.{decimals}f}"
             f"{format_hz(float(f'{each.bandwidth_hz:.3g}')):>11}"
             f"{each.count:8}{wording.length(each.airtime_s):>11}{duty}"
-            f"{_level(each.power_db):>12}{_level(each.snr_db):>8}"
+            f"{level_cells(levels, row)}{_level(each.snr_db):>8}"
         )
 
 

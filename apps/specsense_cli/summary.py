@@ -8,9 +8,10 @@ from gnuradio.specsense.analysis.totals import BandTotal, Totals, band_totals
 from gnuradio.specsense.core.records import Sweep
 from gnuradio.specsense.core.units import counted, format_hz, format_seconds, hz_unit
 from gnuradio.specsense.outputs import wording
+from gnuradio.specsense.outputs.level_wording import level_cautions, levels_of
 from gnuradio.specsense.station.pipeline import Pipeline
 
-from .signal_table import signal_table, signals_beside_bands
+from .signal_table import level_cells, signal_table, signals_beside_bands
 
 BAR_CELLS = 20
 # In a longer table, a plan's channels outside the span would bury the rest.
@@ -68,13 +69,17 @@ def band_table(bands: list[BandTotal]) -> Iterator[str]:
     def number(value: float | None, pattern: str) -> str:
         return "-" if value is None else format(value, pattern)
 
-    yield f"{'':{name_width}}{'From ' + unit:>12}{'To ' + unit:>12}{'Power dBFS':>12}{'SNR dB':>8}{'Duty':>9}"
-    for band in bands:
+    levels = levels_of(bands)
+    yield (
+        f"{'':{name_width}}{'From ' + unit:>12}{'To ' + unit:>12}"
+        f"{level_cells(levels)}{'SNR dB':>8}{'Duty':>9}"
+    )
+    for row, band in enumerate(bands):
         duty = "unknown" if band.duty_cycle is None else f"{band.duty_cycle:.1%}"
         yield (
             f"{band.name:{name_width}}{band.low_hz / scale:12.{decimals}f}"
             f"{band.high_hz / scale:12.{decimals}f}"
-            f"{number(band.power_db, '.1f'):>12}{number(band.snr_db, '.1f'):>8}{duty:>9}"
+            f"{level_cells(levels, row)}{number(band.snr_db, '.1f'):>8}{duty:>9}"
             f"  {'#' * round(BAR_CELLS * (band.duty_cycle or 0))}"
         ).rstrip()
 
@@ -94,6 +99,7 @@ def warnings(totals: Totals, records: str = "frames", of_bands: bool = True) -> 
         yield _unknown_bands_line(shares)
     if of_bands and (one_sided := int(totals.tally().never_free.sum())):
         yield wording.never_free(one_sided)
+    yield from level_cautions(totals.tally())
     if totals.clipped_frames:
         yield (
             f"Clipping in {totals.clipped_frames} of {totals.frames} {records}, on up to "

@@ -13,6 +13,7 @@ from gnuradio.specsense.core.units import hz_unit
 from gnuradio.specsense.outputs import Output
 from gnuradio.specsense.outputs.base import Context
 from gnuradio.specsense.outputs.health import health, why_unknown
+from gnuradio.specsense.outputs.level_wording import level_columns
 
 LINE_PERIOD_S, REDRAW_S = 1.0, 0.25
 MOST_IN_A_LINE = 12
@@ -86,15 +87,20 @@ def _percent(share: float) -> str:
 
 
 class LineView(View):
-    """Each line tells which bands were busy, and how much, since the line before."""
+    """Each line tells which bands were busy, and how much, since the line before, with their peaks in dBm."""
 
     def __init__(self, file: TextIO) -> None:
         super().__init__(file)
         self._duty = RunningDuty()
         self._last: Frame | None = None
+        self._peak_dbm: np.ndarray | None = None
         self._due_s = time.monotonic() + LINE_PERIOD_S
 
     def write(self, record: Frame) -> None:
+        if record.power_dbm is None or self._peak_dbm is None or not self._duty.has_bands_of(record):
+            self._peak_dbm = record.power_dbm
+        else:
+            self._peak_dbm = np.fmax(self._peak_dbm, record.power_dbm)
         self._duty.add(record)
         self._last = record
 
@@ -108,6 +114,9 @@ class LineView(View):
         busy = _busiest(times, MOST_IN_A_LINE)
         labels = zip(band_labels(record, busy), times.duty_cycle[busy], strict=True)
         items = [label if np.isnan(share) else f"{label} {_percent(share)}" for label, share in labels]
+        if self._peak_dbm is not None:
+            peaks = zip(items, self._peak_dbm[busy], strict=True)
+            items = [item if np.isnan(peak_dbm) else f"{item} {peak_dbm:.0f} dBm" for item, peak_dbm in peaks]
         if more := np.count_nonzero(times.air_s) - len(busy):
             items.append(f"{more} more")
         why = why_unknown(record)
@@ -185,7 +194,8 @@ class PanelView(View):
             bands = _busiest(self._duty, room)
             caption = f"{len(duty) - len(bands)} quieter bands are not listed"
         table = Table("Band", "Now", box=None, caption=caption, caption_justify="left")
-        for heading in ("Power dBFS", "SNR dB", "Duty"):
+        levels = level_columns(record.power_db, record.power_dbm, record.field_dbuv_m)
+        for heading in (*levels, "SNR dB", "Duty"):
             table.add_column(heading, justify="right")
         table.add_column(width=BAR_CELLS)
         for band, label in zip(bands, band_labels(record, bands), strict=True):
@@ -194,7 +204,7 @@ class PanelView(View):
             table.add_row(
                 Text(label),
                 Text(STATE_NAMES[state].ljust(7), STATE_STYLES[state]),
-                "-" if state == UNKNOWN else f"{record.power_db[band]:.1f}",
+                *("-" if np.isnan(each[band]) else f"{each[band]:.1f}" for each in levels.values()),
                 f"{snr_db:.1f}" if state == BUSY and not np.isnan(snr_db) else "-",
                 "-" if np.isnan(duty[band]) else f"{duty[band]:.1%}",
                 Text("#" * round(BAR_CELLS * np.nan_to_num(duty[band])), STATE_STYLES[BUSY]),

@@ -139,7 +139,11 @@ def test_a_log_without_airtime_gives_what_the_release_that_wrote_it_gave(log, fo
         outputs["--events"] = "frames.events.csv"
     shutil.copy(STORED / log, log)
     assert command("report", log, "--period", "1s", *(part for pair in outputs.items() for part in pair)) == 0
-    assert (folder / outputs["--stats"]).read_text() == (STORED / outputs["--stats"]).read_text()
+    heading, *rows = (STORED / outputs["--stats"]).read_text().splitlines()
+    assert (folder / outputs["--stats"]).read_text().splitlines() == [
+        f"{heading},gain_db,power_dbm,peak_power_dbm,field_dbuv_m,peak_field_dbuv_m",
+        *(f"{row.removesuffix(',1')},2,,,,," for row in rows),
+    ]
     if name := outputs.get("--events"):
         for now, then in zip(read_csv(name), read_csv(STORED / name), strict=True):
             assert list(now.items())[: len(then)] == list((then | {"version": "2"}).items())

@@ -53,9 +53,9 @@ def test_a_row_has_the_measurements_after_the_columns_of_version_1():
     write(Events("e.csv"), measured(1, {0: [signal]}, start_s=MIDNIGHT, sensor="@roof"))
     assert Path("e.csv").read_text().splitlines() == [
         (STORED / "frames.events.csv").read_text().splitlines()[0]
-        + ",center_hz,bandwidth_hz,power_db,snr_db",
+        + ",center_hz,bandwidth_hz,power_db,snr_db,gain_db,power_dbm,field_dbuv_m",
         "2025-03-01T00:00:00.250000Z,2025-03-01T00:00:00.750000Z,0.5,100000000,100025000,"
-        '"\'=a; b,""c""",23,0.0003333,250000,500000,\'@roof,2,100012500,25000,-40,',
+        '"\'=a; b,""c""",23,0.0003333,250000,500000,\'@roof,3,100012500,25000,-40,,,,',
     ]
 
 
@@ -84,7 +84,7 @@ def test_a_table_of_version_1_keeps_its_rows_when_it_is_appended_to(edit):
     write(Events("new.csv"), traffic())
     for _ in range(2):
         write(Events("e.csv", append=True), traffic())
-    empty = dict.fromkeys(("center_hz", "bandwidth_hz", "power_db", "snr_db"), "")
+    empty = dict.fromkeys(("center_hz", "bandwidth_hz", "power_db", "snr_db", "gain_db", "power_dbm", "field_dbuv_m"), "")
     assert read_csv("e.csv") == [row | empty for row in read_csv("old.csv")] + 2 * read_csv("new.csv")
 
 

@@ -4,12 +4,12 @@ import json
 import numpy as np
 import pytest
 from gnuradio import specsense
+from gnuradio.specsense.analysis.ranges import distant_ranges
 from gnuradio.specsense.core.records import record_of
 from gnuradio.specsense.outputs.picture import Picture, waterfall
 from gnuradio.specsense.outputs.picture.air import MAX_SIGNALS, Air
 from gnuradio.specsense.outputs.picture.drawing import LEFT, TOP, hatch_words, panel_image
 from gnuradio.specsense.outputs.picture.plotting import time_axis
-from gnuradio.specsense.outputs.picture.raster import distant_ranges
 from gnuradio.specsense.sources.files.recording import open_recording
 from gnuradio.specsense.station.pipeline import Pipeline
 from live_support import FAST_SIM, FM_STATIONS_MHZ

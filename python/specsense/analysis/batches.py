@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from .. import BUSY
-from ..core.records import Band, Frame
+from ..core.records import Band, Frame, level_setting
 
 BATCH_RECORDS = 256
 BATCH_CELLS = 1 << 16
+BATCH_BINS = 1 << 19  # Of spectra, of which a sweep's can be long
 _NO_STATE = 255
 
 
@@ -57,7 +58,7 @@ class Batcher:
 
     def __call__(self, record: Frame) -> None:
         plan = (record.low_hz.tobytes(), record.high_hz.tobytes(), record.name)
-        setting = (record.edges_hz, record.time is None, type(record))
+        setting = (record.edges_hz, record.time is None, type(record), level_setting(record))
         if plan != self._plan:
             self.flush()
             self._plan, self._bands = plan, record.bands
@@ -66,7 +67,8 @@ class Batcher:
             self.flush()
         self._setting = setting
         self._records.append(record)
-        if len(self._records) >= BATCH_RECORDS or len(self._records) * len(self._bands) >= BATCH_CELLS:
+        count, bins = len(self._records), 0 if record.spectrum_db is None else len(record.spectrum_db)
+        if count >= BATCH_RECORDS or count * len(self._bands) >= BATCH_CELLS or count * bins >= BATCH_BINS:
             self.flush()
 
     def flush(self) -> None:

@@ -47,11 +47,24 @@ class Emitter:
     channels: list[str] = field(default_factory=list)  # Those of its longest signal
     _longest_s: float = field(default=0.0, repr=False)
     _power: _MeanLevel = field(default_factory=_MeanLevel, repr=False)
+    _gain_db: float | None = field(default=None, repr=False)  # Of its first signal
+    _has_several_gains: bool = field(default=False, repr=False)
+    _power_dbm: _MeanLevel = field(default_factory=_MeanLevel, repr=False)
+    _field: _MeanLevel = field(default_factory=_MeanLevel, repr=False)
     _snr: _MeanLevel = field(default_factory=_MeanLevel, repr=False)
 
     @property
     def power_db(self) -> float | None:
-        return self._power.db
+        """None if it was heard at several gains."""
+        return None if self._has_several_gains else self._power.db
+
+    @property
+    def power_dbm(self) -> float | None:
+        return self._power_dbm.db
+
+    @property
+    def field_dbuv_m(self) -> float | None:
+        return self._field.db
 
     @property
     def snr_db(self) -> float | None:
@@ -59,6 +72,9 @@ class Emitter:
 
     def add(self, signal: Signal) -> None:
         start_s, duration_s = signal.start_s, max(signal.duration_s, LEAST_DURATION_S)
+        if not self.count:
+            self._gain_db = signal.gain_db
+        self._has_several_gains |= signal.gain_db != self._gain_db
         self.count += 1
         self.airtime_s += duration_s
         weight = duration_s / self.airtime_s
@@ -67,6 +83,9 @@ class Emitter:
         self.first_seen_s = min(self.first_seen_s, start_s)
         self.last_seen_s = max(self.last_seen_s, start_s + signal.duration_s)
         self._power.add(signal.power_db, duration_s)
+        if signal.power_dbm is not None:
+            self._power_dbm.add(signal.power_dbm, duration_s)
+            self._field.add(signal.field_dbuv_m, duration_s)
         self._snr.add(signal.snr_db, duration_s)
         if duration_s > self._longest_s:
             self._longest_s, self.channels = duration_s, signal.channels

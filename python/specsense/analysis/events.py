@@ -59,6 +59,7 @@ class Event:
             peak_snr_db=self.peak_snr_db if math.isfinite(self.peak_snr_db) else None,
             tuned_hz=first.center_hz,
             rate_hz=first.rate_hz,
+            gain_db=first.gain_db if first.gain_db == last.gain_db else None,
             channels=[name for *_, name in bands if name],
         )
 

@@ -5,11 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import BUSY, FREE
-from ..core.records import Band, Frame, Summary, Sweep
+from ..core.levels import DBM, Reference, full_scale
+from ..core.records import CALIBRATED_KEYS, Band, Frame, Summary, Sweep, level_setting
 from ..core.units import linear
 from .batches import Batcher, Frames
+from .gains import gain_mark
+from .power import PowerSums
+from .ranges import spectrum_parts
 from .summaries import tally_of
-from .tally import Spectrum, Tally
+from .tally import SpectrumKey, Tally
 
 MIN_PERIOD_S = 1e-3
 
@@ -82,19 +86,30 @@ class Meter(Batcher):
         tally.dated = records[0].time is not None
         tally.frames, tally.detail = len(records), frames
         tally.clipped_frames = sum(record.clipping_matters for record in records)
-        _add_spectra(tally, frames)
+        _add_levels(tally, frames)
         self._take_tally(tally)
 
 
-def _add_spectra(tally: Tally, frames: Frames) -> None:
-    sizes = np.array([0 if each.spectrum_db is None else len(each.spectrum_db) for each in frames.records])
-    for bins in set(sizes.tolist()) - {0}:
-        rows = np.flatnonzero(sizes == bins)
-        level_db = np.array([frames.records[row].spectrum_db for row in rows], float)
-        power, frame_s = linear(level_db), frames.length_s[rows, None]
-        tally.spectra[(*frames.records[0].edges_hz, bins)] = Spectrum(
-            (power * frame_s).sum(axis=0), (~np.isnan(level_db) * frame_s).sum(axis=0), power.max(axis=0)
-        )
+def _add_levels(tally: Tally, frames: Frames) -> None:
+    first = frames.records[0]
+    tally.gains_db[tally["observed_s"] > 0] = gain_mark(first.gain_db)
+    for key in CALIBRATED_KEYS:
+        if getattr(first, key) is not None:
+            tally.calibrated[key] = PowerSums.of_frames(frames.column(key), frames.length_s)
+    _add_spectra(tally, frames, "spectrum_db", full_scale(first.gain_db))
+    if first.power_dbm is not None:
+        _add_spectra(tally, frames, "spectrum_dbm", DBM)
+
+
+def _add_spectra(tally: Tally, frames: Frames, key: str, reference: Reference) -> None:
+    spectra = [getattr(record, key) for record in frames.records]
+    sizes = np.array([0 if each is None else len(each) for each in spectra])
+    for count in set(sizes.tolist()) - {0}:
+        rows = np.flatnonzero(sizes == count)
+        for low_hz, high_hz, bins in spectrum_parts(frames.records[0], count):
+            level_db = np.array([spectra[row][bins] for row in rows], float)
+            span = SpectrumKey(low_hz, high_hz, level_db.shape[1], reference)
+            tally.spectra[span] = PowerSums.of_frames(level_db, frames.length_s[rows])
 
 
 def check_period(period_s: float) -> None:
@@ -106,21 +121,24 @@ class Periods:
     """Hands on a tally for each period, when the next one begins and on `close`.
 
     Periods keep step with UTC, and a frame counts in the period that holds its middle. Unless `exact`, a
-    summary that is longer than a period makes one of its own.
+    summary that is longer than a period makes one of its own. A period is told in parts if the gain
+    changes within it, so that each has its levels.
     """
 
     def __init__(self, period_s: float, take: Callable[[Tally], object], exact: bool = True) -> None:
         check_period(period_s)
         self._period_s, self._take, self._exact = period_s, take, exact
         self._meter = Meter(self._add)
-        self._tally, self._period = Tally(), (False, 0.0)
+        self._tally = Tally()
+        self._period: tuple = ()
 
     def __call__(self, record: Frame | Summary) -> None:
         if isinstance(record, Summary) and self._exact:
             periods = self._period_s / (record.period_s or self._period_s)
             if abs(periods - round(periods)) > 1e-6 or not round(periods):
                 raise ValueError(f"there is one summary every {record.period_s:g} s: use a multiple of that")
-        period = (record.time is not None, (record.start_s + record.length_s / 2) // self._period_s)
+        number = (record.start_s + record.length_s / 2) // self._period_s
+        period = (record.time is not None, number, level_setting(record))
         if period != self._period:
             self.close()
             self._period = period

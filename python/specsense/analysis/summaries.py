@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..core.records import Keys, Summary, arrays_of
-from ..core.units import decibels, linear
-from .duty import ratio
-from .tally import PEAKS, SUMS, Spectrum, Tally
+from ..core.levels import DBM, full_scale
+from ..core.records import CALIBRATED_KEYS, Keys, Summary, arrays_of
+from ..core.units import linear
+from .gains import SEVERAL, gain_mark
+from .power import PowerSums
+from .tally import PEAKS, SUMS, SpectrumKey, Tally
 
 # The summary has these as the tally has them. Its other figures are means, and in dB.
 _PLAIN_KEYS = [key for key in (*SUMS, *PEAKS) if key in arrays_of(Summary)]
@@ -14,7 +16,7 @@ _PLAIN_KEYS = [key for key in (*SUMS, *PEAKS) if key in arrays_of(Summary)]
 def summary_of(tally: Tally, with_spectra: bool = True) -> Summary:
     order = tally.order()
     low_hz, high_hz, names = zip(*(tally.bands[band] for band in order), strict=True)
-    values = {key: tally[key] for key in _PLAIN_KEYS} | tally.figures()
+    values = {key: tally[key] for key in _PLAIN_KEYS} | tally.figures() | tally.calibrated_figures()
     arrays: Keys = {key: values[key][order] for key in arrays_of(Summary).keys() & values.keys()}
     observed = tally.longest_frame_s > 0
     return Summary(
@@ -31,21 +33,36 @@ def summary_of(tally: Tally, with_spectra: bool = True) -> Summary:
         high_hz=np.array(high_hz),
         name=list(names) if any(names) else None,
         spectra=_spectra_of(tally) if with_spectra and tally.spectra else None,
+        gain_db=tally.gain_db,
         **arrays,
     )
 
 
 def _spectra_of(tally: Tally) -> list[Keys]:
-    return [
-        {
-            "low_hz": low_hz,
-            "high_hz": high_hz,
-            "observed_s": float(spectrum.observed_s.max()),
-            "power_db": decibels(ratio(spectrum.power_s, spectrum.observed_s)).round(1),
-            "peak_power_db": decibels(spectrum.peak).round(1),
-        }
-        for (low_hz, high_hz, _), spectrum in sorted(tally.spectra.items())
-    ]
+    """A period has one gain, so a span has one spectrum in each unit."""
+    by_span: dict[tuple[float, float, int], Keys] = {}
+    for key, sums in sorted(tally.spectra.items(), key=lambda item: item[0][:3]):
+        entry = by_span.setdefault(key[:3], {"low_hz": key.low_hz, "high_hz": key.high_hz})
+        entry.setdefault("observed_s", float(sums.observed_s.max()))
+        name = "power_dbm" if key.reference == DBM else "power_db"
+        entry[name], entry[f"peak_{name}"] = sums.mean_db.round(1), sums.peak_db.round(1)
+    return list(by_span.values())
+
+
+def _add_levels(tally: Tally, summary: Summary) -> None:
+    observed_s = tally["observed_s"]
+    gains_db = np.where(np.isnan(summary.power_db), SEVERAL, gain_mark(summary.gain_db))
+    tally.gains_db = np.where(observed_s > 0, gains_db, np.nan)
+    for key in CALIBRATED_KEYS:
+        if (mean_db := getattr(summary, key)) is not None:
+            peak_db = getattr(summary, f"peak_{key}")
+            tally.calibrated[key] = PowerSums.of_means(mean_db, peak_db, observed_s)
+    for each in summary.spectra or ():
+        for name, reference in (("power_db", full_scale(summary.gain_db)), ("power_dbm", DBM)):
+            if name == "power_db" or name in each:
+                mean_db, peak_db = (np.array(each[key], float) for key in (name, f"peak_{name}"))
+                span = SpectrumKey(float(each["low_hz"]), float(each["high_hz"]), len(mean_db), reference)
+                tally.spectra[span] = PowerSums.of_means(mean_db, peak_db, each["observed_s"])
 
 
 def tally_of(summary: Summary) -> Tally:
@@ -61,9 +78,5 @@ def tally_of(summary: Summary) -> Tally:
     tally.frames, tally.clipped_frames = summary.frames, summary.clipped_frames
     if summary.frame_s and summary.shortest_frame_s:
         tally.shortest_frame_s, tally.longest_frame_s = summary.shortest_frame_s, summary.frame_s
-    for each in summary.spectra or ():
-        power, peak = (linear(np.array(each[key], float)) for key in ("power_db", "peak_power_db"))
-        observed_s = (power > 0) * each["observed_s"]
-        span = float(each["low_hz"]), float(each["high_hz"]), len(power)
-        tally.spectra[span] = Spectrum(power * observed_s, observed_s, peak.reshape(power.shape))
+    _add_levels(tally, summary)
     return tally

@@ -1,14 +1,17 @@
 """Sums for each channel over some time. They add up across batches, periods and sensors."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..core.levels import Reference
 from ..core.records import Band
 from ..core.units import decibels
 from .batches import Frames
 from .duty import duty_cycle, ratio
+from .gains import SEVERAL, joined_gains
+from .power import PowerSums
 
 MAX_CHANNELS = 1 << 17
 MAX_SPECTRUM_BINS = 1 << 20
@@ -50,18 +53,13 @@ class BandIndex:
         return kept, self._last[1][kept]
 
 
-@dataclass
-class Spectrum:
-    """Linear power in equal parts of a span."""
+class SpectrumKey(NamedTuple):
+    """Of a spectrum in equal parts of a span."""
 
-    power_s: np.ndarray
-    observed_s: np.ndarray
-    peak: np.ndarray
-
-    def __add__(self, other: "Spectrum") -> "Spectrum":
-        return Spectrum(
-            self.power_s + other.power_s, self.observed_s + other.observed_s, np.fmax(self.peak, other.peak)
-        )
+    low_hz: float
+    high_hz: float
+    bins: int
+    reference: Reference
 
 
 class Tally:
@@ -70,7 +68,9 @@ class Tally:
         self.bands = self.index.bands if bands is None else bands
         self.sums = np.zeros((len(SUMS), len(self.bands)))
         self.peaks = np.zeros((len(PEAKS), len(self.bands)))
-        self.spectra: dict[tuple[float, float, int], Spectrum] = {}  # By edges in Hz, and bins
+        self.gains_db = np.full(len(self.bands), np.nan)  # Of `power_s` and `peak_power`, as in `gains`
+        self.calibrated: dict[str, PowerSums] = {}  # By the record's key, if any record had it
+        self.spectra: dict[SpectrumKey, PowerSums] = {}
         self.start_s, self.end_s = math.inf, -math.inf
         self.dated = False  # Whether those are UTC
         self.frames = self.clipped_frames = 0
@@ -86,12 +86,21 @@ class Tally:
         kept, columns = self.index.place(other.bands)
         if new := len(self.bands) - self.sums.shape[1]:
             self.sums, self.peaks = (np.pad(each, ((0, 0), (0, new))) for each in (self.sums, self.peaks))
+            self.gains_db = np.append(self.gains_db, np.full(new, np.nan))
+            old = np.arange(len(self.bands) - new)
+            self.calibrated = {
+                key: each.moved(old, old, len(self.bands)) for key, each in self.calibrated.items()
+            }
         self.sums[:, columns] += other.sums[:, kept]
         self.peaks[:, columns] = np.fmax(self.peaks[:, columns], other.peaks[:, kept])
+        self.gains_db[columns] = joined_gains(self.gains_db[columns], other.gains_db[kept])
+        for name, sums in other.calibrated.items():
+            sums = sums.moved(kept, columns, len(self.bands))
+            self.calibrated[name] = self.calibrated[name] + sums if name in self.calibrated else sums
         for key, spectrum in other.spectra.items():
             if key in self.spectra:
                 self.spectra[key] = self.spectra[key] + spectrum
-            elif sum(bins for *_, bins in self.spectra) < MAX_SPECTRUM_BINS:
+            elif sum(each.bins for each in self.spectra) < MAX_SPECTRUM_BINS:
                 self.spectra[key] = spectrum
         if other.dated and not self.dated:
             self.start_s, self.end_s, self.dated = other.start_s, other.end_s, True
@@ -107,7 +116,7 @@ class Tally:
 
     def figures(self) -> dict[str, np.ndarray]:
         """What is reported of each band, in the order of `bands`. NaN stands for not known."""
-        observed_s, busy_s = self["observed_s"], self["busy_s"]
+        observed_s, busy_s, mixed = self["observed_s"], self["busy_s"], self.has_several_gains
         return {
             "duty_cycle": self.duty_cycle,
             "frame_s": ratio(self["watched_s"], self["visits"]),
@@ -121,11 +130,28 @@ class Tally:
             "off_count": self["off_count"],
             "mean_off_s": ratio(observed_s - busy_s, self["off_count"]),
             "longest_off_s": np.where(self["longest_off_s"] > 0, self["longest_off_s"], np.nan),
-            "power_db": decibels(ratio(self["power_s"], observed_s)),
-            "peak_power_db": decibels(self["peak_power"]),
+            "power_db": np.where(mixed, np.nan, decibels(ratio(self["power_s"], observed_s))),
+            "peak_power_db": np.where(mixed, np.nan, decibels(self["peak_power"])),
             "snr_db": decibels(ratio(self["snr_s"], self["snr_measured_s"])),
             "peak_snr_db": decibels(self["peak_snr"]),
         }
+
+    def calibrated_figures(self) -> dict[str, np.ndarray]:
+        """The mean and the peak of each kind of calibrated level that there is."""
+        figures = {}
+        for key, sums in self.calibrated.items():
+            figures[key], figures[f"peak_{key}"] = sums.mean_db, sums.peak_db
+        return figures
+
+    @property
+    def has_several_gains(self) -> np.ndarray:
+        return self.gains_db == SEVERAL
+
+    @property
+    def gain_db(self) -> float | None:
+        """That of all its levels, if there is one."""
+        gains_db = np.unique(self.gains_db[~np.isnan(self.gains_db)])
+        return float(gains_db[0]) if len(gains_db) == 1 and math.isfinite(gains_db[0]) else None
 
     @property
     def duty_cycle(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..core.records import UNWATCHED_REASONS, Frame
 from .emitters import Emitter, Emitters
@@ -19,13 +19,19 @@ class BandTotal(NamedTuple):
     observed_s: float
     power_db: float | None
     snr_db: float | None
+    power_dbm: float | None = None
+    field_dbuv_m: float | None = None
 
 
 def band_totals(tally: Tally) -> list[BandTotal]:
-    figures = tally.figures()
-    columns = [[None if math.isnan(x) else x for x in figures[key].tolist()] for key in BandTotal._fields[3:]]
+    figures = tally.figures() | tally.calibrated_figures()
+    keys = [key for key in BandTotal._fields[3:] if key in figures]
+    columns: dict[str, Any] = {
+        key: [None if math.isnan(x) else x for x in figures[key].tolist()] for key in keys
+    }
     return [
-        BandTotal._make([*tally.bands[band], *(each[band] for each in columns)]) for band in tally.order()
+        BandTotal(*tally.bands[band], **{key: each[band] for key, each in columns.items()})
+        for band in tally.order()
     ]
 
 

@@ -58,8 +58,8 @@ def _columns(cells: list[str], kind: Kind) -> dict[str, Column]:
             found.setdefault(key, Column(position, heading, unit_hz))
     columns = {}
     for role, keys in (kind.headings | {"frequency": _FREQUENCY_KEYS}).items():
-        if key := next((key for key in keys if key in found), None):
-            columns[role] = found[key]
+        if fitting := [found[key] for key in keys if key in found]:
+            columns[role] = fitting[0]
     # Left unread, a column of frequencies or gains would make its offset hold for all of them.
     for role, word in (("frequency", r"freq|hz\b"), ("gain", "gain")):
         if role not in columns and role in (*kind.headings, "frequency"):

@@ -30,6 +30,27 @@ class LevelRow(NamedTuple):
     db: float
 
 
+class Reference(NamedTuple):
+    """What levels are relative to. Only those with the same one may share a mean, a peak or a colour."""
+
+    unit: str
+    gain_db: float | None = None
+
+
+DBM = Reference("dBm")
+
+
+def full_scale(gain_db: float | None) -> Reference:
+    return Reference("dBFS", gain_db)
+
+
+def to_draw(dbfs: np.ndarray, dbm: np.ndarray | None, gain_db: float | None) -> tuple[Reference, np.ndarray]:
+    """dBm, unless that would leave out something that was measured."""
+    if dbm is not None and (np.isnan(dbm) <= np.isnan(dbfs)).all():
+        return DBM, dbm
+    return full_scale(gain_db), dbfs
+
+
 def _number_in(text: str) -> float | None:
     match = _DECIBELS.fullmatch(re.sub("[−–]", "-", text).strip())
     return float("".join(match[1].split()).replace(",", ".")) if match else None

@@ -21,6 +21,8 @@ Band = tuple[float, float, str]  # Low edge and high edge in Hz, and name
 UNWATCHED_REASONS = ("ignored", "out_of_span")
 # Products of clipping are then some 35 dB under the signal, and can pass for transmitters.
 NOTABLE_CLIPPED_FRACTION = 0.01
+# The levels that an offset and an antenna factor give. Each is a key of frames, signals and summaries.
+CALIBRATED_KEYS = ("power_dbm", "field_dbuv_m")
 # A sensor restates each open signal at least this often.
 RESTATED_S = 10.0
 
@@ -227,6 +229,11 @@ class Summary(Record, kw_only=True):
     snr_measured_s: Figure
     unjudged_s: Figure
     spectra: list[Keys] | None = None
+    gain_db: float | None = None
+    power_dbm: Calibrated = None
+    peak_power_dbm: Calibrated = None
+    field_dbuv_m: Calibrated = None
+    peak_field_dbuv_m: Calibrated = None
 
     @property
     def start_s(self) -> float:
@@ -235,6 +242,11 @@ class Summary(Record, kw_only=True):
     @property
     def length_s(self) -> float:
         return self.duration_s
+
+
+def level_setting(record: Frame | Summary) -> tuple[float | None, bool, bool]:
+    """Records whose levels are summed in one go agree in this."""
+    return record.gain_db, record.power_dbm is None, record.field_dbuv_m is None
 
 
 @cache

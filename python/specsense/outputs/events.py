@@ -13,13 +13,14 @@ from .growing_table import GrowingTable
 from .jsonl.reader import LoneLogName
 from .tables import TableOutput, quoted_text
 
-VERSION = 2
+VERSION = 3
 FIRST_HEADING = (
     "start,end,duration_s,low_hz,high_hz,channels,peak_snr_db,frame_s,"
     "sample_start,sample_count,sensor,version"
 )
 # New columns come last, for programs that count them.
-HEADING = f"{FIRST_HEADING},center_hz,bandwidth_hz,power_db,snr_db"
+SECOND_HEADING = f"{FIRST_HEADING},center_hz,bandwidth_hz,power_db,snr_db"
+HEADING = f"{SECOND_HEADING},gain_db,power_dbm,field_dbuv_m"
 
 
 def _level(level_db: float | None) -> str:
@@ -38,7 +39,8 @@ def _row(sensor_name: str, signal: Signal) -> bytes:
         f"{quoted_text('; '.join(signal.channels))},{_level(signal.peak_snr_db)},{signal.step_s:.15g},"
         f"{signal.sample_start},{signal.sample_count},{quoted_text(sensor_name)},{VERSION},"
         f"{signal.center_hz:.15g},{signal.bandwidth_hz:.15g},"
-        f"{_level(signal.power_db)},{_level(signal.snr_db)}\r\n"
+        f"{_level(signal.power_db)},{_level(signal.snr_db)},"
+        f"{_level(signal.gain_db)},{_level(signal.power_dbm)},{_level(signal.field_dbuv_m)}\r\n"
     ).encode()
 
 
@@ -51,7 +53,7 @@ class Events(TableOutput):
 
     option = Option("--events", "FILE.csv", "one row for each transmission")
     takes_summaries = True
-    headings = (HEADING, FIRST_HEADING)
+    headings = (HEADING, SECOND_HEADING, FIRST_HEADING)
 
     min_duration: float = 0
 

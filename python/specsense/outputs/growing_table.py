@@ -29,11 +29,24 @@ def _cell_count(row: bytes) -> int:
     return _QUOTED.sub(b"", row).count(b",") + 1
 
 
-class GrowingTable:
-    """It touches nothing until `begin`. With `keeps_rows`, the rows that are in the file stay before its own.
+def copy_rows(earlier: IO[bytes], file: IO[bytes], heading: bytes) -> None:
+    """Those of a table with fewer columns than `heading` get empty cells at their ends."""
+    earlier.seek(-1, os.SEEK_END)
+    ends_whole = earlier.read() == b"\n"
+    earlier.seek(0)
+    columns = _cell_count(earlier.readline())
+    padding = b"," * (_cell_count(heading) - columns)
+    if ends_whole and not padding:
+        shutil.copyfileobj(earlier, file)
+        return
+    for row in _rows_in(earlier):
+        was_cut = not row.endswith(b"\n") and _cell_count(row) < columns
+        if row.strip() and not was_cut:
+            file.write(row.rstrip(b"\r\n") + padding + b"\r\n")
 
-    Those of a table with fewer columns get empty cells at their ends.
-    """
+
+class GrowingTable:
+    """It touches nothing until `begin`. With `keeps_rows`, the rows that are in the file stay first."""
 
     def __init__(self, path: Path, heading: str, keeps_rows: bool) -> None:
         self._path, self._heading, self._keeps_rows = path, heading.encode(), keeps_rows
@@ -59,22 +72,8 @@ class GrowingTable:
         with written_whole(self._path) as draft, draft.open("wb") as file:
             file.write(self._heading + b"\r\n")
             if self._keeps_rows and self._earlier:
-                self._copy_rows(self._earlier, file)
+                copy_rows(self._earlier, file, self._heading)
             file.writelines(rows)
-
-    def _copy_rows(self, earlier: IO[bytes], file: IO[bytes]) -> None:
-        earlier.seek(-1, os.SEEK_END)
-        ends_whole = earlier.read() == b"\n"
-        earlier.seek(0)
-        columns = _cell_count(earlier.readline())
-        padding = b"," * (_cell_count(self._heading) - columns)
-        if ends_whole and not padding:
-            shutil.copyfileobj(earlier, file)
-            return
-        for row in _rows_in(earlier):
-            was_cut = not row.endswith(b"\n") and _cell_count(row) < columns
-            if row.strip() and not was_cut:
-                file.write(row.rstrip(b"\r\n") + padding + b"\r\n")
 
     def put_back(self) -> None:
         if self._earlier:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.duty import ratio
 from ..analysis.meter import Periods
 from ..analysis.surveys import BySensor
 from ..analysis.tally import Tally
+from ..core.levels import DBM
 from ..core.records import Frame, Summary
-from ..core.units import decibels
+from ..core.units import counted
 from .base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option
 from .line_file import LineFile, check_compression, check_first_line
 
@@ -20,14 +20,26 @@ _LINE_START = rb"\d{4}-\d\d-\d\d, \d\d:\d\d:\d\d"
 # Its times have no fractions, and tools draw one row for each distinct time.
 SHORTEST_INTERVAL_S = 1.0
 
+Span = tuple[float, float, np.ndarray]  # Low and high edge in Hz, and the mean level in each equal part
 
-def _spans(tally: Tally) -> Iterator[tuple[float, float, np.ndarray]]:
-    """Edges and mean levels: of each spectrum, or else of each row of equal, adjoining bands."""
-    for (low_hz, high_hz, _), spectrum in sorted(tally.spectra.items()):
-        yield low_hz, high_hz, decibels(ratio(spectrum.power_s, spectrum.observed_s))
+
+def _measured_runs(low_hz: float, high_hz: float, levels_db: np.ndarray) -> Iterator[Span]:
+    """The format has no mark for a gap, and its readers would take `nan` for a level."""
+    step_hz = (high_hz - low_hz) / len(levels_db)
+    changes = np.flatnonzero(np.diff(np.isfinite(levels_db), prepend=False, append=False))
+    for first, end in changes.reshape(-1, 2).tolist():
+        yield low_hz + first * step_hz, low_hz + end * step_hz, levels_db[first:end]
+
+
+def _spans(tally: Tally, in_dbm: bool) -> Iterator[Span]:
+    """Of each spectrum, or else of each row of equal, adjoining bands."""
+    for key in sorted(
+        (key for key in tally.spectra if (key.reference == DBM) == in_dbm), key=lambda key: key[:3]
+    ):
+        yield from _measured_runs(key.low_hz, key.high_hz, tally.spectra[key].mean_db)
     if tally.spectra:
         return
-    power_db = tally.figures()["power_db"]
+    power_db = tally.calibrated["power_dbm"].mean_db if in_dbm else tally.figures()["power_db"]
     order = [band for band in tally.order() if not np.isnan(power_db[band])]
     low, high = np.array([tally.bands[band][:2] for band in order]).reshape(-1, 2).T
     breaks = (np.abs(low[1:] - high[:-1]) > 0.01) | (np.abs(np.diff(high - low)) > 0.01)
@@ -37,7 +49,10 @@ def _spans(tally: Tally) -> Iterator[tuple[float, float, np.ndarray]]:
 
 @dataclass(eq=False, kw_only=True)
 class RtlPower(FileOutput):
-    """The mean spectrum of each second, or of each `period` if that is longer."""
+    """The mean spectrum of each second, or of each `period` if that is longer.
+
+    The format states no unit, so a file keeps that of its first record: dBm if it has an offset.
+    """
 
     option = Option("--rtl-power", "FILE", "the spectrum each second or period, as rtl_power writes it")
     takes_summaries = from_logs = can_append = True
@@ -48,6 +63,8 @@ class RtlPower(FileOutput):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._file = LineFile(self.path, self.append)
+        self._in_dbm: bool | None = None
+        self._left_out = 0
         interval_s = max(self.period or 0, SHORTEST_INTERVAL_S)
         self._periods = BySensor(lambda _: Periods(interval_s, self._write_lines, exact=bool(self.period)))
 
@@ -62,18 +79,24 @@ class RtlPower(FileOutput):
             check_first_line(self.path, _LINE_START, "in rtl_power's format")
 
     def open(self, context: Context) -> None:
+        self._notify = context.notify
         if self.continues_file:
             # Nothing shows whether a last level without a line end was cut.
             self._file.prepare_append(lambda _: False, context.notify)
 
     def write(self, record: Frame | Summary) -> None:
-        self._periods[record.sensor or ""](record)
+        if self._in_dbm is None:
+            self._in_dbm = record.power_dbm is not None
+        if self._in_dbm and record.power_dbm is None:
+            self._left_out += 1
+        else:
+            self._periods[record.sensor or ""](record)
 
     def _write_lines(self, tally: Tally) -> None:
         # A period's first frame may begin just before it.
         start_s = tally.start_s + min(tally.end_s - tally.start_s, SHORTEST_INTERVAL_S) / 2
         stamp = time.strftime("%Y-%m-%d, %H:%M:%S", (time.localtime if tally.dated else time.gmtime)(start_s))
-        for low_hz, high_hz, levels_db in _spans(tally):
+        for low_hz, high_hz, levels_db in _spans(tally, bool(self._in_dbm)):
             step_hz = (high_hz - low_hz) / len(levels_db)
             # rtl_power writes its last level twice, and its readers count on that.
             levels = ", ".join(f"{level:.2f}" for level in [*levels_db.tolist(), levels_db[-1]])
@@ -84,3 +107,7 @@ class RtlPower(FileOutput):
         with closing(self._file):
             for periods in self._periods.values():
                 periods.close()
+        if self._left_out:
+            self._notify(
+                f"{self} is in dBm, so it leaves out {counted(self._left_out, 'record')} with no offset."
+            )

@@ -23,17 +23,24 @@ from ..runtime.sinks import publish
 from .base import Context, Option, Output, output_sink
 from .tables import TableOutput, moment, write_rows
 
-VERSION = 1
-COLUMNS = (
+VERSION = 2
+FIRST_COLUMNS = (
     *("scope", "start", "end", "name", "low_hz", "high_hz", *Tally().figures()),
     *("mean_duty_cycle", "busy_hour_start", "busy_hour_duty_cycle", "sensor", "version"),
 )
+# New columns come last, for programs that count them.
+LEVEL_COLUMNS = ("gain_db", "power_dbm", "peak_power_dbm", "field_dbuv_m", "peak_field_dbuv_m")
+COLUMNS = (*FIRST_COLUMNS, *LEVEL_COLUMNS)
 
 
 def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Iterator[list[Any]]:
     figures = [
         (values.round(2) if key.endswith("_db") else values).tolist()
         for key, values in tally.figures().items()
+    ]
+    stated = {"gain_db": tally.gains_db} | tally.calibrated_figures()
+    levels = [
+        stated[key].round(2).tolist() if key in stated else [""] * len(tally.bands) for key in LEVEL_COLUMNS
     ]
     scope = [
         "total" if hour else "period",
@@ -47,7 +54,18 @@ def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Itera
             [moment(hour.start_s[band], tally.dated), float(hour.duty_cycle[band])] if hour else ["", ""]
         )
         values = [each[band] for each in figures]
-        yield [*scope, name, low_hz, high_hz, *values, mean, *busiest, sensor_name, VERSION]
+        yield [
+            *scope,
+            name,
+            low_hz,
+            high_hz,
+            *values,
+            mean,
+            *busiest,
+            sensor_name,
+            VERSION,
+            *(each[band] for each in levels),
+        ]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -57,7 +75,7 @@ class Statistics(TableOutput):
     option = Option("--stats", "FILE.csv", "statistics for each channel")
     takes_summaries = True
     needs_signals = False
-    headings = (",".join(COLUMNS),)
+    headings = (",".join(COLUMNS), ",".join(FIRST_COLUMNS))
 
     period: float | None = None
 

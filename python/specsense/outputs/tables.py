@@ -2,8 +2,6 @@
 
 import io
 import math
-import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from typing import IO, Any, ClassVar
 from ..core.files import written_whole
 from ..core.times import format_time
 from .base import Context, FileOutput
+from .growing_table import copy_rows
 
 
 @lru_cache(maxsize=1024)
@@ -61,13 +60,10 @@ class TableOutput(FileOutput):
     def saving(self) -> Iterator[IO[str]]:
         """Gives the file, with its heading or with the rows of earlier runs."""
         with written_whole(self.path) as draft, draft.open("wb") as raw:
+            heading = self.headings[0].encode()
+            raw.write(heading + b"\r\n")
             if self.continues_file:
                 with self.path.open("rb") as earlier:
-                    shutil.copyfileobj(earlier, raw)
-                    earlier.seek(-1, os.SEEK_END)
-                    if earlier.read() != b"\n":
-                        raw.write(b"\r\n")
-            else:
-                raw.write(f"{self.headings[0]}\r\n".encode())
+                    copy_rows(earlier, raw, heading)
             with io.TextIOWrapper(raw, "utf-8", newline="") as file:
                 yield file

@@ -8,6 +8,7 @@ from ..analysis.tally import MAX_CHANNELS
 from ..core.records import Keys
 from ..core.times import format_time
 from ..core.units import counted, format_seconds
+from .level_wording import level_cautions
 
 NOTHING = "–"
 # A sweep's visits differ a little in length without that being worth a remark.
@@ -78,6 +79,9 @@ def how_made(run: Keys) -> str:
         "input": "from {}",
         "device": "from the radio {}",
         "gain_db": "at a gain of {} dB",
+        "recorded_gain": "recorded at a gain of {} dB",
+        "level_offset": "with the level offset {}",
+        "antenna_factor": "with the antenna factor {}",
         "model": "with the model {}",
         "baseline": "with the baseline {}",
         "pfa": "at a false-alarm rate of {}",
@@ -100,6 +104,7 @@ def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
         )
     if one_sided := int(tally.never_free.sum()):
         yield never_free(one_sided)
+    yield from level_cautions(tally)
     if any(map(_covers_a_time_twice, sensors)):
         yield "One sensor's records cover some times twice, and count twice: look for a copy of a log."
     if len(sensors) > 1:

@@ -6,6 +6,8 @@ from PyQt5 import QtCore  # noqa: F401  Before pyqtgraph, which would otherwise 
 # isort: split
 import pyqtgraph as pg
 
+from .frequency_axis import FrequencyAxis
+
 BACKGROUND, INK, FAINT_INK, TRACE, PEAK, BOX = (
     "#14171c",
     "#d5d9e0",
@@ -38,7 +40,7 @@ def colours(share: np.ndarray, busy: np.ndarray) -> np.ndarray:
 
 
 def styled_plot(label: str, side: str = "left") -> pg.PlotItem:
-    plot = pg.PlotItem(enableMenu=False)
+    plot = pg.PlotItem(enableMenu=False, axisItems={"bottom": FrequencyAxis()})
     plot.setLabel(side, label, color=INK)
     plot.getAxis(side).setWidth(AXIS_PIXELS)
     plot.getAxis(side).style["hideOverlappingLabels"] = False  # Or a low plot loses those at its ends

@@ -114,15 +114,16 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
             return
         scale, unit = hz_unit(max(map(abs, picture.span_hz)))
         low, high = (hz / scale for hz in picture.span_hz)
-        if not self._picture or (picture.span_hz, picture.history_s) != (
-            self._picture.span_hz,
-            self._picture.history_s,
-        ):
+        if not self._picture or _axes_of(picture) != _axes_of(self._picture):
             for plot in self._plots:
+                plot.getAxis("bottom").fold(picture.folding, scale)
                 plot.setLimits(xMin=low, xMax=high)
             self._spectrum.setXRange(low, high, padding=0)
             self._waterfall.plot.setYRange(0, picture.history_s, padding=0)
             self._duty.setLabel("bottom", f"Frequency ({unit})", color=INK)
+        if not self._picture or picture.unit != self._picture.unit:
+            self._spectrum.setLabel("left", f"Level ({picture.unit})", color=INK)
+            self._waterfall.scale.setLabel("right", f"Level ({picture.unit})", color=INK)
         self._picture, self._hz_per_unit = picture, scale
         self._follow_levels(picture.waterfall_db)
         self._waterfall.show(picture, scale, self._levels_db)
@@ -136,7 +137,7 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
         self._peak_trace.setData(centers, picture.peak_db)
 
         record = picture.record
-        lows, highs = record.low_hz / scale, record.high_hz / scale
+        lows, highs = (picture.folding.place(hz) / scale for hz in (record.low_hz, record.high_hz))
         for state, bars in self._marks.items():
             _show_bars(bars, lows, highs, record.state == state, *shown_db)
         duty = 100 * np.nan_to_num(picture.duty_cycle)
@@ -186,6 +187,10 @@ class OccupancyWidget(pg.GraphicsLayoutWidget):
             *health(record),
         ]
         return SEPARATOR.join(filter(None, parts))
+
+
+def _axes_of(picture: Picture) -> tuple:
+    return picture.span_hz, picture.folding.ranges_hz, picture.history_s
 
 
 def _coloured(text: str, colour: str) -> str:

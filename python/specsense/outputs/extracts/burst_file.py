@@ -144,5 +144,8 @@ class BurstFile:
             "core:freq_upper_edge": signal.high_hz,
             "specsense:power_db": _rounded(signal.power_db),
             "specsense:snr_db": _rounded(signal.snr_db),
+            "specsense:gain_db": signal.gain_db,
+            "specsense:power_dbm": _rounded(signal.power_dbm),
+            "specsense:field_dbuv_m": _rounded(signal.field_dbuv_m),
         }
         return [_known(annotation)]

@@ -100,10 +100,11 @@ def _is_possible(record: Frame | Summary) -> bool:
     if isinstance(record, Summary):
         return (tally_of(record).period_s or 0) > 0
     on_air = record.airtime[record.state == BUSY]
+    shapes = [None if each is None else each.shape for each in (record.spectrum_db, record.spectrum_dbm)]
     return (
         record.sample_count > 0
         and math.isfinite(record.center_hz)
         and (record.spectrum_db is None or record.spectrum_db.ndim == 1)
-        and (record.spectrum_dbm is None or record.spectrum_dbm.shape == np.shape(record.spectrum_db))
+        and (shapes[1] in (None, shapes[0]))
         and ((on_air >= 0) & (on_air <= 1)).all()
     )

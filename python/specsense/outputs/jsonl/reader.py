@@ -24,7 +24,7 @@ class LogReader:
     def __iter__(self) -> Iterator[Frame | Summary]:
         lines = Lines(self.path)
         broken = first_broken = whole = without_signals = 0
-        cut = False
+        cut, run_gain_db = False, None
         for number, line in enumerate(lines, 1):
             if line.isspace():
                 continue
@@ -43,6 +43,10 @@ class LogReader:
                     f"{self.path} is a log of version {document['version']}: update gr-specsense"
                 )
             whole += 1
+            if isinstance(record, Summary):  # Older ones state their gain only in `run`
+                run_gain_db = record.run.get("gain_db") if record.run else run_gain_db
+                if record.gain_db is None and isinstance(run_gain_db, int | float):
+                    record.gain_db = run_gain_db
             without_signals += isinstance(record, Summary) and record.signals is None
             yield record
         if broken and not whole:

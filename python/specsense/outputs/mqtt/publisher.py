@@ -9,8 +9,9 @@ import orjson
 
 from ... import STATE_NAMES
 from ...analysis.duty import RunningDuty
+from ...analysis.power import PowerSums
 from ...analysis.signals import SignalLedger
-from ...core.records import Frame, Signal
+from ...core.records import CALIBRATED_KEYS, Frame, Signal
 from ...runtime.sinks import typed_sink
 from ..jsonl.lines import iso_time, signal_keys
 from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
@@ -38,6 +39,7 @@ class MqttPublisher:
         self._period_s, self._waits = period, wait
         self._run, self._sequence = uuid.uuid4().hex[:8], 0
         self._duty = RunningDuty()
+        self._levels: dict[str, PowerSums] = {}
         self._first: Frame | None = None
         self._last: Frame | None = None
         self._told = np.zeros(0, np.int8)  # Each band's state as subscribers know it
@@ -54,6 +56,9 @@ class MqttPublisher:
         self._ledger(record)
         self._send_signals(record)
         self._duty.add(record)
+        for key, level_db in _calibrated(record).items():
+            sums = PowerSums.of_frames(level_db[None], np.array([record.length_s]))
+            self._levels[key] = self._levels[key] + sums if key in self._levels else sums
         self._first, self._last = self._first or record, record
         if record.elapsed_end_s - self._first.elapsed_s >= self._period_s - 1e-9:
             self._send_summary()
@@ -73,9 +78,8 @@ class MqttPublisher:
         changed = np.flatnonzero(state != self._told).tolist()
         if not changed:
             return
-        changes = [
-            _band(record, index) | {"snr_db": round(float(record.snr_db[index]), 1)} for index in changed
-        ]
+        levels = {"snr_db": record.snr_db} | _calibrated(record)
+        changes = [_band(record, index) | _levels_at(levels, index) for index in changed]
         if self._send("changes", record, {"sequence": self._sequence, "changes": changes}):
             self._told, self._sequence = state, self._sequence + 1
         else:
@@ -94,18 +98,21 @@ class MqttPublisher:
         if not (self._first and self._last):
             return
         duty_cycles, observed_s = self._duty.duty_cycle.round(4), self._duty.observed_s.round(4)
+        means_db = {key: sums.mean_db for key, sums in self._levels.items()}
         summary = {
             "period_s": round(self._last.elapsed_end_s - self._first.elapsed_s, 6),
             "frame_s": self._last.length_s,
             "dropped_frames": self._last.dropped_frames,
             "gaps": self._last.gaps,
             "bands": [
-                _band(self._last, index) | {"duty_cycle": duty_cycle, "observed_s": observed_s[index]}
+                _band(self._last, index)
+                | {"duty_cycle": duty_cycle, "observed_s": observed_s[index]}
+                | _levels_at(means_db, index)
                 for index, duty_cycle in enumerate(duty_cycles)
             ],
         }
         self.lost += not self._send("summary", self._first, summary)
-        self._first, self._duty = None, RunningDuty()
+        self._first, self._duty, self._levels = None, RunningDuty(), {}
 
     def _send(self, topic: str, record: Frame, body: dict[str, Any]) -> bool:
         head = {
@@ -118,6 +125,16 @@ class MqttPublisher:
         }
         payload = orjson.dumps(head | body, option=orjson.OPT_SERIALIZE_NUMPY)
         return self.broker.send(topic, payload, retain=topic == "summary", wait=self._waits)
+
+
+def _calibrated(record: Frame) -> dict[str, np.ndarray]:
+    if record.power_dbm is None:
+        return {}
+    return {key: level_db for key in CALIBRATED_KEYS if (level_db := getattr(record, key)) is not None}
+
+
+def _levels_at(levels_db: dict[str, np.ndarray], index: int) -> dict[str, float]:
+    return {key: round(float(each[index]), 1) for key, each in levels_db.items()}
 
 
 def _band(record: Frame, index: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from PIL import Image
 from ...core.units import counted, format_hz, hz_unit
 from .. import wording
 from .panels import COLUMNS, ROWS, Box, Panel
-from .plotting import DPI, UNSEEN, png_of, rendered, time_axis
+from .plotting import DPI, UNSEEN, png_of, power_label, rendered, time_axis
 
 # Margins and sizes, in pixels.
 LEFT, TOP, RIGHT, BOTTOM = 125, 84, 140, 76
@@ -121,7 +121,11 @@ def _frame(panel: Panel, title: str, colours: ScalarMappable) -> Figure:
     figure.text(LEFT / WIDTH, 1 - 68 / HEIGHT, remark, fontsize=size, color="#566173")
     bar = figure.add_axes(((LEFT + COLUMNS + 16) / WIDTH, BOTTOM / HEIGHT, 20 / WIDTH, ROWS / HEIGHT))
     figure.colorbar(
-        colours, bar, label="Power (dBFS/Hz)", format="{x:.0f}", ticks=MaxNLocator(steps=[1, 2, 5, 10])
+        colours,
+        bar,
+        label=power_label(panel.reference),
+        format="{x:.0f}",
+        ticks=MaxNLocator(steps=[1, 2, 5, 10]),
     )
     return figure
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...analysis.ranges import MAX_RANGES, distant_ranges
+from ...core.levels import Reference
 from ...core.records import Signal
 from ..base import PICTURE_SPECTRUM_BINS
-from .raster import MAX_RANGES, Raster, distant_ranges
+from .raster import Raster
 from .unsensed import Unsensed
 from .waterfall import MAX_ROWS, Waterfall
 
@@ -39,9 +41,10 @@ class Panel:
     dated: bool
     span_hz: tuple[float, float]
     span_s: tuple[float, float]
-    density_db: np.ndarray  # dBFS per Hz, by row and column; NaN where nothing was observed
+    density_db: np.ndarray  # Per Hz, by row and column; NaN where nothing was observed
     source: str  # What the levels come from
     row_s: float
+    reference: Reference
     boxes: list[Box] = field(default_factory=list)
     subject: str = ""
     run_start_s: float = 0.0  # In UTC
@@ -100,7 +103,9 @@ def _panel(waterfalls: list[Waterfall], span_hz: tuple[float, float]) -> Panel:
             np.fmax(part, row, out=part)
     first = waterfalls[0]
     row_s = max((end_s - begin_s) / ROWS, *(each.resolution_s for each in waterfalls))
-    return Panel(first.sensor, first.dated, span_hz, (begin_s, end_s), picture, first.source, row_s)
+    return Panel(
+        first.sensor, first.dated, span_hz, (begin_s, end_s), picture, first.source, row_s, first.reference
+    )
 
 
 def _observed_hz(waterfall: Waterfall) -> np.ndarray:
@@ -120,9 +125,9 @@ def _panels_of_one_sensor(waterfalls: list[Waterfall]) -> Iterator[Panel]:
 
 
 def panels_of(waterfalls: list[Waterfall], heard: list[Heard]) -> Iterator[Panel]:
-    by_sensor: dict[tuple[str, bool], list[Waterfall]] = {}
+    by_sensor: dict[tuple[str, bool, Reference], list[Waterfall]] = {}
     for each in waterfalls:
-        by_sensor.setdefault((each.sensor, each.dated), []).append(each)
+        by_sensor.setdefault((each.sensor, each.dated, each.reference), []).append(each)
     for own in by_sensor.values():
         for panel in _panels_of_one_sensor(sorted(own, key=lambda each: each.edges_hz.min())):
             panel.boxes = list(_boxes(panel, heard))

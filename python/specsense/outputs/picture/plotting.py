@@ -14,6 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ...core.levels import Reference
 from .. import wording
 
 DPI = 150
@@ -44,6 +45,11 @@ def time_axis(axes: Axes, edges_s: np.ndarray, dated: bool, run_start_s: float) 
     origin = wording.moment(round(origin_s, 3), True, "milliseconds").removesuffix(".000")
     axes.set_ylabel(f"{unit} after {origin} UTC" if dated else f"{unit} from the start")
     return (edges_s - origin_s) / scale
+
+
+def power_label(reference: Reference) -> str:
+    gain = "" if reference.gain_db is None else f", gain {reference.gain_db:g} dB"
+    return f"Power ({reference.unit}/Hz{gain})"
 
 
 def rendered(draw: Callable[[], Figure]) -> Image.Image:

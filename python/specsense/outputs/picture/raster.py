@@ -2,23 +2,7 @@
 
 import numpy as np
 
-MAX_RANGES = 8
-# Channels that are closer than this may be one service's, such as the stations of the FM band.
-DISTANT_HZ = 10e6
-# At low frequencies whole services lie closer than that, as the short-wave bands do.
-DISTANT_SHARE = 0.1
 TIE_COLUMNS = 1e-3  # Edges in the middle of columns must all round the same way
-
-
-def distant_ranges(edges_hz: np.ndarray) -> list[np.ndarray]:
-    """Groups the rows of `edges_hz`, each a low and a high edge, so that gaps fill no picture."""
-    order = np.argsort(edges_hz[:, 0], kind="stable")
-    low_hz, high_hz = edges_hz[order].T
-    gaps_hz = np.maximum(low_hz[1:] - np.maximum.accumulate(high_hz)[:-1], 0)
-    gaps_hz[gaps_hz < np.minimum(DISTANT_HZ, DISTANT_SHARE * np.abs(low_hz[1:]))] = 0
-    widest = np.argsort(-gaps_hz)[: MAX_RANGES - 1]
-    rest_hz = high_hz.max() - low_hz[0] - gaps_hz[widest].sum()
-    return np.split(order, np.sort(widest[gaps_hz[widest] > rest_hz]) + 1)
 
 
 def equal_parts_hz(low_hz: float, high_hz: float, count: int) -> np.ndarray:

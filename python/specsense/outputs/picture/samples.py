@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.levels import DBM, Reference, full_scale, to_draw
 from ...core.records import Frame, Signal
 from ...core.units import decibels
 from ...specsense_python import Welch
@@ -31,16 +32,30 @@ BURST_RATIO = 3.5
 
 @dataclass
 class Stretch:
-    """Samples that follow on from one another, at one tuning."""
+    """Samples that follow on from one another, at one tuning and gain."""
 
     first: Frame
     sample_count: int
+    calibrated: Frame | None = None  # One that has dBm over the whole span
+
+    @property
+    def reference(self) -> Reference:
+        return DBM if self.calibrated else full_scale(self.first.gain_db)
+
+    def offsets_db(self, hz: np.ndarray) -> np.ndarray | float:
+        """What turns dBFS into its reference."""
+        if not (record := self.calibrated):
+            return 0
+        assert record.spectrum_db is not None and record.spectrum_dbm is not None
+        middles_hz = equal_parts_hz(*record.edges_hz, len(record.spectrum_db)).mean(axis=1)
+        return np.interp(hz, middles_hz, record.spectrum_dbm - record.spectrum_db)
 
     def goes_on_with(self, record: Frame) -> bool:
         first = self.first
         late_s = record.start_s - first.start_s - self.sample_count / first.rate_hz
         return (
             record.edges_hz == first.edges_hz
+            and record.gain_db == first.gain_db
             and record.sample_start == first.sample_start + self.sample_count
             and abs(late_s) < record.length_s / 2
         )
@@ -105,6 +120,9 @@ class Rereading:
             self._stretches[-1].sample_count += record.sample_count
         else:
             self._stretches.append(Stretch(record, record.sample_count))
+        last, dbfs = self._stretches[-1], record.spectrum_db
+        if not last.calibrated and dbfs is not None and to_draw(dbfs, record.spectrum_dbm, None)[0] == DBM:
+            last.calibrated = record
         self.is_possible = (
             len(self._stretches) <= self._most_stretches
             and record.sample_start + record.sample_count <= MAX_SAMPLES
@@ -125,10 +143,12 @@ class Rereading:
     def waterfalls(self, signals: list[Signal]) -> Iterator[Waterfall]:
         *earlier, last = self._stretches
         last = replace(last, sample_count=last.sample_count + self._left_over_samples())
-        by_tuning: dict[tuple[tuple[float, float], bool], list[Stretch]] = {}
+        by_tuning: dict[tuple[tuple[float, float], bool, Reference], list[Stretch]] = {}
         for each in (*earlier, last):
-            by_tuning.setdefault((each.first.edges_hz, each.first.time is None), []).append(each)
-        for ((low_hz, high_hz), _), stretches in by_tuning.items():
+            by_tuning.setdefault((each.first.edges_hz, each.first.time is None, each.reference), []).append(
+                each
+            )
+        for ((low_hz, high_hz), *_), stretches in by_tuning.items():
             inside = [each for each in signals if low_hz <= each.center_hz <= high_hz]
             if (waterfall := self._waterfall(stretches, inside)).rows:
                 yield waterfall
@@ -152,10 +172,17 @@ class Rereading:
         shares = np.diff(edges_hz).T / first.rate_hz
         source = f"the samples, in FFTs of {fft_size}"
         waterfall = Waterfall(
-            first.sensor or "", first.time is not None, edges_hz, first.start_s, row_s, source
+            first.sensor or "",
+            first.time is not None,
+            edges_hz,
+            first.start_s,
+            row_s,
+            source,
+            stretches[0].reference,
         )
         piece_samples = row_samples * math.ceil(PIECE_SAMPLES / row_samples)
         for stretch, start_s, end_s in zip(stretches, starts_s, ends_s, strict=True):
+            offsets_db = stretch.offsets_db(edges_hz.mean(axis=1))
             pieces = self._recording.pieces(
                 stretch.first.sample_start, stretch.sample_count, True, piece_samples
             )
@@ -165,5 +192,5 @@ class Rereading:
                     continue
                 for row, level_db in enumerate(decibels(_rows(spectra, per_row)[:, bins] * shares)):
                     at_s = start_s + index * piece_samples / first.rate_hz + row * row_s
-                    waterfall.add(at_s, min(row_s, end_s - at_s), level_db)
+                    waterfall.add(at_s, min(row_s, end_s - at_s), level_db + offsets_db)
         return waterfall

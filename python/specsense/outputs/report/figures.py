@@ -1,6 +1,6 @@
 """Spectrum, duty cycle and occupancy over time, on one frequency axis."""
 
-from collections.abc import Iterator
+from collections import Counter
 
 import matplotlib
 import numpy as np
@@ -11,13 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.image import PcolorImage
 from matplotlib.ticker import PercentFormatter
 
-from ...analysis.duty import ratio
+from ...analysis.gains import NOT_STATED, SEVERAL, gain_mark
+from ...analysis.ranges import distant_ranges
 from ...analysis.surveys import Survey
 from ...analysis.tally import Tally
 from ...analysis.timeline import mean_over_channels
+from ...core.levels import DBM, Reference, full_scale
 from ...core.units import decibels, hz_unit
-from ..picture.plotting import DPI, UNSEEN, png_of, rendered, time_axis
-from ..picture.raster import Raster, distant_ranges, equal_parts_hz
+from ..picture.plotting import DPI, UNSEEN, png_of, power_label, rendered, time_axis
+from ..picture.raster import Raster, equal_parts_hz
 
 # A little coarser than the picture's pixels, so that no cell falls between two of them.
 COLUMNS, ROWS = 1200, 540
@@ -34,26 +36,40 @@ def frequency_ranges(tally: Tally) -> list[np.ndarray]:
     return [order[part] for part in distant_ranges(np.array([tally.bands[band][:2] for band in order]))]
 
 
-def _densities(
-    tally: Tally, bands: np.ndarray, edges_hz: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Edges, with mean and peak power per Hz: of each spectrum, and last of the bands."""
-    for (low_hz, high_hz, bins), spectrum in tally.spectra.items():
-        power = np.array([ratio(spectrum.power_s, spectrum.observed_s), spectrum.peak])
-        yield equal_parts_hz(low_hz, high_hz, bins), power * bins / (high_hz - low_hz)
-    power = np.array([ratio(tally["power_s"], tally["observed_s"]), tally["peak_power"]])
-    yield edges_hz, power[:, bands] / np.diff(edges_hz).T
+def _band_levels(tally: Tally, bands: np.ndarray) -> tuple[Reference, np.ndarray]:
+    """Their means and peaks: in dBm, or else those in dBFS at the gain that was used the longest."""
+    figures, gains_db = tally.figures() | tally.calibrated_figures(), tally.gains_db[bands]
+    if "power_dbm" in figures:
+        has_dbm = ~np.isnan(figures["power_dbm"][bands])
+        if has_dbm.any() and (has_dbm | (gains_db == SEVERAL)).all():
+            return DBM, np.array([figures["power_dbm"], figures["peak_power_dbm"]])[:, bands]
+    low_hz, high_hz = tally.bands[bands[0]][0], max(tally.bands[band][1] for band in bands)
+    # Channels at several gains have no level, but their spectra are kept for each gain.
+    times_s: Counter[float] = Counter()
+    for key, sums in tally.spectra.items():
+        if key.reference != DBM and key.low_hz < high_hz and key.high_hz > low_hz:
+            times_s[gain_mark(key.reference.gain_db)] += sums.observed_s.max()
+    if not times_s:
+        for gain_db in np.unique(gains_db[gains_db != SEVERAL]).tolist():
+            times_s[gain_db] = tally["observed_s"][bands][gains_db == gain_db].sum()
+    chosen_db = max(times_s, key=times_s.__getitem__, default=NOT_STATED)
+    levels_db = np.array([figures["power_db"], figures["peak_power_db"]])[:, bands]
+    levels_db[:, gains_db != chosen_db] = np.nan
+    return full_scale(None if chosen_db == NOT_STATED else chosen_db), levels_db
 
 
-def _spectrum_db(tally: Tally, bands: np.ndarray, edges_hz: np.ndarray, raster: Raster) -> np.ndarray:
-    *fine, coarse = _densities(tally, bands, edges_hz)
-    picture = raster.paint(coarse[0], decibels(coarse[1]))
-    if fine:
-        detail = raster.paint(
-            np.vstack([each[0] for each in fine]), decibels(np.hstack([each[1] for each in fine]))
-        )
+def _spectrum_db(
+    tally: Tally, bands: np.ndarray, edges_hz: np.ndarray, raster: Raster
+) -> tuple[Reference, np.ndarray]:
+    """The mean and the peak per Hz: of the spectra, and where there are none of the bands."""
+    reference, levels_db = _band_levels(tally, bands)
+    picture = raster.paint(edges_hz, levels_db - decibels(np.diff(edges_hz).T))
+    if spectra := [each for each in tally.spectra.items() if each[0].reference == reference]:
+        bins_hz = np.vstack([equal_parts_hz(*key[:3]) for key, _ in spectra])
+        levels_db = np.hstack([[sums.mean_db, sums.peak_db] for _, sums in spectra])
+        detail = raster.paint(bins_hz, levels_db - decibels(np.diff(bins_hz).T))
         picture = np.where(np.isnan(detail), picture, detail)
-    return picture
+    return reference, picture
 
 
 def _label_channels(
@@ -84,10 +100,10 @@ def _draw(survey: Survey, bands: np.ndarray, run_start_s: float) -> Figure:
     (spectrum, key), (bars, bar_key), (heat, trend) = figure.subplots(
         3, 2, sharex="col", width_ratios=(7, 1), height_ratios=(1.4, 1, 3.8)
     )
-    mean_db, peak_db = _spectrum_db(tally, bands, edges_hz, raster)
+    reference, (mean_db, peak_db) = _spectrum_db(tally, bands, edges_hz, raster)
     spectrum.stairs(peak_db, x, baseline=None, color=PEAK, linewidth=0.8, label="Peak")
     spectrum.stairs(mean_db, x, baseline=None, color=INK, linewidth=1, label="Mean")
-    spectrum.set(ylabel="Power (dBFS/Hz)", xlim=(x[0], x[-1]))
+    spectrum.set(ylabel=power_label(reference).replace(", ", ",\n"), xlim=(x[0], x[-1]))
     key.legend(*spectrum.get_legend_handles_labels(), loc="center left", frameon=False)
 
     duty = np.nan_to_num(tally.duty_cycle[bands])

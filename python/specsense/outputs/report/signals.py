@@ -10,6 +10,7 @@ import numpy as np
 from ...core.times import format_time
 from ...core.units import hz_unit, without_minus_zero
 from .. import wording
+from ..level_wording import levels_of
 from ..picture.air import Air
 from ..picture.drawing import (
     BOX_GAP,
@@ -72,7 +73,7 @@ def _columns(panel: Panel) -> list[Column]:
             [hz / width_scale for hz in widths_hz],
             _fixed(width_decimals),
         ),
-        ("Power dBFS", [each.power_db for each in signals], in_decibels),
+        *((heading, values, in_decibels) for heading, values in levels_of(signals).items()),
         ("SNR dB", [each.snr_db for each in signals], in_decibels),
     ]
     if any(each.channels for each in signals):

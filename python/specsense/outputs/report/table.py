@@ -8,6 +8,7 @@ from ...analysis.surveys import Survey
 from ...analysis.timeline import BusyHour
 from ...core.units import counted, hz_unit
 from .. import wording
+from ..level_wording import level_columns
 from .markup import Column, in_decibels, row, rows_within, table
 
 MAX_SENSOR_COLUMNS = 6
@@ -20,7 +21,7 @@ def _duty_at(sensor: Survey, whole: Survey) -> list[float]:
 
 def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour, most_bytes: int) -> str:
     """Channels that were never observed come last, and are hidden until they are asked for."""
-    tally, figures = whole.tally, whole.tally.figures()
+    tally, figures = whole.tally, whole.tally.figures() | whole.tally.calibrated_figures()
     low_hz, high_hz = np.array([band[:2] for band in tally.bands]).T
     scale, unit = hz_unit(max(-low_hz.min(), high_hz.max()))
     center_hz, width_hz = (low_hz + high_hz) / 2, high_hz - low_hz
@@ -45,9 +46,10 @@ def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour, most_byt
     lengths |= {"Longest off": "longest_off_s", "Watched": "watched_s", "Frame": "frame_s"}
     if (figures["watched_s"] < 0.99 * figures["observed_s"]).any():
         lengths["Revisit"] = "revisit_s"
+    levels = level_columns(figures["power_db"], figures.get("power_dbm"), figures.get("field_dbuv_m"))
     columns += [(heading, figures[key], wording.length) for heading, key in lengths.items()]
     columns += [
-        ("Power dBFS", figures["power_db"], in_decibels),
+        *((heading, values, in_decibels) for heading, values in levels.items()),
         ("Peak SNR dB", figures["peak_snr_db"], in_decibels),
     ]
 

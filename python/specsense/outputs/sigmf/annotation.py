@@ -7,7 +7,7 @@ from ...core.records import Signal
 from ...core.units import format_hz
 
 GENERATOR = "gr-specsense"
-EXTENSION = {"name": "specsense", "version": "1.1.0", "optional": True}
+EXTENSION = {"name": "specsense", "version": "1.2.0", "optional": True}
 MAX_LABEL_LENGTH = 20
 
 
@@ -23,10 +23,14 @@ def annotation(signal: Signal, first_index: int) -> dict[str, Any]:
     """`first_index` is the number that the recording gives its first sample."""
     names = signal.channels
     label = " to ".join(dict.fromkeys([names[0], names[-1]])) if names else format_hz(signal.center_hz, 7)
+    power = [] if signal.power_dbm is None else [f"{signal.power_dbm:.1f} dBm"]
     levels = {
         "specsense:power_db": signal.power_db,
         "specsense:snr_db": signal.snr_db,
         "specsense:peak_snr_db": signal.peak_snr_db,
+        "specsense:gain_db": signal.gain_db,
+        "specsense:power_dbm": signal.power_dbm,
+        "specsense:field_dbuv_m": signal.field_dbuv_m,
     }
     return {
         "core:sample_start": first_index + signal.sample_start,
@@ -34,7 +38,7 @@ def annotation(signal: Signal, first_index: int) -> dict[str, Any]:
         "core:freq_lower_edge": signal.low_hz,
         "core:freq_upper_edge": signal.high_hz,
         "core:label": label[:MAX_LABEL_LENGTH],
-        "core:comment": "; ".join([*names, _strength(signal)]),
+        "core:comment": "; ".join([*names, *power, _strength(signal)]),
         "core:generator": f"{GENERATOR} {__version__}",
         "specsense:channels": names,
         "specsense:frame_s": signal.step_s,

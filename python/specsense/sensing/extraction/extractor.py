@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pmt
 
-from ...core.records import Keys, Signal, signal_of
+from ...core.records import CALIBRATED_KEYS, Keys, Signal, signal_of
 from ...specsense_python import c32vector, pdu_from_record, publish_paced
 from .burst import Burst
 from .choice import Choice, Range, SpanCheck
@@ -50,7 +50,7 @@ def _metadata(burst: Burst, piece: int, sample_start: int, is_last: bool) -> Key
         "power_db": signal.power_db,
         "snr_db": signal.snr_db,
         "channels": signal.channels,
-    }
+    } | {key: level for key in CALIBRATED_KEYS if (level := getattr(signal, key)) is not None}
 
 
 class _publisher(listener):
