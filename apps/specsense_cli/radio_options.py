@@ -29,4 +29,5 @@ def add_radio_arguments(parser: argparse.ArgumentParser) -> None:
 
 def open_radio(args: argparse.Namespace) -> radio_source:
     """A source block of complex floats, with `rate_hz`, `center_hz` and `gain_db` as the radio took them."""
-    return radio_source(args.device or "", args.rate, args.freq, args.gain, args.antenna)
+    for_sweep = bool(getattr(args, "sweep", None))
+    return radio_source(args.device or "", args.rate, args.freq, args.gain, args.antenna, for_sweep=for_sweep)

@@ -14,8 +14,8 @@ from gnuradio import gr
 from gnuradio.specsense.sensing.sweep.controller import freq_command
 from gnuradio.specsense.sensing.sweep.sensor import sweep_sensor
 from gnuradio.specsense.sources.radios import devices, soapy_library
-from gnuradio.specsense.sources.radios.drivers import nearest_within
 from gnuradio.specsense.sources.radios.radio import radio_source
+from gnuradio.specsense.sources.radios.ranges import nearest_within
 from live_support import FAST_SIM, SIM, busy_mhz, chain, run_until
 
 from specsense_cli.main import main
@@ -39,6 +39,8 @@ class fake_usrp_source(gr.hier_block2):
         self.set_center_freq = lambda hz, channel: self.radio.set_center_freq(hz)
         self.get_center_freq = lambda channel: self.radio.center_hz
         self.set_gain = lambda db, channel: self.radio.set_gain(db)
+        self.get_gain = lambda channel: self.radio.gain_db
+        self.get_bandwidth = lambda channel: 56e6
 
 
 @pytest.fixture(autouse=True)

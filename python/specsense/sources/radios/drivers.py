@@ -4,19 +4,8 @@ from typing import Any
 
 from . import soapy_library
 from .devices import UHD_DRIVER, device_text
-
-Ranges = list[tuple[float, float]]
-
-# An RTL-SDR's transfers last 55 ms by default, and each retune would wait for several.
-_STREAM_ARGUMENTS = {"rtlsdr": "bufflen=32768,buffers=60"}
-# These leave their analogue filter as it was when the sample rate is set.
-_NEEDS_BANDWIDTH = ("plutosdr", "lime", "bladerf")
-
-
-def nearest_within(ranges: Ranges, wanted: float) -> float:
-    """The wanted value if a range holds it, else the next one up, else the highest."""
-    above = [max(low, wanted) for low, high in ranges if high >= wanted]
-    return min(above) if above else max((high for _, high in ranges), default=wanted)
+from .profiles import profile_of
+from .ranges import Ranges
 
 
 def _soapy_ranges(ranges: list[Any]) -> Ranges:
@@ -29,39 +18,75 @@ class SoapyDriver:
     def __init__(self, arguments: dict[str, str]) -> None:
         from gnuradio import soapy
 
-        self._name = arguments.get("driver", "")
-        if self._name == soapy_library.SIMULATED_DRIVER and not soapy_library.load_simulated_driver():
-            raise RuntimeError("it was not built; install SoapySDR's headers, then gr-specsense again")
-        stream_arguments = _STREAM_ARGUMENTS.get(self._name, "")
-        self.block = soapy.source(device_text(arguments), "fc32", 1, "", stream_arguments, [""], [""])
+        name, text = arguments.get("driver", ""), device_text(arguments)
+        self.profile = profile_of(name)
+        if name == soapy_library.SIMULATED_DRIVER:
+            soapy_library.load_simulated_driver()
+        self.block = soapy.source(text, "fc32", 1, "", self.profile.stream_arguments, [""], [""])
+        self._handle = soapy_library.Handle(text) if self.profile.shares_handle else None
+
+    def hardware(self) -> str:
+        """Such as R820T or RSP1A. Not every gr-soapy passes it on."""
+        return self._handle.hardware() if self._handle else ""
 
     def rates_hz(self) -> Ranges:
         return _soapy_ranges(self.block.get_sample_rate_range(0))
 
+    def set_rate(self, rate_hz: float) -> float:
+        self.block.set_sample_rate(0, rate_hz)
+        return self.block.get_sample_rate(0)
+
+    def filters_hz(self) -> Ranges:
+        return _soapy_ranges(self.block.get_bandwidth_range(0))
+
+    def set_filter(self, width_hz: float) -> None:
+        self.block.set_bandwidth(0, width_hz)
+
+    def filter_hz(self) -> float:
+        """Zero if the driver does not tell."""
+        return self.block.get_bandwidth(0)
+
     def frequencies_hz(self) -> Ranges:
         return _soapy_ranges(self.block.get_frequency_range(0))
 
-    def gains_db(self) -> Ranges:
-        return _soapy_ranges([self.block.get_gain_range(0)])
+    def set_frequency(self, center_hz: float) -> float:
+        """Through the block, which may then tag the stream. Other Python threads wait meanwhile."""
+        with soapy_library.logged_errors_raised():
+            self.block.set_frequency(0, center_hz)
+        return self.block.get_frequency(0)
+
+    def set_frequency_quietly(self, center_hz: float) -> float:
+        """Where it can, past the block: with no tag, and while other Python threads run."""
+        if not self._handle:
+            return self.set_frequency(center_hz)
+        with soapy_library.logged_errors_raised():
+            self._handle.set_frequency(center_hz)
+        return self.block.get_frequency(0)
+
+    def fix_gain(self) -> None:
+        if self.block.has_gain_mode(0):
+            self.block.set_gain_mode(0, False)
+
+    def gain_range(self) -> tuple[float, float]:
+        return _soapy_ranges([self.block.get_gain_range(0)])[0]
+
+    def set_gain(self, gain_db: float) -> None:
+        self.block.set_gain(0, gain_db)
+
+    def gain_db(self) -> float:
+        return self.block.get_gain(0)
+
+    def stage_names(self) -> list[str]:
+        return list(self.block.list_gains(0))
+
+    def stage_range(self, name: str) -> tuple[float, float]:
+        return _soapy_ranges([self.block.get_gain_range(0, name)])[0]
+
+    def set_stage(self, name: str, value: float) -> None:
+        self.block.set_gain(0, name, value)
 
     def antennas(self) -> list[str]:
         return list(self.block.list_antennas(0))
-
-    def set_rate(self, rate_hz: float) -> float:
-        self.block.set_sample_rate(0, rate_hz)
-        if self._name in _NEEDS_BANDWIDTH:
-            widths = _soapy_ranges(self.block.get_bandwidth_range(0))
-            self.block.set_bandwidth(0, nearest_within(widths, rate_hz))
-        return self.block.get_sample_rate(0)
-
-    def set_frequency(self, center_hz: float) -> float:
-        self.block.set_frequency(0, center_hz)
-        return self.block.get_frequency(0)
-
-    def set_gain(self, gain_db: float) -> None:
-        if self.block.has_gain_mode(0):
-            self.block.set_gain_mode(0, False)
-        self.block.set_gain(0, gain_db)
 
     def set_antenna(self, name: str) -> None:
         self.block.set_antenna(0, name)
@@ -74,36 +99,71 @@ class UhdDriver:
         from gnuradio import uhd
 
         address = device_text({key: value for key, value in arguments.items() if key != "driver"})
+        self.profile = profile_of(UHD_DRIVER)
         self.block = uhd.usrp_source(address, uhd.stream_args(cpu_format="fc32", channels=[0]))
+
+    def hardware(self) -> str:
+        return ""
 
     def rates_hz(self) -> Ranges:
         return []  # UHD takes any rate, and picks a clock and the nearest rate that it can make
-
-    def frequencies_hz(self) -> Ranges:
-        limits = self.block.get_freq_range(0)
-        return [(limits.start(), limits.stop())]
-
-    def gains_db(self) -> Ranges:
-        limits = self.block.get_gain_range(0)
-        return [(limits.start(), limits.stop())]
-
-    def antennas(self) -> list[str]:
-        return list(self.block.get_antennas(0))
 
     def set_rate(self, rate_hz: float) -> float:
         self.block.set_samp_rate(rate_hz)
         return self.block.get_samp_rate()
 
+    def filters_hz(self) -> Ranges:
+        return [_uhd_range(self.block.get_bandwidth_range(0))]
+
+    def set_filter(self, width_hz: float) -> None:
+        self.block.set_bandwidth(width_hz, 0)
+
+    def filter_hz(self) -> float:
+        return self.block.get_bandwidth(0)
+
+    def frequencies_hz(self) -> Ranges:
+        return [_uhd_range(self.block.get_freq_range(0))]
+
     def set_frequency(self, center_hz: float) -> float:
         self.block.set_center_freq(center_hz, 0)
         return self.block.get_center_freq(0)
 
+    set_frequency_quietly = set_frequency
+
+    def fix_gain(self) -> None:
+        pass  # UHD starts with automatic gain off
+
+    def gain_range(self) -> tuple[float, float]:
+        return _uhd_range(self.block.get_gain_range(0))
+
     def set_gain(self, gain_db: float) -> None:
         self.block.set_gain(gain_db, 0)
+
+    def gain_db(self) -> float:
+        return self.block.get_gain(0)
+
+    def stage_names(self) -> list[str]:
+        return list(self.block.get_gain_names(0))
+
+    def stage_range(self, name: str) -> tuple[float, float]:
+        return _uhd_range(self.block.get_gain_range(name, 0))
+
+    def set_stage(self, name: str, value: float) -> None:
+        self.block.set_gain(value, name, 0)
+
+    def antennas(self) -> list[str]:
+        return list(self.block.get_antennas(0))
 
     def set_antenna(self, name: str) -> None:
         self.block.set_antenna(name, 0)
 
 
-def open_driver(arguments: dict[str, str]) -> SoapyDriver | UhdDriver:
+def _uhd_range(limits: Any) -> tuple[float, float]:
+    return limits.start(), limits.stop()
+
+
+Driver = SoapyDriver | UhdDriver
+
+
+def open_driver(arguments: dict[str, str]) -> Driver:
     return UhdDriver(arguments) if arguments.get("driver") == UHD_DRIVER else SoapyDriver(arguments)
