@@ -13,6 +13,12 @@ apt_install() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Each is named, since soapysdr-module-all brings modules that search the network.
+install_radio_drivers() {
+    apt_install soapysdr-module-{rtlsdr,hackrf,airspy,bladerf,lms7} limesuite-udev ||
+        say "the radios' drivers were not installed; recordings and the simulated radio need none"
+}
+
 find_gnuradio() {
     if command -v apt-get >/dev/null; then
         # A GNU Radio built from source is used as it is.
@@ -23,6 +29,7 @@ find_gnuradio() {
         esac
         apt_install "${gnuradio[@]}" cmake g++ libfftw3-dev libsndfile1-dev libsoapysdr-dev \
             libspdlog-dev ninja-build pkg-config pybind11-dev python3-dev python3-venv
+        [ ${#gnuradio[@]} = 0 ] || install_radio_drivers
     fi
     for base_python in /usr/bin/python3 "$(command -v python3)"; do
         "$base_python" -c 'import gnuradio.gr' 2>/dev/null && return
