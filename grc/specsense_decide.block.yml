@@ -90,6 +90,18 @@ parameters:
     dtype: raw
     default: '[]'
     hide: part
+  - id: level_offset
+    label: Level Offset (dB or File)
+    category: Levels
+    dtype: string
+    default: ''
+    hide: part
+  - id: antenna_factor
+    label: Antenna Factor (dB/m or File)
+    category: Levels
+    dtype: string
+    default: ''
+    hide: part
 
 inputs:
   - label: score
@@ -156,6 +168,8 @@ templates:
         on_hold=${on_hold},
         off_hold=${off_hold},
         spectrum_bins=${spectrum_bins},
+        level_offset=${level_offset},
+        antenna_factor=${antenna_factor},
         live=${live},
     )
   callbacks:
@@ -171,5 +185,7 @@ documentation: |-
   False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
   Spectrum Bins: adds a spectrum to each message.
   On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
+  Level Offset: dBm less dBFS, which adds power_dbm to the messages. One number holds at the first gain only; a CSV file from `specsense calibrate` can hold several gains.
+  Antenna Factor: in dB/m, as one number or a CSV file by frequency. With a level offset, it adds field_dbuv_m.
 
 file_format: 1

@@ -155,6 +155,18 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+  - id: level_offset
+    label: Level Offset (dB or File)
+    category: Levels
+    dtype: string
+    default: ''
+    hide: part
+  - id: antenna_factor
+    label: Antenna Factor (dB/m or File)
+    category: Levels
+    dtype: string
+    default: ''
+    hide: part
 
 inputs:
   - label: in
@@ -219,6 +231,8 @@ templates:
         follow_tags=${follow_tags},
         live=${live},
         spectrum_bins=${spectrum_bins},
+        level_offset=${level_offset},
+        antenna_factor=${antenna_factor},
         format='${format}',
     )
   callbacks:
@@ -246,5 +260,7 @@ documentation: |-
   Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. Each gain has a noise floor of its own, and 0 at the start means that it is not known. The command port takes freq, rate and gain in a dict or a pair.
   Follow Tags: take rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
   Settling: seconds after a retune that are reported as unknown.
+  Level Offset: dBm less dBFS, which adds power_dbm to the messages. One number holds at the first gain only; a CSV file from `specsense calibrate` can hold several gains.
+  Antenna Factor: in dB/m, as one number or a CSV file by frequency. With a level offset, it adds field_dbuv_m.
 
 file_format: 1

@@ -20,6 +20,7 @@ COMMANDS = {
     "scan": "Sense a recording",
     "live": "Sense from a radio",
     "baseline": "Save a receiver's own floor and spurs",
+    "calibrate": "Measure a receiver's offset from dBFS to dBm, on a carrier of known power",
     "report": "Occupancy statistics and an HTML report from logs",
     "simulate": "Write a simulated scene as SigMF, with its true annotations",
     "train": "Fit a network, or fine-tune the shipped one",

@@ -12,6 +12,9 @@ namespace
 constexpr int SIZE = 8192, HOP = SIZE / 2, GAUSSIAN_VALUES = 1 << 17;
 constexpr double NOISE_DB_PER_HZ = -138; // Of full scale, at a gain of 0 dB
 constexpr double CONVERTER_NOISE = 0.02; // Added after the filter, over the floor
+// At a gain of 30 dB, a carrier of -60 dBm is at about full scale. As in real tuners,
+// a step of gain is not quite what it says.
+constexpr double DBFS_AT_0_DBM = 33, TRUE_GAIN_SHARE = 0.9;
 const std::complex<float> DC_OFFSET(0.006f, -0.004f);
 
 struct station {
@@ -47,6 +50,15 @@ const station STATIONS[] = {
 
 double linear(double db) { return std::pow(10, db / 10); }
 
+double tuner_ripple_db(double center_hz) { return 1.5 * std::sin(center_hz / 40e6); }
+
+//! At a share of the rate from the centre. About 7 dB down at the edges, as on an
+//! RTL-SDR.
+double filter_response(double share)
+{
+    return 1 / (1 + std::pow(std::abs(share) / 0.455, 16));
+}
+
 uint64_t stations_on_air(double time_s)
 {
     uint64_t bits = 0;
@@ -59,10 +71,10 @@ uint64_t stations_on_air(double time_s)
 
 } // namespace
 
-air::air(unsigned seed, bool antenna)
-    : d_antenna(antenna), d_random(seed), d_fft(SIZE, gr::specsense::fft_plan::inverse),
-      d_gaussian(GAUSSIAN_VALUES + SIZE), d_block(HOP), d_tail(HOP), d_window(SIZE),
-      d_amplitude(SIZE)
+air::air(unsigned seed, bool antenna, carrier generator)
+    : d_antenna(antenna), d_generator(generator), d_random(seed),
+      d_fft(SIZE, gr::specsense::fft_plan::inverse), d_gaussian(GAUSSIAN_VALUES + SIZE),
+      d_block(HOP), d_tail(HOP), d_window(SIZE), d_amplitude(SIZE)
 {
     std::normal_distribution<float> normal(0, std::sqrt(0.5f));
     for (auto& value : d_gaussian)
@@ -77,6 +89,7 @@ void air::tune(const tuning& settings)
 {
     d_tuning = settings;
     shape_spectrum(d_on_air);
+    tune_carrier();
     next_block(-1); // Replaces the old tuning's tail
     d_used = HOP;
 }
@@ -85,9 +98,9 @@ void air::shape_spectrum(uint64_t on_air)
 {
     d_on_air = on_air;
     const double bin_hz = d_tuning.rate_hz / SIZE;
-    const double noise_figure_db = 1.5 * std::sin(d_tuning.center_hz / 40e6);
     const double floor =
-        linear(NOISE_DB_PER_HZ + d_tuning.gain_db + noise_figure_db) * bin_hz;
+        linear(NOISE_DB_PER_HZ + d_tuning.gain_db + tuner_ripple_db(d_tuning.center_hz)) *
+        bin_hz;
     for (int k = 0; k < SIZE; k++) {
         const int bin = k < HOP ? k : k - SIZE;
         const double hz = d_tuning.center_hz + bin * bin_hz;
@@ -98,10 +111,20 @@ void air::shape_spectrum(uint64_t on_air)
             if (offset < 1 && (on_air >> s & 1))
                 power += linear(each.snr_db - each.droop_db * offset * offset);
         }
-        // About 7 dB down at the edges of the span, as on an RTL-SDR.
-        const double response = 1 / (1 + std::pow(std::abs(bin) / (0.455 * SIZE), 16));
+        const double response = filter_response(double(bin) / SIZE);
         d_amplitude[k] = std::sqrt(floor * (power * response + CONVERTER_NOISE));
     }
+}
+
+void air::tune_carrier()
+{
+    const double share = (d_generator.hz - d_tuning.center_hz) / d_tuning.rate_hz;
+    const double level_db = d_generator.dbm + DBFS_AT_0_DBM +
+                            TRUE_GAIN_SHARE * d_tuning.gain_db +
+                            tuner_ripple_db(d_tuning.center_hz);
+    const bool is_heard = d_generator.hz && std::abs(share) < 0.5;
+    d_carrier = is_heard ? std::sqrt(linear(level_db) * filter_response(share)) : 0;
+    d_carrier_step = std::polar(1.0, 2 * M_PI * share);
 }
 
 void air::next_block(double time_s)
@@ -114,6 +137,9 @@ void air::next_block(double time_s)
         spectrum[k] = gaussian[k] * d_amplitude[k];
     d_fft.execute();
     const auto* wave = d_fft.output();
+    if (d_carrier != 0.0)
+        for (int n = 0; n < HOP; n++, d_carrier *= d_carrier_step)
+            d_tail[n] += std::complex<float>(d_carrier);
     for (int n = 0; n < HOP; n++) {
         const auto value = d_tail[n] + wave[n] * d_window[n] + DC_OFFSET;
         d_block[n] = {std::clamp(value.real(), -1.0f, 1.0f),

@@ -16,20 +16,30 @@ struct tuning {
     double gain_db = 30;
 };
 
+//! A signal generator at the radio's input.
+struct carrier {
+    double hz = 0; //!< 0 for none
+    double dbm = -80;
+};
+
 //! The stations, as a receiver with noise, roll-off, a DC offset and a limit hears them.
 class air
 {
 public:
-    air(unsigned seed, bool antenna);
+    air(unsigned seed, bool antenna, carrier generator);
 
     void tune(const tuning& settings);
     void receive(std::complex<float>* samples, size_t count, double time_s);
 
 private:
     void shape_spectrum(uint64_t on_air);
+    void tune_carrier();
     void next_block(double time_s);
 
     const bool d_antenna;
+    const carrier d_generator;
+    std::complex<double> d_carrier,
+        d_carrier_step; //!< Its next sample, and its turn in one
     std::mt19937 d_random;
     gr::specsense::fft_plan d_fft;
     std::vector<std::complex<float>> d_gaussian, d_block, d_tail;

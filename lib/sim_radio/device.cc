@@ -26,7 +26,8 @@ constexpr char DRIVER[] = "specsense_sim";
 constexpr double QUEUE_S = 0.8; // What an RTL-SDR's driver holds before it overflows
 constexpr double OVERFLOW_LOSS_S = 0.05;
 
-double number(const Kwargs& args, const std::string& key, double otherwise)
+double
+number(const Kwargs& args, const std::string& key, double otherwise, double least = 0)
 {
     if (!args.count(key))
         return otherwise;
@@ -35,7 +36,7 @@ double number(const Kwargs& args, const std::string& key, double otherwise)
         return text == "true";
     char* end;
     const double value = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end || !(value >= 0 && value < 1e12))
+    if (text.empty() || *end || !(value >= least && value < 1e12))
         throw std::invalid_argument(key + "=" + text + " is not a number, true or false");
     return value;
 }
@@ -49,7 +50,10 @@ class device : public SoapySDR::Device
 {
 public:
     explicit device(const Kwargs& args)
-        : d_air(number(args, "seed", 1), number(args, "antenna_on", true)),
+        : d_air(number(args, "seed", 1),
+                number(args, "antenna_on", true),
+                {number(args, "carrier", 0),
+                 number(args, "carrier_dbm", carrier().dbm, -200)}),
           d_paced(number(args, "paced", true)), d_has_time(number(args, "time", false)),
           d_overflow_on_tune(number(args, "overflow_on_tune", false)),
           d_transfer(std::max(number(args, "transfer", 8192), 1.0)),

@@ -84,7 +84,9 @@ def test_a_table_of_version_1_keeps_its_rows_when_it_is_appended_to(edit):
     write(Events("new.csv"), traffic())
     for _ in range(2):
         write(Events("e.csv", append=True), traffic())
-    empty = dict.fromkeys(("center_hz", "bandwidth_hz", "power_db", "snr_db", "gain_db", "power_dbm", "field_dbuv_m"), "")
+    empty = dict.fromkeys(
+        ("center_hz", "bandwidth_hz", "power_db", "snr_db", "gain_db", "power_dbm", "field_dbuv_m"), ""
+    )
     assert read_csv("e.csv") == [row | empty for row in read_csv("old.csv")] + 2 * read_csv("new.csv")
 
 

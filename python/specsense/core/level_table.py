@@ -12,7 +12,7 @@ from .plans.channel_list import HIGHEST_HZ, _read_text
 from .plans.entries import Entry, at
 from .plans.headings import Column, heading_key
 from .plans.reading import ListReading
-from .plans.table import DELIMITERS, MAX_HEADER_CHARACTERS, MAX_TITLE_ROWS, Row, _rows
+from .plans.table import _NUMBER_START, DELIMITERS, MAX_HEADER_CHARACTERS, MAX_TITLE_ROWS, Row, _rows
 
 _FREQUENCY_KEYS = ("frequency", "center", "centre", "unit")
 _UNIT = re.compile(r"(?<![a-z])db(?:fs|m|[/_ ]?(?:per[_ ])?m| ?\(?1/m\)?)?(?![a-z])|(?<=[a-z]{2})db$")
@@ -107,6 +107,12 @@ def _data_rows(text: str, layout: Layout) -> tuple[Layout, list[Row]]:
 
 def _frequencies_hz(rows: list[Row], layout: Layout, path: Path) -> list[float | None]:
     if "frequency" not in layout.columns:
+        known = {column.position for column in layout.columns.values()}
+        for position, text in enumerate(rows[0][1] if rows else ()):
+            if position not in known and _NUMBER_START.match(text):  # It may be one, in another language
+                raise ValueError(
+                    f"{path} has numbers in column {position + 1}: head it frequency, or remove it"
+                )
         return [None] * len(rows)
     column, entries = layout.columns["frequency"], []
     for line, cells in rows:
@@ -132,16 +138,12 @@ def _level(cells: list[str], hz: float | None, layout: Layout) -> LevelRow:
     return LevelRow(hz, parse_db(gain) if gain else None, parse_db(level))
 
 
-def read_level_table(path: Path, kind: Kind, may_be_empty: bool = False) -> LevelTable:
-    if not path.exists():
-        raise ValueError(f"{str(path)!r} is neither a number of dB nor a file")
-    text = _read_text(path)
+def level_table_in(text: str, kind: Kind, path: Path) -> LevelTable:
+    """`path` is for messages."""
     try:
         layout, rows = _data_rows(text, _layout(text, kind, path))
     except csv.Error as error:
         raise ValueError(f"{path} is not CSV: {error}") from None
-    if not rows and not may_be_empty:
-        raise ValueError(f"{path} has no rows under its header: add one")
     table = LevelTable(text, layout, [], [])
     earlier: dict[tuple[float | None, float | None], tuple[int, LevelRow]] = {}
     for (line, cells), hz in zip(rows, _frequencies_hz(rows, layout, path), strict=True):
@@ -152,4 +154,13 @@ def read_level_table(path: Path, kind: Kind, may_be_empty: bool = False) -> Leve
                 raise ValueError(f"line {other_line} has another level for the same case: remove one of them")
         table.lines.append(line)
         table.levels.append(level)
+    return table
+
+
+def read_level_table(path: Path, kind: Kind, may_be_empty: bool = False) -> LevelTable:
+    if not path.exists():
+        raise ValueError(f"{str(path)!r} is neither a number of dB nor a file")
+    table = level_table_in(_read_text(path), kind, path)
+    if not table.levels and not may_be_empty:
+        raise ValueError(f"{path} has no rows under its header: add one")
     return table

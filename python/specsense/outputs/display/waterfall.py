@@ -10,7 +10,7 @@ from .history import Picture
 from .theme import BOX, SHADES, colours, styled_plot
 
 BOX_GAP_PIXELS = 2.5  # So that a box hides no thin signal
-SCALE_PIXELS = 90
+SCALE_PIXELS = 100
 # Boxes are drawn faint if they are more than this, and so are the ends of those that are shorter than this.
 # They would bury the levels, or the next packet of a train.
 MANY_BOXES, SHORT_PIXELS, FAINT = 150, 16, 0.4
