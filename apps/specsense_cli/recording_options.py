@@ -3,13 +3,15 @@
 import argparse
 
 from gnuradio.specsense.sources.files.recording import Recording, open_recording
+from gnuradio.specsense.sources.sweep_logs.log import SweepLog, open_sweep_log
 
 from . import failures
 
 
-def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
+def add_recording_arguments(parser: argparse.ArgumentParser, takes_logs: bool = False) -> None:
     add = parser.add_argument_group("recording").add_argument
-    add("--format", help="cu8, ci8, ci16, cf32, or any complex SigMF datatype")
+    formats = "cu8, ci8, ci16, cf32, or any complex SigMF datatype"
+    add("--format", help=f"{formats}; or sweep, for a sweep log in a pipe" if takes_logs else formats)
     add("--header-bytes", type=int, default=0, metavar="N", help="skip the header of a raw file")
     add("--channel", type=int, metavar="N", help="which of a SigMF file's channels, from 0")
     add("--ppm", type=float, default=0.0, help="the receiver's tuning error; positive if it runs fast")
@@ -25,3 +27,11 @@ def recording_from(args: argparse.Namespace) -> Recording:
     for note in recording.notes:
         failures.tell(note)
     return recording
+
+
+def sweep_log_from(args: argparse.Namespace) -> SweepLog:
+    for name in ("rate", "freq", "header_bytes", "channel", "start_time", "swap_iq"):
+        if getattr(args, name):
+            option = name.replace("_", "-")
+            raise ValueError(f"a sweep log states its own frequencies and times: leave out --{option}")
+    return open_sweep_log(args.file, args.ppm)

@@ -72,6 +72,34 @@ py::array_t<float> clipped_fractions(
     return fractions;
 }
 
+//! As `psd` would send them, for frames that follow one another from the one at `first`.
+py::bytes spectrum_headers(uint64_t first,
+                           const std::vector<float>& averages,
+                           const std::vector<uint32_t>& stretches,
+                           double center_hz,
+                           double rate_hz,
+                           uint64_t frame_samples,
+                           int slices)
+{
+    if (stretches.size() != averages.size())
+        throw py::value_error("each frame needs its averages and its stretch");
+    std::vector<frame_header> headers(averages.size());
+    for (size_t f = 0; f < headers.size(); f++) {
+        auto& header = headers[f];
+        header.sample_start = (first + f) * frame_samples;
+        header.sample_count = frame_samples;
+        header.elapsed_s = header.sample_start / rate_hz;
+        header.center_hz = center_hz;
+        header.rate_hz = rate_hz;
+        header.sweep = stretches[f];
+        header.averages = averages[f];
+        header.fft_count = slices;
+        header.corrected = true;
+    }
+    return {reinterpret_cast<const char*>(headers.data()),
+            headers.size() * sizeof(frame_header)};
+}
+
 void bind_follower(py::module& module)
 {
     py::class_<stream_frame>(
@@ -150,6 +178,17 @@ void bind_stream(py::module& module)
         .def_static("now", &host_time::now, "Reads both clocks.");
 
     bind_follower(module);
+    module.def("spectrum_headers",
+               &spectrum_headers,
+               "first"_a,
+               "averages"_a,
+               "stretches"_a,
+               "center_hz"_a,
+               "rate_hz"_a,
+               "frame_samples"_a,
+               "slices"_a,
+               "Items of the header stream, for spectra that do not come from psd. No "
+               "signal goes on from one stretch of frames into the next.");
     module.def("clipped_fractions",
                &clipped_fractions,
                "frames"_a,

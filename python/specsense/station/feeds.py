@@ -1,20 +1,23 @@
 """What a pipeline must know of a source, and a recording as one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gnuradio import gr
 
 from ..analysis.totals import Totals
 from ..core.plans import narrowest_hz
+from ..core.records import Frame
 from ..core.resolution import choose_fft_size, whole_ffts_samples
 from ..core.settings import Settings
 from ..core.sweep_settings import SweepSettings
 from ..core.units import format_seconds
-from ..outputs.base import SampleStream
+from ..outputs.base import Output, SampleStream
+from ..runtime.running import run_flowgraph
+from ..runtime.sinks import typed_sink
 from ..sensing.sensor import sensor
 from ..sources.files.recording import Recording
 
@@ -24,12 +27,24 @@ FILE_BATCH_RECORDS = 64
 NO_STALL_LIMIT = 0
 
 
+class Sensing(NamedTuple):
+    """What a pipeline gives a feed for the run."""
+
+    take: Callable[[Frame], object]
+    taps: list[Any]  # Blocks that get the same samples as the sensor
+    is_over: Callable[[], bool]  # To be called every `tick_s`
+    tick_s: float
+    stop_waiting: Callable[[], object]  # After it, `take` waits for no output
+    notify: Callable[[str], object]
+
+
 class Feed:
     recording: Recording | None = None
     live: bool
     rate_hz: float
     batch_records = 1
     _sweeps = False
+    _sources: Sequence[Any] = ()
 
     @property
     def is_file(self) -> bool:
@@ -39,16 +54,34 @@ class Feed:
         """Those that no output may replace."""
         return []
 
+    def check_outputs(self, outputs: Sequence[Output]) -> None:
+        """Raises ValueError for one that this source cannot serve."""
+
     def make_sensor(self, settings: Settings) -> Any:
         raise NotImplementedError
 
-    def stream(self, frame_samples: int) -> SampleStream:
+    def resolution(self, sensing: Any) -> tuple[int, int]:
+        """The sensor's FFT size, and the samples in a frame."""
+        return sensing.fft_size, sensing.frame_samples
+
+    def stream(self, frame_samples: int) -> SampleStream | None:
         format = self.recording.format if self.recording else "cf32"
         return SampleStream(format, self.rate_hz, frame_samples, self._sweeps)
 
     def connect(self, top: gr.top_block, sensing: Any, taps: list[Any]) -> list[Any]:
         """The taps get the same samples as the sensor. Gives the blocks whose `error` ends the run."""
         raise NotImplementedError
+
+    def sense(self, sensing: Any, run: Sensing) -> None:
+        """Returns when the source ends, or the run is over."""
+        top, sink = gr.top_block(), typed_sink(run.take, name="specsense_pipeline")
+        self._sources = self.connect(top, sensing, run.taps)
+        top.msg_connect(sensing, "occupancy", sink, "in")
+        run_flowgraph(top, *self._sources, *run.taps, sink, sensing, tick=run.is_over, tick_s=run.tick_s)
+
+    @property
+    def input_is_damaged(self) -> bool:
+        return any(isinstance(each.error, ValueError) for each in self._sources)
 
     @contextmanager
     def running(self) -> Iterator[None]:

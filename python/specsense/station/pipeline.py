@@ -6,9 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-from gnuradio import gr
+from typing import TYPE_CHECKING
 
 from ..analysis.totals import Totals
 from ..core.files import readable
@@ -16,11 +14,11 @@ from ..core.records import Frame
 from ..core.settings import Settings
 from ..core.targets import Targets
 from ..outputs.base import Context, Output
-from ..runtime.running import TICK_S, run_flowgraph
-from ..runtime.sinks import typed_sink
+from ..runtime.running import TICK_S
 from ..sources.files.recording import Recording, open_recording
+from ..sources.sweep_logs.log import SweepLog, is_sweep_log, open_sweep_log
 from .delivery import QUEUE_RECORDS, Delivery, OnFailure, OutputError
-from .feeds import Feed, RecordingFeed
+from .feeds import Feed, RecordingFeed, Sensing
 
 if TYPE_CHECKING:
     from ..sources.radios.radio import radio_source
@@ -45,9 +43,13 @@ def _log_failure(output: Output, error: Exception) -> None:
     _log.error("%s failed: %s", output, error)
 
 
-def _feed_of(source: "Recording | radio_source", live: bool) -> Feed:
+def _feed_of(source: "Recording | SweepLog | radio_source", live: bool) -> Feed:
     if isinstance(source, Recording):
         return RecordingFeed(source, live)
+    if isinstance(source, SweepLog):
+        from .log_feed import LogFeed  # Its libraries are slow to load
+
+        return LogFeed(source, live)
     from .radio_feed import RadioFeed  # A scan need not load the radios' modules
 
     return RadioFeed(source)
@@ -73,16 +75,16 @@ def open_outputs(outputs: Iterable[Output], context: Context) -> None:
 
 
 class Pipeline:
-    """Senses a recording or a radio, and hands every record to each output.
+    """Senses a recording, a sweep log or a radio, and hands every record to each output.
 
-    `source` is a file's name, what `open_recording` gives, or a `radio_source`. An output is one of
-    `specsense.outputs`, or a function that takes each record. `name` is the sensor's, `duration` is in
-    seconds, and `live` says that a pipe is a radio's. A pipeline runs once.
+    `source` is a file's name, what `open_recording` or `open_sweep_log` gives, or a `radio_source`. An
+    output is one of `specsense.outputs`, or a function that takes each record. `name` is the sensor's,
+    `duration` is in seconds, and `live` says that a pipe is a radio's. A pipeline runs once.
     """
 
     def __init__(
         self,
-        source: "str | os.PathLike[str] | Recording | radio_source",
+        source: "str | os.PathLike[str] | Recording | SweepLog | radio_source",
         settings: Settings | None = None,
         outputs: Iterable[Output | Callable[[Frame], object]] = (),
         *,
@@ -96,12 +98,15 @@ class Pipeline:
             raise TypeError("the second argument is a Settings or None, and the outputs come third")
         if duration is not None and not float(duration) > 0:
             raise ValueError(f"the duration is {duration}: give a positive number of seconds, or None")
-        if isinstance(source, str | os.PathLike):
+        if isinstance(source, str | os.PathLike) and is_sweep_log(source):
+            source = open_sweep_log(source)
+        elif isinstance(source, str | os.PathLike):
             source = open_recording(source)
             for note in source.notes:
                 notify(note)
         self._feed = _feed_of(source, live)
         self.outputs = [each if isinstance(each, Output) else _Function(each) for each in outputs]
+        self._feed.check_outputs(self.outputs)
         settings = settings or Settings()
         bins = max([settings.spectrum_bins, *(each.needed_spectrum_bins for each in self.outputs)])
         # A run that names no bands is summed up by its signals, and one with a plan tells of those off it.
@@ -110,15 +115,13 @@ class Pipeline:
         self.settings = replace(settings, spectrum_bins=bins, signals=settings.signals and wanted)
         self.sensor = self._feed.make_sensor(self.settings)
         self.rate_hz: float = self._feed.rate_hz
-        self.fft_size: int = self.sensor.fft_size
-        self.frame_samples: int = self.sensor.frame_samples
+        self.fft_size, self.frame_samples = self._feed.resolution(self.sensor)
         self.totals = Totals()
         self.is_finishing = False  # Sensing has ended, and the outputs are being completed
         self.was_given_up = False  # It ended early, since no output was left
         self._name, self._duration_s = readable(name or ""), float(duration or math.inf)
         self._notify, self._on_failure = notify, on_failure
         self._held: list[Frame] = []
-        self._sources: list[Any] = []
         self._started = self._is_accepted = self._stopped = self._duration_reached = False
 
     def stop(self) -> None:
@@ -142,10 +145,9 @@ class Pipeline:
             try:
                 self._sense(tick, tick_s)
             finally:
-                input_is_damaged = any(isinstance(each.error, ValueError) for each in self._sources)
                 self.is_finishing = True
                 self._hand_on_last()
-                self._delivery.finish(self._notify, input_is_damaged)
+                self._delivery.finish(self._notify, feed.input_is_damaged)
         for output, count in self._delivery.missed():
             if not output.is_view:
                 self._notify(f"{output} could not keep up, and lacks {count} records.")
@@ -163,11 +165,9 @@ class Pipeline:
                 self._delivery.stop_waiting()
             return self._stopped or self._duration_reached or self.was_given_up
 
-        top, sink = gr.top_block(), typed_sink(self._take, name="specsense_pipeline")
         taps = [each.sample_sink for each in self.outputs if each.sample_sink]
-        self._sources = self._feed.connect(top, self.sensor, taps)
-        top.msg_connect(self.sensor, "occupancy", sink, "in")
-        run_flowgraph(top, *self._sources, *taps, sink, self.sensor, tick=is_over, tick_s=tick_s)
+        run = Sensing(self._take, taps, is_over, tick_s, self._delivery.stop_waiting, self._notify)
+        self._feed.sense(self.sensor, run)
 
     def _take(self, record: Frame) -> None:
         if self._duration_reached or self.is_finishing:

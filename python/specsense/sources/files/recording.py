@@ -161,6 +161,11 @@ def _left_to_the_name(
     return rate_hz, center_hz, start_ns
 
 
+def check_ppm(ppm: float) -> None:
+    if not abs(ppm) <= MAX_PPM:
+        raise ValueError(f"the tuning error is {ppm} ppm: use -{MAX_PPM} to {MAX_PPM}")
+
+
 def open_recording(
     name: str | os.PathLike[str],
     format: str | None = None,
@@ -176,8 +181,7 @@ def open_recording(
     """What is given here overrides the file's metadata, and that its name. `-` is standard input."""
     if not 0 <= header_bytes < 1 << 62:
         raise ValueError(f"a header cannot have {header_bytes} bytes")
-    if not abs(ppm) <= MAX_PPM:
-        raise ValueError(f"the tuning error is {ppm} ppm: use -{MAX_PPM} to {MAX_PPM}")
+    check_ppm(ppm)
     start_ns = parse_time_ns(start_time) if start_time else None
     if start_ns is not None and not EARLIEST_NS <= start_ns < LATEST_NS:
         raise ValueError(f"the start time is {start_time}: use one from 1980 to 2999")

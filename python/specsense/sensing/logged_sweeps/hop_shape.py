@@ -1,0 +1,93 @@
+"""What the receiver does to each hop alike: the droop of its filter, and its spurs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ...specsense_python import FeatureExtractor
+from .noise import HANN_VARIANCE, NEPERS_PER_DB, median, noise_mean, quantile, with_ripple
+
+# With fewer hops, stations may well lie at the same place in all of them.
+FEWEST_RECURRING_HOPS = 4
+# The shapes of a real RTL-SDR's hops differ by about 0.3 dB.
+SHAPE_RIPPLE = 0.3 * NEPERS_PER_DB
+# Bins are pooled until they hold so many FFTs, which gives the shape to 0.2 dB.
+POOLED_AVERAGES = 400
+# Stations on a raster can recur in each hop too. What is narrower than this share of it is not the filter's.
+OPENING_SHARE = 0.25
+# A spur stands 1.5 dB above the shape, and further than noise gets once in 30,000.
+SPUR_RATIO, SPUR_SIGMAS = 1.4, 4
+# Spurs are narrow and few. What takes more of a hop than this share, or than two bins, is stations.
+MOST_SPUR_SHARE, MOST_SPUR_BINS = 0.06, 2
+# A spur is within 6 dB of the same height in most hops, and stations differ by tens of dB.
+SPUR_SPREAD = 4.0
+TUNING_BINS = 256  # At least, for the floor of a single tuning
+
+
+class HopShape(NamedTuple):
+    smooth: np.ndarray  # For each bin of a hop, over the hop's level
+    spurs: np.ndarray  # The factor by which a spur raises it, or 1
+
+
+def _filled(values: np.ndarray) -> np.ndarray:
+    """With straight lines where it has NaN."""
+    known = np.flatnonzero(~np.isnan(values))
+    return np.interp(np.arange(len(values)), known, values[known]) if len(known) else np.ones(len(values))
+
+
+def _pooled(relative: np.ndarray, averages: float) -> np.ndarray:
+    """The noise in each bin of a hop, from parts that are wide enough to show it."""
+    hops, bins = relative.shape
+    width = math.ceil(POOLED_AVERAGES * HANN_VARIANCE / (averages * hops))
+    parts = max(bins // width, 1)
+    width = math.ceil(bins / parts)
+    firsts = np.linspace(0, bins - width, parts).round().astype(int)
+    pooled = relative[:, firsts[:, None] + np.arange(width)].swapaxes(0, 1).reshape(parts, -1)
+    levels = np.log(_filled(noise_mean(pooled, with_ripple(averages, SHAPE_RIPPLE))[0]))
+    # An opening leaves the filter's slopes as they are.
+    reach = math.floor(OPENING_SHARE * parts / 2)
+    levels = ndimage.grey_opening(levels, 2 * reach + 1, mode="nearest")
+    return np.exp(np.interp(np.arange(bins), firsts + (width - 1) / 2, levels))
+
+
+def _spurs(over_shape: np.ndarray, averages: float) -> np.ndarray:
+    hops, bins = over_shape.shape
+    ordered = np.sort(np.nan_to_num(over_shape, nan=1.0), axis=0)
+    low, middle, high = ordered[[hops // 8, hops // 2, (3 * hops - 1) // 4]]
+    # The middle of n values scatters as the mean of 2n / pi does.
+    height = middle / quantile(averages, 0)
+    is_raised = height > max(SPUR_RATIO, quantile(averages * hops * 2 / math.pi, SPUR_SIGMAS))
+    is_raised &= low > SPUR_RATIO * quantile(averages, -2)
+    is_spur = is_raised & (high < SPUR_SPREAD * low * quantile(averages, 1) / quantile(averages, -1.5))
+    if is_raised.sum() > max(MOST_SPUR_SHARE * bins, min(MOST_SPUR_BINS, bins // 4)):
+        return np.ones(bins)
+    return np.where(is_spur, height, 1)
+
+
+def _floor_of_one_tuning(spectrum: np.ndarray, averages: float) -> np.ndarray:
+    """By the rules for a recording, which tell the receiver's filter from a wide signal."""
+    size = max(len(spectrum), TUNING_BINS)
+    own, stretched = ((np.arange(count) + 0.5) / count for count in (len(spectrum), size))
+    wide = np.exp(np.interp(stretched, own, np.log(spectrum)))
+    floors = FeatureExtractor(size, ["frame_level"]).extract(wide[None], averages * len(own) / size, [0])[2]
+    return np.interp(own, stretched, floors[0])
+
+
+def hop_shape(quiet: np.ndarray, averages: float) -> HopShape:
+    """`quiet` is by hop and bin, and each of its values is the mean of so many FFTs."""
+    hops, bins = quiet.shape
+    none = np.ones(bins)
+    if averages * hops * bins < 2 * POOLED_AVERAGES * HANN_VARIANCE or bins == 1:
+        return HopShape(none, none)
+    # Signals only add, so the lowest hops give a first shape, under which each hop's own level shows.
+    first = _pooled(quiet, averages) if hops > 1 else none
+    relative = quiet / noise_mean(quiet / first, with_ripple(averages, SHAPE_RIPPLE))[0][:, None]
+    if hops >= FEWEST_RECURRING_HOPS:
+        smooth = _pooled(relative, averages)
+        spurs = _spurs(relative / smooth, averages)
+    else:
+        lowest = _filled(noise_mean(relative.T, with_ripple(averages, SHAPE_RIPPLE))[0])
+        smooth, spurs = _floor_of_one_tuning(lowest, averages), none
+    return HopShape(smooth / median(smooth, 1), spurs)
