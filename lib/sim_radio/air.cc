@@ -12,9 +12,8 @@ namespace
 constexpr int SIZE = 8192, HOP = SIZE / 2, GAUSSIAN_VALUES = 1 << 17;
 constexpr double NOISE_DB_PER_HZ = -138; // Of full scale, at a gain of 0 dB
 constexpr double CONVERTER_NOISE = 0.02; // Added after the filter, over the floor
-// At a gain of 30 dB, a carrier of -60 dBm is at about full scale. As in real tuners,
-// a step of gain is not quite what it says.
-constexpr double DBFS_AT_0_DBM = 33, TRUE_GAIN_SHARE = 0.9;
+// At a gain of 0 dB. The noise is then -168 dBm/Hz, for a noise figure of 6 dB.
+constexpr double DBFS_AT_0_DBM = 30;
 const std::complex<float> DC_OFFSET(0.006f, -0.004f);
 
 struct station {
@@ -119,8 +118,7 @@ void air::shape_spectrum(uint64_t on_air)
 void air::tune_carrier()
 {
     const double share = (d_generator.hz - d_tuning.center_hz) / d_tuning.rate_hz;
-    const double level_db = d_generator.dbm + DBFS_AT_0_DBM +
-                            TRUE_GAIN_SHARE * d_tuning.gain_db +
+    const double level_db = d_generator.dbm + DBFS_AT_0_DBM + d_tuning.gain_db +
                             tuner_ripple_db(d_tuning.center_hz);
     const bool is_heard = d_generator.hz && std::abs(share) < 0.5;
     d_carrier = is_heard ? std::sqrt(linear(level_db) * filter_response(share)) : 0;

@@ -50,6 +50,12 @@ def test_a_table_with_no_column_for_the_gain_takes_no_row_that_has_one(path):
         add_level(path, ROWS[1], replaces=True)
 
 
+def test_a_table_with_gains_takes_no_row_without_one(path):
+    path.write_bytes(TABLES["ours"])
+    with pytest.raises(ValueError, match="--recorded-gain"):
+        add_level(path, LevelRow(200e6, None, -60), replaces=True)
+
+
 def test_the_gain_in_a_makers_table_is_the_antennas(path):
     path.write_text(
         "Model 12 antenna factor\nFrequency (MHz),Gain (dBi),AF (dB/m)\n100,-1.2,11.4\n200,2,14.2\n"
@@ -70,6 +76,7 @@ def test_the_gain_in_a_makers_table_is_the_antennas(path):
         ("MHz,offset\n100,nan\n", "line 2.*not a level"),
         ("MHz,offset\n100,433920\n", "line 2.*not likely"),
         ("MHz,offset\n100,-60\n100,-61\n", "line 3: line 2 has another level"),
+        ("MHz,gain,offset\n100,20,-60\n200,,-61\n", "line 3.*fill in every gain"),
         ("Taajuus,offset\n100M,-60\n", "column 1: head it frequency"),
     ],
 )

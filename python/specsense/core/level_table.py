@@ -149,6 +149,10 @@ def level_table_in(text: str, kind: Kind, path: Path) -> LevelTable:
     for (line, cells), hz in zip(rows, _frequencies_hz(rows, layout, path), strict=True):
         with at(f"{path}, line {line}"):
             level = _level(cells, hz, layout)
+            if table.levels and (level.gain_db is None) != (table.levels[0].gain_db is None):
+                raise ValueError(
+                    f"only one of this row and line {table.lines[0]} has a gain: fill in every gain"
+                )
             other_line, other = earlier.setdefault((hz, level.gain_db), (line, level))
             if other != level:
                 raise ValueError(f"line {other_line} has another level for the same case: remove one of them")

@@ -31,6 +31,9 @@ def check_room(path: Path, hz: float | None, gain_db: float | None, replaces: bo
     for role, value in (("frequency", hz), ("gain", gain_db)):
         if value is not None and role not in table.layout.columns:
             raise ValueError(f"{path} has no column for the {role}: add one, or name another file")
+    if table.levels and (gain_db is None) != (table.levels[0].gain_db is None):
+        advice = "give --recorded-gain" if gain_db is None else "fill them in"
+        raise ValueError(f"the rows of {path} must all have gains, or none: {advice}, or name another file")
     for line, row in zip(table.lines, table.levels, strict=True):
         if _is_same_case(row, hz, gain_db) and not replaces:
             raise ValueError(
