@@ -4,6 +4,7 @@ import re
 
 import pytest
 import yaml
+from live_support import run_until
 
 from support import ROOT
 
@@ -126,3 +127,19 @@ def test_grc_refuses_a_bad_setting(grcc, tmp_path):
     (tmp_path / "bad.grc").write_text(yaml.safe_dump(document))
     with pytest.raises(AssertionError, match=r"pfa <= 0\.5"):
         grcc([tmp_path / "bad.grc"])
+
+
+def test_a_level_offset_is_typed_as_a_number_or_as_a_file(grcc, build, tmp_path):
+    (tmp_path / "antenna.csv").write_text("MHz,AF\n90,5\n110,15\n")
+    levels = {"level_offset": "-31.5", "antenna_factor": str(tmp_path / "antenna.csv")}
+    blocks = [
+        node("source", "analog_noise_source_x"),
+        node("sensor", "specsense_sensor", samp_rate="1e6", center_freq="100e6", bands="1", **levels),
+    ]
+    document = flowgraph_of_every_block(tmp_path) | {"blocks": blocks}
+    document["connections"] = [["source", "0", "sensor", "0"]]
+    (tmp_path / "every_block.grc").write_text(yaml.safe_dump(document))
+    top = build(grcc([tmp_path / "every_block.grc"]), "every_block")
+    record = run_until(top, top.sensor, lambda found: found[-1]["state"][0] == 0)[-1]
+    assert record["power_dbm"] - record["power_db"] == pytest.approx([-31.5], abs=1e-3)
+    assert record["field_dbuv_m"] - record["power_dbm"] == pytest.approx([117], abs=0.02)

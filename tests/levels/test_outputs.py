@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from extraction_support import run_extractor
+from gnuradio import specsense
 from gnuradio.specsense.analysis.emitters import Emitters
 from gnuradio.specsense.core.levels import DBM, full_scale
 from gnuradio.specsense.core.records import signal_of
@@ -17,7 +19,7 @@ from gnuradio.specsense.sources.files.recording import open_recording
 from survey_support import MIDNIGHT, command, news, read_csv, records, typed, write
 
 from specsense_cli.views import LineView, PanelView
-from support import FRAME, RATE, keyed, noise, sense, tone
+from support import FRAME, RATE, keyed, noise, sense, source_of, tone
 
 STORED = Path(__file__).parents[1] / "stored"
 # A carrier of -20 dBFS, in band 9. With these it is at -50 dBm, and 67 dB over 1 µV/m.
@@ -62,6 +64,12 @@ def test_every_file_of_a_scan_and_of_its_summaries(capfd):
         assert (marked["specsense:power_dbm"], marked["specsense:field_dbuv_m"]) == (DBM_NEAR, FIELD_NEAR)
     page = Path("r.html").read_text()
     assert page.count("Power dBm") == page.count("Field dBµV/m") == 2 and "Power dBFS" not in page
+
+
+def test_an_extracted_burst():
+    sensor = specsense.sensor(RATE, 100e6, **LEVELS)
+    [burst] = run_extractor(source_of(IQ), sensor, specsense.burst_extractor(RATE))
+    assert (burst["power_dbm"], burst["field_dbuv_m"]) == (DBM_NEAR, FIELD_NEAR)
 
 
 def test_mqtt(frames, monkeypatch):
