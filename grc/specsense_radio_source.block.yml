@@ -18,8 +18,13 @@ parameters:
     default: 100e6
   - id: gain
     label: Gain (dB)
+    dtype: raw
+    default: None
+  - id: ppm
+    label: Tuning Error (ppm)
     dtype: real
-    default: '30'
+    default: '0'
+    hide: part
   - id: antenna
     label: Antenna
     dtype: string
@@ -39,6 +44,7 @@ outputs:
 asserts:
   - ${ samp_rate > 0 }
   - ${ center_freq >= 0 }
+  - ${ abs(ppm) <= 1000 }
 
 templates:
   imports: from gnuradio import specsense
@@ -49,6 +55,7 @@ templates:
         center_freq=${center_freq},
         gain=${gain},
         antenna=${antenna},
+        ppm=${ppm},
     )
   callbacks:
     - set_samp_rate(${samp_rate})
@@ -59,6 +66,9 @@ documentation: |-
   Opens a radio through gr-soapy or gr-uhd, with automatic gain off, as `specsense live` does. GNU Radio's own sources work with the Sensor too.
 
   Device: as in driver=rtlsdr, driver=hackrf or driver=uhd,type=b200. driver=specsense_sim is a simulated radio. Left empty, it opens the only radio there is.
-  The command port takes a dict with freq.
+  For an RTL-SDR's direct sampling, add direct_samp=2.
+  Gain: a number of dB, stages as in "LNA=16,VGA=20", or None for a moderate gain.
+  Tuning Error: that of the radio's crystal; positive if it runs fast.
+  The command port takes a dict with freq, gain or rate. A failed retune is tried three times and never ends the run; a tag then tells the Sensor where the radio still is.
 
 file_format: 1

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import pytest
+from standin_support import environment as over_standin
+from standin_support import needs_standins
 
 from support import ROOT, cli
 
@@ -40,6 +42,35 @@ def test_a_mismatch_is_named(files, mend, tmp_path):
     done = cli("doctor", env=environment)
     assert done.returncode == 1 and mend in done.stdout
     assert "specsense doctor" in cli("scan", "x.cf32", env=environment).stderr
+
+
+@needs_standins
+@pytest.mark.parametrize(
+    ("radio", "scenario", "status", "words"),
+    [
+        (
+            "rtlsdr",
+            {"count": 2},
+            0,
+            ["serial=00000001 (Generic RTL2832U OEM :: 00000001) opens", "rtl_eeprom"],
+        ),
+        ("rtlsdr", {"open_fault": "kernel"}, 1, ["FAULT Radio:     the kernel's driver dvb_usb_rtl28xxu"]),
+        ("airspy", {"open_fault": "permission"}, 1, ["FAULT Radio:     you have no permission"]),
+        ("hackrf", {"open_fault": "busy"}, 0, ["note  Radio:     the HackRF is busy"]),
+    ],
+)
+def test_each_radio_is_tried(radio, scenario, status, words):
+    done = cli("doctor", env=over_standin(radio, **scenario))
+    assert done.returncode == status and all(each in done.stdout for each in words), done.stdout
+
+
+@needs_standins
+def test_a_radio_without_its_driver_is_a_fault(tmp_path):
+    done = cli("doctor", env=over_standin("hackrf") | {"SOAPY_SDR_ROOT": str(tmp_path)})
+    assert done.returncode == 1 and "none for RTL-SDR or HackRF or Airspy" in done.stdout
+    assert (
+        "the HackRF's driver is not installed: run `sudo apt install soapysdr-module-hackrf`" in done.stdout
+    )
 
 
 def test_a_python_without_gnu_radio_is_named(tmp_path):

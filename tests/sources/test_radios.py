@@ -13,14 +13,17 @@ import pytest
 from gnuradio import gr
 from gnuradio.specsense.sensing.sweep.controller import freq_command
 from gnuradio.specsense.sensing.sweep.sensor import sweep_sensor
-from gnuradio.specsense.sources.radios import devices, soapy_library
+from gnuradio.specsense.sources.radios import devices, opening, soapy_library
 from gnuradio.specsense.sources.radios.radio import radio_source
 from gnuradio.specsense.sources.radios.ranges import nearest_within
 from live_support import FAST_SIM, SIM, busy_mhz, chain, run_until
+from standin_support import Hardware, usb_root
 
 from specsense_cli.main import main
 
 uhd = pytest.importorskip("gnuradio.uhd")
+
+INSTALLED = {"rtlsdr", "airspyhf", "audio", "remote", "plutosdr", "uhd", "redpitaya", "rfspace"}
 
 
 class fake_usrp_source(gr.hier_block2):
@@ -44,14 +47,22 @@ class fake_usrp_source(gr.hier_block2):
 
 
 @pytest.fixture(autouse=True)
-def plugged_in(monkeypatch):
-    radios, real_search = SimpleNamespace(soapy=[], uhd=[]), soapy_library.find_devices
+def plugged_in(monkeypatch, tmp_path):
+    radios, real_search = SimpleNamespace(soapy=[], uhd=[], searches=[]), soapy_library.find_devices
+
+    def search(text):
+        radios.searches.append(asked := devices.parse_device(text))
+        return (
+            real_search(text)
+            if SIM in text
+            else [each for each in radios.soapy if asked.items() <= each.items()]
+        )
+
     monkeypatch.setattr(uhd, "usrp_source", fake_usrp_source)
     monkeypatch.setattr(uhd, "find", Mock(side_effect=lambda hint: list(map(uhd.device_addr, radios.uhd))))
-    monkeypatch.setattr(
-        soapy_library, "find_devices", lambda text="": real_search(text) if SIM in text else radios.soapy
-    )
-    monkeypatch.setattr(os, "environ", os.environ.copy())
+    monkeypatch.setattr(soapy_library, "find_devices", search)
+    monkeypatch.setattr(soapy_library, "installed_drivers", lambda: INSTALLED)
+    monkeypatch.setattr(os, "environ", os.environ | {"SPECSENSE_USB_ROOT": str(tmp_path)})
     return radios
 
 
@@ -64,7 +75,7 @@ def test_with_no_radio_it_says_so_and_lists_what_it_can_see(capsys):
 
 def test_with_several_radios_it_asks_which(plugged_in, capsys):
     plugged_in.soapy += [{"driver": "rtlsdr", "serial": "7", "label": "RTL2832U"}, {"driver": "audio"}]
-    assert devices.only_radio() == "driver=rtlsdr,serial=7"
+    assert opening.only_radio() == "driver=rtlsdr,serial=7"
     plugged_in.uhd.append("type=b200,name=,serial=31A,product=B210")
     assert main(["live"]) == 2
     assert "--device driver=uhd,serial=31A  (B210)" in capsys.readouterr().err
@@ -72,7 +83,36 @@ def test_with_several_radios_it_asks_which(plugged_in, capsys):
 
 def test_a_driver_that_is_absent_is_named(capsys):
     assert main(["live", "--device", "driver=no_such_driver"]) == 1
-    assert "cannot open driver=no_such_driver: no such radio" in capsys.readouterr().err
+    assert "cannot open driver=no_such_driver: no driver of that name" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("device", ["", "driver=no_such_driver", "serial=12"])
+def test_no_search_goes_through_a_driver_that_may_use_the_network(device, plugged_in):
+    with pytest.raises(RuntimeError):
+        radio_source(device)
+    assert {each.get("driver") for each in plugged_in.searches} == {"rtlsdr", "airspyhf", "specsense_sim"}
+
+
+def test_a_pluto_is_found_on_usb_without_asking_its_driver(plugged_in):
+    os.environ["SPECSENSE_USB_ROOT"] = str(usb_root(Hardware("", "0456:b673", "")))
+    assert opening.only_radio() == "driver=plutosdr"
+    assert "plutosdr" not in {each["driver"] for each in plugged_in.searches}
+
+
+def test_a_driver_that_takes_an_index_tells_twins_apart(plugged_in):
+    plugged_in.soapy += [{"driver": "rtlsdr", "serial": "1", "index": index} for index in "01"]
+    assert [each.device for each in devices.find_radios()] == [
+        "driver=rtlsdr,index=0",
+        "driver=rtlsdr,index=1",
+    ]
+
+
+def test_an_index_becomes_a_serial_number_for_a_driver_that_takes_none(plugged_in, monkeypatch):
+    plugged_in.soapy += [{"driver": "rtlsdr", "serial": serial} for serial in "78"]
+    monkeypatch.setattr(opening, "open_driver", dict)
+    assert opening.open_named("rtl=1,ppm=3") == {"driver": "rtlsdr", "serial": "8"}
+    with pytest.raises(RuntimeError, match="no dongle with the index 2"):
+        opening.open_named("driver=rtlsdr,index=2")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +122,9 @@ def test_a_driver_that_is_absent_is_named(capsys):
         (["--freq", "7G"], "cannot tune to 7000 MHz"),
         (["--sweep", "5.99G:6.1G"], "cannot tune to"),
         (["--gain", "90dB"], "0 dB to 50 dB"),
+        (["--gain", "LNA=16"], "no gain stage LNA: it has TUNER"),
+        (["--gain", "tuner=60"], "cannot set TUNER to 60 dB"),
+        (["--ppm", "nan"], "use -1000 to 1000"),
         (["--antenna", "LNAW"], "use RX"),
         (["--sweep", "88M:108M", "--freq", "100M"], "leave out --freq"),
         (["--gui"], "DISPLAY is not set"),
@@ -139,3 +182,16 @@ def test_the_simulated_driver_loads_from_beside_the_package(tmp_path):
     )
     environment = os.environ | {"SOAPY_SDR_PLUGIN_PATH": ""}
     subprocess.run([sys.executable, "-c", program], cwd=module_folder, env=environment, check=True)
+
+
+def test_the_simulated_radio_tells_how_long_its_old_tuning_lasts():
+    radio = radio_source(f"{SIM},stale=0.2,transfer=120000", 2.4e6)
+    assert (radio.timing.settling_s, radio.timing.queue_s) == pytest.approx((0.205, 0.85))
+    assert radio.usable_share == 1 and radio.can_tune(6e9) and not radio.can_tune(6.1e9)
+    assert radio.retune(95e6) == radio.center_hz == 95e6
+
+
+@pytest.mark.parametrize(("text", "ppm", "cause"), [("much", 0, "is not a number"), ("3", 4, "give it once")])
+def test_a_doubtful_tuning_error_is_refused(text, ppm, cause):
+    with pytest.raises(ValueError, match=cause):
+        radio_source(f"{SIM},ppm={text}", ppm=ppm)

@@ -157,10 +157,11 @@ int hackrf_start_rx(void* device, int (*callback)(usb_transfer*), void* context)
     return 0;
 }
 
-int hackrf_stop_rx(void*)
+//! The firmware turns the amplifier off with the stream.
+int hackrf_stop_rx(void* device)
 {
     board.stop();
-    return 0;
+    return amplifier_db ? hackrf_set_amp_enable(device, false) : 0;
 }
 
 int hackrf_is_streaming(void*) { return board.streaming() ? 1 : STREAMING_STOPPED; }

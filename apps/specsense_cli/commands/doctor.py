@@ -1,6 +1,7 @@
 """Say what is wrong with an installation. It imports nothing that could be what is wrong."""
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -51,6 +52,9 @@ BLOCK_PATHS = """from gnuradio import gr
 from gnuradio.grc.core.Config import Config
 later = {"install_prefix": gr.prefix()} if "install_prefix" in Config.__init__.__code__.co_varnames else {}
 print(*Config(gr.version(), prefs=gr.prefs(), **later).block_paths, sep="\\n")"""
+RADIOS = """import json
+from gnuradio.specsense.sources.radios.checkup import findings
+print("\\n" + json.dumps(list(findings())))"""
 
 
 class Finding(NamedTuple):
@@ -113,6 +117,17 @@ def _companion() -> Iterator[Finding]:
         yield Finding("ok", "Companion", f"finds the blocks in {copies.pop()}")
 
 
+def _radios() -> Iterator[Finding]:
+    done = _run(sys.executable, RADIOS)
+    if done.returncode:
+        last_words = (done.stderr.strip().splitlines() or ["it crashed"])[-1]
+        yield Finding("FAULT", "Drivers", f"the search for radios failed: {last_words}")
+        return
+    # Drivers print to standard output too.
+    line = next(line for line in done.stdout.splitlines() if line.startswith('[["'))
+    yield from (Finding(*each) for each in json.loads(line))
+
+
 def _findings() -> Iterator[Finding]:
     yield Finding("ok", "Python", f"{sys.version.split()[0]} at {sys.executable}")
     for subject, code in IMPORTS.items():
@@ -122,6 +137,7 @@ def _findings() -> Iterator[Finding]:
             return  # All that follows needs it
         yield Finding("ok", subject, done.stdout.strip())
     yield from _companion()
+    yield from _radios()
     if not find_spec("torch"):
         yield Finding(
             "note", "Training", "PyTorch is not installed. Sensing needs none; to train, install `.[train]`"

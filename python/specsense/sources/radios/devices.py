@@ -1,13 +1,21 @@
 """Naming radios, and finding the ones that are plugged in."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
-from . import soapy_library
+from . import soapy_library, usb
+from .profiles import profiles
 from .soapy_library import SIMULATED_DRIVER
 
 UHD_DRIVER = "uhd"
 _UHD_KEYS = {"type", "addr", "resource"}
 _DRIVER_OF = {"rtl": "rtlsdr", "rtl-sdr": "rtlsdr", "pluto": "plutosdr", "limesdr": "lime", "usrp": "uhd"}
+_LOCAL_WITHOUT_PROFILE = {"airspyhf", "fcdpp", "miri", "osmosdr", "xtrx"}
+
+
+class Found(NamedTuple):
+    device: str  # The text that opens it
+    label: str
 
 
 def parse_device(text: str) -> dict[str, str]:
@@ -20,6 +28,8 @@ def parse_device(text: str) -> dict[str, str]:
         arguments |= {key: value} if equals else {"driver": key}
     if "driver" not in arguments and _UHD_KEYS & arguments.keys():
         arguments["driver"] = UHD_DRIVER
+    if "driver" not in arguments and "remote" in arguments:
+        arguments["driver"] = "remote"
     if "driver" in arguments:
         driver = arguments["driver"].lower()
         arguments["driver"] = _DRIVER_OF.get(driver, driver)
@@ -30,40 +40,57 @@ def device_text(arguments: dict[str, str]) -> str:
     return ",".join(f"{key}={value}" for key, value in arguments.items())
 
 
-def find_radios() -> dict[str, str]:
-    """The label of each real radio, by the text that opens it."""
-    found: list[dict[str, str]] = []
+def installed_drivers() -> set[str]:
+    """Those of SoapySDR, and UHD if GNU Radio has it."""
+    drivers = set()
     with suppress(ImportError):
-        # A sound card is a SoapySDR device too.
-        found += [each for each in soapy_library.find_devices() if each.get("driver") != "audio"]
-    with suppress(ImportError, RuntimeError):
+        drivers = soapy_library.installed_drivers() - {UHD_DRIVER, SIMULATED_DRIVER}
+    with suppress(ImportError):
+        from gnuradio import uhd  # noqa: F401
+
+        drivers.add(UHD_DRIVER)
+    return drivers
+
+
+def local_drivers() -> list[str]:
+    """The installed drivers that are known to search no network."""
+    local = {driver for driver, profile in profiles().items() if not profile.searches_network}
+    return sorted(installed_drivers() & (local | _LOCAL_WITHOUT_PROFILE))
+
+
+def search(arguments: dict[str, str]) -> list[dict[str, str]]:
+    """SoapySDR would ask every driver unless one is named, so each local one is asked by name."""
+    drivers = [arguments["driver"]] if "driver" in arguments else local_drivers()
+    return [
+        each
+        for driver in drivers
+        for each in soapy_library.find_devices(device_text(arguments | {"driver": driver}))
+    ]
+
+
+def find_radios() -> list[Found]:
+    """The real radios on this machine. Two that their driver cannot tell apart have the same `device`."""
+    found, installed = search({}), installed_drivers()
+    if UHD_DRIVER in installed:
         from gnuradio import uhd
 
-        # Without a type, UHD would broadcast on every network.
-        for usrp in uhd.find(uhd.device_addr("type=b200")):
-            found.append(parse_device(usrp.to_string()))
-    names = (device_text({key: each[key] for key in ("driver", "serial") if each.get(key)}) for each in found)
-    return {
-        name: each.get("label") or each.get("product", "") for name, each in zip(names, found, strict=True)
-    }
+        with suppress(RuntimeError):
+            # Without a type, UHD would broadcast on every network.
+            found += [parse_device(usrp.to_string()) for usrp in uhd.find(uhd.device_addr("type=b200"))]
+    unasked = installed - {*local_drivers(), UHD_DRIVER}
+    for radio in usb.plugged_in():
+        if radio.driver in unasked:
+            found.append({"driver": radio.driver, "label": profiles()[radio.driver].name})
+    return [Found(_name_of(each, found), each.get("label") or each.get("product", "")) for each in found]
 
 
-def radio_list(radios: dict[str, str]) -> str:
-    """What to type for each radio that can be opened."""
-    with suppress(ImportError):
-        if soapy_library.load_simulated_driver():
-            radios = radios | {f"driver={SIMULATED_DRIVER}": "a simulated radio"}
-    lines = [f"  --device {name}  ({label})" for name, label in radios.items()]
-    return "\n".join(["These can be opened:", *lines]) if lines else "No radio can be seen."
+def _name_of(radio: dict[str, str], among: list[dict[str, str]]) -> str:
+    # Newer RTL-SDR modules take an index, and Debian 12's only a serial number.
+    by_index = "index" in radio and _has_twin(radio, among)
+    return device_text(
+        {key: radio[key] for key in ("driver", "index" if by_index else "serial") if radio.get(key)}
+    )
 
 
-def only_radio() -> str:
-    radios = find_radios()
-    if len(radios) > 1:
-        raise ValueError(f"there are {len(radios)} radios, so choose one. {radio_list(radios)}")
-    if not radios:
-        raise RuntimeError(
-            "no radio was found: check its cable, and that its SoapySDR module is installed. "
-            + radio_list(radios)
-        )
-    return next(iter(radios))
+def _has_twin(radio: dict[str, str], among: list[dict[str, str]]) -> bool:
+    return sum(all(each.get(key) == radio.get(key) for key in ("driver", "serial")) for each in among) > 1

@@ -7,6 +7,8 @@ from .devices import UHD_DRIVER, device_text
 from .profiles import profile_of
 from .ranges import Ranges
 
+FULL_SCALE_OF_BYTES = 127  # As in the HackRF module's own conversion
+
 
 def _soapy_ranges(ranges: list[Any]) -> Ranges:
     return [(each.minimum(), each.maximum()) for each in ranges]
@@ -16,14 +18,21 @@ class SoapyDriver:
     command_port = "cmd"
 
     def __init__(self, arguments: dict[str, str]) -> None:
-        from gnuradio import soapy
+        from gnuradio import blocks, soapy
 
         name, text = arguments.get("driver", ""), device_text(arguments)
         self.profile = profile_of(name)
         if name == soapy_library.SIMULATED_DRIVER:
             soapy_library.load_simulated_driver()
-        self.block = soapy.source(text, "fc32", 1, "", self.profile.stream_arguments, [""], [""])
+        sample_type = "sc8" if self.profile.read_whole_transfers else "fc32"
+        self.block = soapy.source(text, sample_type, 1, "", self.profile.stream_arguments, [""], [""])
+        self.chain = [self.block]  # It ends in complex floats
+        if self.profile.read_whole_transfers:
+            self.block.set_output_multiple(self.profile.transfer_samples)
+            self.chain.append(blocks.interleaved_char_to_complex(True, FULL_SCALE_OF_BYTES))
         self._handle = soapy_library.Handle(text) if self.profile.shares_handle else None
+        if self.profile.crashes_on_logging:
+            soapy_library.set_log_level(soapy_library.LOG_CRITICAL)
 
     def hardware(self) -> str:
         """Such as R820T or RSP1A. Not every gr-soapy passes it on."""
@@ -51,16 +60,14 @@ class SoapyDriver:
 
     def set_frequency(self, center_hz: float) -> float:
         """Through the block, which may then tag the stream. Other Python threads wait meanwhile."""
-        with soapy_library.logged_errors_raised():
-            self.block.set_frequency(0, center_hz)
+        self.block.set_frequency(0, center_hz)
         return self.block.get_frequency(0)
 
     def set_frequency_quietly(self, center_hz: float) -> float:
         """Where it can, past the block: with no tag, and while other Python threads run."""
         if not self._handle:
             return self.set_frequency(center_hz)
-        with soapy_library.logged_errors_raised():
-            self._handle.set_frequency(center_hz)
+        self._handle.set_frequency(center_hz)
         return self.block.get_frequency(0)
 
     def fix_gain(self) -> None:
@@ -101,6 +108,7 @@ class UhdDriver:
         address = device_text({key: value for key, value in arguments.items() if key != "driver"})
         self.profile = profile_of(UHD_DRIVER)
         self.block = uhd.usrp_source(address, uhd.stream_args(cpu_format="fc32", channels=[0]))
+        self.chain = [self.block]
 
     def hardware(self) -> str:
         return ""

@@ -21,6 +21,7 @@ _show_db = "{:g} dB".format
 class GainSet(NamedTuple):
     db: float
     text: str
+    lost_at_stop: bool = False  # The radio forgets it when its stream stops
 
 
 def parse_gain(text: str) -> Gain:
@@ -54,12 +55,19 @@ def apply_gain(driver: Driver, gain: Gain | None) -> GainSet:
         stages.setdefault(name, _Choices(Stage(name, value), driver))
         values[name] = stages[name].take(value)
     driver.fix_gain()
+    lost_at_stop = False
+    for name, value in values.items():
+        if through_db := stages[name].stage.through_overall_db:
+            driver.set_gain(through_db[stages[name].stage.values.index(value)])
+            lost_at_stop |= bool(value)
     for name, value in values.items():
         driver.set_stage(name, math.floor(value) if stages[name].stage.drops_fraction else value)
     total_db = _total_db(stages, values)
-    if not all(choices.in_db for choices in stages.values()):
-        return GainSet(total_db, f"{total_db:g} dB ({_listed(values)}, in the driver's units)")
-    return GainSet(total_db, f"{_listed(values)} dB" if len(values) > 1 else _show_db(total_db))
+    if all(choices.in_db for choices in stages.values()):
+        text = f"{_listed(values)} dB" if len(values) > 1 else _show_db(total_db)
+    else:
+        text = f"{total_db:g} dB ({_listed(values)}, in the driver's units)"
+    return GainSet(total_db, text, lost_at_stop)
 
 
 class _Choices:
@@ -123,13 +131,15 @@ def _share_out(stages: dict[str, _Choices], wanted_db: float) -> dict[str, float
     was reported gives the very same stages again.
     """
     *early, last = (name for name, choices in stages.items() if not choices.stage.only_by_name)
-    low_db = sum(stages[name].low_db for name in (*early, last))
-    high_db = sum(stages[name].high_db for name in (*early, last))
+    fixed = {name: value for name, value in _defaults(stages).items() if name not in (*early, last)}
+    fixed_db = _total_db(stages, fixed)
+    low_db = fixed_db + sum(stages[name].low_db for name in (*early, last))
+    high_db = fixed_db + sum(stages[name].high_db for name in (*early, last))
     check("take a gain of", wanted_db, [(round(low_db, 1), round(high_db, 1))], _show_db)
     ladder = {_total_db(stages, _defaults(stages)): _defaults(stages)}
     # Rungs of a quarter of a dB are finer than any stage's steps.
     for share in np.linspace(0, 1, round(4 * (high_db - low_db)) + 1):
-        values, rest_db = _defaults(stages), low_db + share * (high_db - low_db)
+        values, rest_db = _defaults(stages), low_db + share * (high_db - low_db) - fixed_db
         for name in early:
             choices = stages[name]
             values[name] = choices.value_for(choices.low_db + share * (choices.high_db - choices.low_db))

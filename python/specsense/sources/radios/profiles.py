@@ -32,14 +32,18 @@ class Stage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     is_reduction: bool = False  # The values are dB of loss
     drops_fraction: bool = False  # The driver must be given the whole part of a value
     only_by_name: bool = False  # An overall gain leaves it at its default
+    # For each value, an overall gain that sets it. Such a stage must be set anew at each start
+    through_overall_db: tuple[float, ...] = ()
 
 
 class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The defaults are for a radio of which nothing is known, and so are cautious."""
 
     name: str = "radio"
-    install: str = "install its SoapySDR module"
+    package: str = ""  # Its driver, in Debian and in conda-forge
+    install: str = ""  # What to do where there is no package
     usb_ids: tuple[str, ...] = ()
+    kernel_driver: str = ""  # One that takes the radio for itself
     searches_network: bool = False  # Its driver is never asked to list radios
     rate_hz: float = 2.4e6
     sweep_rate_hz: float | None = None
@@ -52,14 +56,12 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     transfer_samples: int = 131072
     queued_transfers: int = 40
     queue_s: float = 0  # What waits beyond those transfers
+    read_whole_transfers: bool = False  # And as bytes, so that the driver has each back at once
     shares_handle: bool = False  # SoapySDR is known to give a second caller the same open device
-    tune_can_fail: bool = True
+    tune_can_throw: bool = True
+    crashes_on_logging: bool = False  # Its driver's errors must be kept from being written
     direct_sampling_hz: float | None = None  # The highest frequency with `direct_samp`
     stages: tuple[Stage, ...] = ()  # In the order of the signal. With none, the driver shares out the gain
-
-    def timing(self, rate_hz: float) -> Timing:
-        transfer_s = self.transfer_samples / rate_hz
-        return Timing(self.settling_s, self.queue_s + self.queued_transfers * transfer_s, transfer_s)
 
 
 @cache

@@ -1,19 +1,19 @@
 """One source block for every radio, and a watch on whether it still gives samples."""
 
-import dataclasses
 import time
+import weakref
 
 from gnuradio import gr
 
 from ...core.units import format_hz
 from ...runtime.internals import hier_block
-from . import devices
-from .drivers import open_driver
-from .gains import Gain, apply_gain, parse_gain
+from . import devices, opening
+from .gains import Gain, GainSet, apply_gain, parse_gain
 from .profiles import Timing
 from .ranges import at_most, check, nearest_within
+from .relay import BUFFER_SAMPLES, command_relay
 from .soapy_library import SIMULATED_DRIVER
-from .tuner import Tuner
+from .tuner import Tuner, crystal_error
 
 DEFAULT_CENTER_HZ = 100e6
 SIMULATED_STALE_S = 0.04  # The simulated radio's default
@@ -25,7 +25,8 @@ class radio_source(hier_block):
 
     With no `device`, it opens the only radio there is. `gain` is in dB, or gives stages as in
     "LNA=16,VGA=20". `ppm` is the error of the radio's crystal. `for_sweep` chooses the rate and the
-    filter that sweep fastest.
+    filter that sweep fastest. If nothing is connected to `command`, `takes_commands=False` saves a
+    copy of every sample.
 
     `rate_hz`, `center_hz`, `gain_db` and `gain_text` hold what the radio was set to, which may differ
     from what was asked. `usable_share` is the part of the rate, around the centre, that lies inside
@@ -41,26 +42,16 @@ class radio_source(hier_block):
         antenna: str = "",
         ppm: float | None = None,
         for_sweep: bool = False,
+        takes_commands: bool = True,
     ) -> None:
-        self.device = device.strip() or devices.only_radio()
+        self.device = device.strip() or opening.only_radio()
         self._arguments, self._for_sweep = devices.parse_device(self.device), for_sweep
-        arguments = self._arguments
-        try:
-            self.driver = open_driver(arguments)
-        except (RuntimeError, LookupError) as error:
-            no_match = "no match" in str(error) or "No devices found" in str(error)
-            reason = "no such radio was found" if no_match else " ".join(str(error).split())
-            raise RuntimeError(
-                f"cannot open {self.device}: {reason}. {devices.radio_list(devices.find_radios())}"
-            ) from None
-        self._tuner = Tuner(self.driver, self._arguments, ppm or 0)
+        self.ppm = crystal_error(ppm or 0, self._arguments.get("ppm"))
+        self.driver = opening.open_named(self.device)
+        self._tuner = Tuner(self.driver, self._arguments, self.ppm)
         super().__init__(
             "specsense_radio_source", gr.io_signature(0, 0, 0), gr.io_signature(1, 1, gr.sizeof_gr_complex)
         )
-        self.connect(self.driver.block, self)
-        self.message_port_register_hier_in("command")
-        self.msg_connect(self, "command", self.driver.block, self.driver.command_port)
-
         if antenna and antenna not in self.driver.antennas():
             raise ValueError(
                 f"the radio has no antenna {antenna!r}: use {' or '.join(self.driver.antennas())}"
@@ -74,6 +65,21 @@ class radio_source(hier_block):
             center_freq = nearest_within(self._tuner.ranges_hz, DEFAULT_CENTER_HZ)
         self.set_center_freq(center_freq)
         self.set_gain(gain)
+        guards_commands = takes_commands and profile.tune_can_throw
+        self._wire(with_relay=guards_commands or bool(self.ppm) or self._gain_set.lost_at_stop)
+
+    def _wire(self, with_relay: bool) -> None:
+        source, port = self.driver.block, self.driver.command_port
+        self.message_port_register_hier_in("command")
+        # Weakly, so that the radio is closed as soon as this block is dropped.
+        self._relay = command_relay(source, self._tuner, weakref.proxy(self)) if with_relay else None
+        if self._relay:
+            self.connect(*self.driver.chain, self._relay, self)
+            self.msg_connect(self, "command", self._relay, "command")
+            self.msg_connect(self._relay, "others", source, port)
+        else:
+            self.connect(*self.driver.chain, self)
+            self.msg_connect(self, "command", source, port)
 
     @property
     def center_hz(self) -> float:
@@ -82,16 +88,13 @@ class radio_source(hier_block):
     @property
     def timing(self) -> Timing:
         profile, arguments = self.driver.profile, self._arguments
-        timing = profile.timing(self.rate_hz)
-        if arguments.get("driver") != SIMULATED_DRIVER:
-            return timing
-        transfer_s = float(arguments.get("transfer", profile.transfer_samples)) / self.rate_hz
-        return dataclasses.replace(
-            timing,
-            settling_s=profile.settling_s + float(arguments.get("stale", SIMULATED_STALE_S)),
-            queue_s=profile.queue_s + transfer_s,
-            transfer_s=transfer_s,
-        )
+        settling_s, transfer_samples = profile.settling_s, float(profile.transfer_samples)
+        if arguments.get("driver") == SIMULATED_DRIVER:
+            settling_s += float(arguments.get("stale", SIMULATED_STALE_S))
+            transfer_samples = float(arguments.get("transfer", transfer_samples))
+        queued_samples = profile.queued_transfers * transfer_samples + (BUFFER_SAMPLES if self._relay else 0)
+        queue_s = profile.queue_s + queued_samples / self.rate_hz
+        return Timing(settling_s, queue_s, transfer_s=transfer_samples / self.rate_hz)
 
     def can_tune(self, center_hz: float) -> bool:
         return self._tuner.can_tune(center_hz)
@@ -127,9 +130,14 @@ class radio_source(hier_block):
         if isinstance(gain, str):
             gain = parse_gain(gain) if gain.strip() else None
         if self._tuner.samples_directly:
-            self.gain_db, self.gain_text = 0.0, "0 dB, since direct sampling passes the tuner by"
+            self._gain_set = GainSet(0.0, "0 dB, since direct sampling passes the tuner by")
         else:
-            self.gain_db, self.gain_text = apply_gain(self.driver, gain)
+            self._gain_set = apply_gain(self.driver, gain)
+        self._gain, self.gain_db, self.gain_text = gain, self._gain_set.db, self._gain_set.text
+
+    def restore_gain(self) -> None:
+        if self._gain_set.lost_at_stop:
+            apply_gain(self.driver, self._gain)
 
     def samples_given(self) -> int:
         """Ask only once the flowgraph has started."""

@@ -1,11 +1,7 @@
 """The calls of SoapySDR that gr-soapy does not pass on."""
 
 import ctypes
-import sys
-import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +9,8 @@ SIMULATED_DRIVER = "specsense_sim"
 # Users put this folder on SOAPY_SDR_PLUGIN_PATH, so it must not move.
 DRIVER_FOLDER = Path(__file__).parents[2] / "live"
 
+LOG_CRITICAL, LOG_WARNING = 2, 4
 _RECEIVE = 1
-_LOG_ERROR, _LOG_WARNING, _LOG_OVERFLOW = 3, 4, 9
 
 
 class _Kwargs(ctypes.Structure):
@@ -36,7 +32,6 @@ def _library() -> ctypes.CDLL:
     library.SoapySDRDevice_lastError.restype = ctypes.c_char_p
     library.SoapySDR_listModules.restype = ctypes.POINTER(ctypes.c_char_p)
     library.SoapySDRDevice_getHardwareKey.restype = ctypes.c_void_p
-    library.SoapySDRDevice_getHardwareInfo.restype = _Kwargs
     library.SoapySDR_getLoaderResult.restype = _Kwargs
     return library
 
@@ -45,25 +40,19 @@ def _as_dict(pairs: _Kwargs) -> dict[str, str]:
     return {pairs.keys[i].decode(): pairs.values[i].decode(errors="replace") for i in range(pairs.size)}
 
 
-def _taken(pairs: _Kwargs) -> dict[str, str]:
-    """For what the caller must free."""
-    values = _as_dict(pairs)
-    _library().SoapySDRKwargs_clear(ctypes.byref(pairs))
-    return values
-
-
 def installed_drivers() -> set[str]:
     find_devices("driver=null")  # Any search loads the modules, and this one asks no real driver
     count, drivers = ctypes.c_size_t(), set()
     paths = _library().SoapySDR_listModules(ctypes.byref(count))
     for path in paths[: count.value]:
-        errors = _taken(_library().SoapySDR_getLoaderResult(path))
-        drivers |= {driver for driver, error in errors.items() if not error}
+        errors = _library().SoapySDR_getLoaderResult(path)
+        drivers |= {driver for driver, error in _as_dict(errors).items() if not error}
+        _library().SoapySDRKwargs_clear(ctypes.byref(errors))
     _library().SoapySDRStrings_clear(ctypes.byref(paths), count)
     return drivers
 
 
-def find_devices(arguments: str = "") -> list[dict[str, str]]:
+def find_devices(arguments: str) -> list[dict[str, str]]:
     count = ctypes.c_size_t()
     found = _library().SoapySDRDevice_enumerateStrArgs(arguments.encode(), ctypes.byref(count))
     devices = [_as_dict(each) for each in found[: count.value]]
@@ -100,9 +89,6 @@ class Handle:
         _library().SoapySDR_free(text)
         return key
 
-    def hardware_info(self) -> dict[str, str]:
-        return _taken(_library().SoapySDRDevice_getHardwareInfo(self._device))
-
     def set_frequency(self, center_hz: float) -> None:
         channel, hz = ctypes.c_size_t(0), ctypes.c_double(center_hz)
         if _library().SoapySDRDevice_setFrequency(self._device, _RECEIVE, channel, hz, None):
@@ -113,39 +99,6 @@ def _last_error() -> RuntimeError:
     return RuntimeError(_library().SoapySDRDevice_lastError().decode(errors="replace"))
 
 
-def log_only_warnings() -> None:
-    _library().SoapySDR_setLogLevel(_LOG_WARNING)
-
-
-_errors_of_thread: dict[int, list[str]] = {}
-_handler_lock = threading.Lock()
-
-
-@ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p)
-def _keep_errors(level: int, message: bytes) -> None:
-    errors, text = _errors_of_thread.get(threading.get_ident()), message.decode(errors="replace")
-    if errors is not None and level <= _LOG_ERROR:
-        errors.append(text)
-    else:
-        print(text, end="" if level == _LOG_OVERFLOW else "\n", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def logged_errors_raised() -> Iterator[None]:
-    """The HackRF's driver only logs a failed retune, and then reports the frequency that was asked for.
-
-    The handler is not left in place, since the drivers' own threads would then wait for Python.
-    """
-    errors: list[str] = []
-    with _handler_lock:
-        _errors_of_thread[threading.get_ident()] = errors
-        _library().SoapySDR_registerLogHandler(_keep_errors)
-    try:
-        yield
-    finally:
-        with _handler_lock:
-            del _errors_of_thread[threading.get_ident()]
-            if not _errors_of_thread:
-                _library().SoapySDR_registerLogHandler(None)
-    if errors:
-        raise RuntimeError(errors[0])
+def set_log_level(level: int) -> None:
+    """For the whole process."""
+    _library().SoapySDR_setLogLevel(level)

@@ -10,6 +10,21 @@ from .drivers import Driver
 from .ranges import check, holds
 
 TRIES = 3  # A USB error seldom comes twice in a row, and a radio that has gone is left to the stall watch
+MAX_PPM = 1000
+
+
+def crystal_error(ppm: float, in_device: str | None) -> float:
+    """From the parameter, or from `ppm=` in the device's text."""
+    if in_device is not None:
+        try:
+            ppm, other = float(in_device), ppm
+        except ValueError:
+            raise ValueError(f"ppm={in_device} is not a number") from None
+        if other and other != ppm:
+            raise ValueError(f"the tuning error is given as both {other:g} and {ppm:g} ppm: give it once")
+    if not abs(ppm) <= MAX_PPM:
+        raise ValueError(f"the tuning error is {ppm:g} ppm: use -{MAX_PPM} to {MAX_PPM}")
+    return ppm
 
 
 class Tuner:
@@ -24,7 +39,10 @@ class Tuner:
         self.scale = 1 + ppm * 1e-6  # A true frequency over the radio's own
         self.center_hz = 0.0
         direct_hz = driver.profile.direct_sampling_hz
-        self.samples_directly = bool(direct_hz) and arguments.get("direct_samp", "0") != "0"
+        branch = arguments.get("direct_samp", "0") if direct_hz else "0"
+        if branch not in ("0", "1", "2"):  # The driver would only log it, and go on with the tuner
+            raise ValueError(f"direct_samp={branch} names no input: use 2 for the Q branch, or 1 for I")
+        self.samples_directly = branch != "0"
         # Debian's module reports the tuner's range even while the tuner is passed by.
         self.ranges_hz = (
             [(0.0, direct_hz)] if direct_hz and self.samples_directly else driver.frequencies_hz()
