@@ -195,3 +195,13 @@ def test_the_simulated_radio_tells_how_long_its_old_tuning_lasts():
 def test_a_doubtful_tuning_error_is_refused(text, ppm, cause):
     with pytest.raises(ValueError, match=cause):
         radio_source(f"{SIM},ppm={text}", ppm=ppm)
+
+
+def test_a_corrected_radio_is_swept_through_its_command_port():
+    """The simulated crystal is true, so a correction of 1000 ppm shows each station 95 kHz too high."""
+    radio = radio_source(SIM, ppm=1000)
+    sensor = sweep_sensor(radio.rate_hz, 94e6, 99e6, pfa=1e-6, channel_width=200e3, channel_anchor=0)
+    top = chain(radio, sensor)
+    top.msg_connect(sensor, "command", radio, "command")
+    assert busy_mhz(run_until(top, sensor, lambda records: len(records) == 2)[-1]) == [95.0, 97.4]
+    assert sensor.controller.failed_retunes == 0

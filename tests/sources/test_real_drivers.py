@@ -186,6 +186,7 @@ def test_an_unplugged_radio_ends_the_run(radio):
         ("hackrf", "busy", "", "the HackRF is busy"),
         ("hackrf", "permission", "driver=hackrf", "no permission to use the HackRF"),
         ("airspy", "kernel", "", "blacklist airspy"),
+        ("rtlsdr", "", "driver=rtlsdr,serial=9", "no such radio was found"),
         ("airspy", "", "driver=rtlsdr", "no such radio was found"),
     ],
 )

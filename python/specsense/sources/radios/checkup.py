@@ -34,7 +34,7 @@ def _radios() -> Iterator[Finding]:
             yield "ok", "Radio", f"--device {device} ({label}) opens"
         except RuntimeError as error:
             is_busy = any(radio.is_busy for radio in plugged_in if radio.driver == driver)
-            yield _problem(opening.cause_of(driver, error), is_busy)
+            yield _problem(opening.cause_of(devices.parse_device(device), error), is_busy)
     for radio in plugged_in:
         if sum(each.driver == radio.driver for each in plugged_in) > drivers.count(radio.driver):
             missing = opening.missing_driver(radio.driver)

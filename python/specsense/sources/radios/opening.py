@@ -10,7 +10,7 @@ from .drivers import Driver, open_driver
 from .profiles import profile_of, profiles
 from .soapy_library import SIMULATED_DRIVER
 
-NOT_FOUND = "no such radio was found: check its cable"
+NOT_FOUND = "no such radio was found: check its cable, and how it is named"
 ONE_SERIAL = (
     "Radios that share a serial number cannot be told apart, and only the first is opened. To give an "
     "RTL-SDR its own, plug it in alone, run `rtl_eeprom -s 00000002`, and replug it."
@@ -38,7 +38,7 @@ def open_named(device: str) -> Driver:
         arguments = _narrowed(arguments)
         return open_driver(arguments)
     except (RuntimeError, LookupError, ImportError) as error:
-        cause = cause_of(arguments.get("driver", ""), error)
+        cause = cause_of(arguments, error)
     raise RuntimeError(f"cannot open {device}: {cause}. {_listing(devices.find_radios())}")
 
 
@@ -65,17 +65,17 @@ def how_to_install(*drivers: str) -> str:
     return f"run `{installer} {packages}`" if packages else profile_of(drivers[0]).install
 
 
-def cause_of(driver: str, error: Exception) -> str:
+def cause_of(arguments: dict[str, str], error: Exception) -> str:
     """Drivers say no more than that they could not open the radio, so USB is asked why."""
+    driver = arguments.get("driver", "")
     if driver and (missing := missing_driver(driver)):
         return missing
     plugged_in = [radio for radio in usb.plugged_in() if radio.driver == driver]
     if obstacle := next(filter(None, (radio.obstacle() for radio in plugged_in)), ""):
         return obstacle
+    named = {key: arguments[key] for key in ("driver", "serial") if key in arguments}
     said = " ".join(str(error).split())
-    if "No devices found" in said or (
-        driver in devices.local_drivers() and not devices.search({"driver": driver})
-    ):
+    if "No devices found" in said or (driver in devices.local_drivers() and not devices.search(named)):
         return NOT_FOUND
     if driver == UHD_DRIVER and "image" in said:
         return f"{said} Debian has that program in uhd-host"
@@ -90,7 +90,7 @@ def _narrowed(arguments: dict[str, str]) -> dict[str, str]:
     if "driver" not in arguments:
         found = devices.search(arguments)
         if not found:
-            raise RuntimeError(f"{NOT_FOUND}, or name its driver as in driver=rtlsdr")
+            raise RuntimeError("no such radio was found: name its driver too, as in driver=rtlsdr")
         arguments = {"driver": found[0]["driver"]} | arguments
     if arguments["driver"] != "rtlsdr" or index is None:
         return arguments
