@@ -16,6 +16,11 @@ parameters:
     label: To (Hz)
     dtype: real
     default: 108e6
+  - id: other_ranges
+    label: More Ranges (low, high in Hz)
+    dtype: raw
+    default: '[]'
+    hide: ${ 'none' if other_ranges else 'part' }
   - id: layout
     label: Bands
     dtype: enum
@@ -61,7 +66,7 @@ parameters:
   - id: dwell_frames
     label: Frames a Visit
     dtype: int
-    default: '3'
+    default: '1'
     hide: part
   - id: pfa
     label: False-Alarm Rate
@@ -108,6 +113,30 @@ parameters:
     dtype: real
     default: '0.08'
     hide: part
+  - id: usable_share
+    label: Usable Share of the Span
+    category: Radio
+    dtype: real
+    default: '0'
+    hide: part
+  - id: gain
+    label: Radio Gain (dB)
+    category: Radio
+    dtype: real
+    default: '0'
+    hide: part
+  - id: level_offset
+    label: Level Offset (dB or File)
+    category: Levels
+    dtype: string
+    default: ''
+    hide: part
+  - id: antenna_factor
+    label: Antenna Factor (dB/m or File)
+    category: Levels
+    dtype: string
+    default: ''
+    hide: part
 
 inputs:
   - label: in
@@ -138,6 +167,7 @@ asserts:
   - ${ spectrum_bins >= 0 }
   - ${ fft_size == 0 or 64 <= fft_size <= 262144 }
   - ${ 0 <= settling <= 60 }
+  - ${ 0 <= usable_share <= 1 }
 
 templates:
   imports: from gnuradio import specsense
@@ -146,6 +176,7 @@ templates:
         samp_rate=${samp_rate},
         low_freq=${low_freq},
         high_freq=${high_freq},
+        other_ranges=${other_ranges},
     % if layout == 'equal':
         bands=${bands},
     % elif layout == 'raster':
@@ -166,7 +197,11 @@ templates:
         provider=${provider},
         ignore=${ignore},
         settling=${settling},
+        usable_share=${usable_share} or None,
+        gain=${gain} or None,
         spectrum_bins=${spectrum_bins},
+        level_offset=${level_offset},
+        antenna_factor=${antenna_factor},
     )
   callbacks:
     - set_pfa(${pfa})
@@ -176,12 +211,17 @@ documentation: |-
 
   Connect the source straight to this block, and command to the source's command or cmd port. Turn the radio's automatic gain off.
 
-  Bands: equal bands over the range, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  More Ranges: a list such as [(433e6, 435e6)], which the same sweep visits too.
+  Bands: equal bands over each range, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
   Frame Length: 0 gives 10 ms, or longer if narrow bands need it.
   Frames a Visit: how long each hop is watched.
   False-Alarm Rate: for each band and sweep.
   False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
   Spectrum Bins: for each hop; 512 suits the Occupancy Display.
   Settling: seconds after a retune that are not trusted, beyond what is queued. Raise it if a station shows again one hop higher.
+  Usable Share of the Span: what the radio's filter passes, such as 0.75. With 0, each hop takes the middle 70%.
+  Radio Gain: it is written in the messages, and picks the rows of a level table. 0 means that it is not known.
+  Level Offset: dBm less dBFS, which adds power_dbm to the messages. It is one number, or a CSV file from `specsense calibrate`.
+  Antenna Factor: in dB/m, as one number or a CSV file by frequency. With a level offset, it adds field_dbuv_m.
 
 file_format: 1

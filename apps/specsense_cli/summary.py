@@ -32,7 +32,7 @@ BAND_REASONS = {
     "overload": "the receiver was overloaded: lower the gain",
     "floor_rise": "the whole span rose at once: turn automatic gain off, and then give --fixed-gain",
     "gain_dip": "the receiver's gain dipped: turn automatic gain off, or lower the gain",
-    "plateau": "a plateau in the centre may be a wide signal or the receiver's filter: "
+    "plateau": "a plateau may be a wide signal or the receiver's filter: "
     "tune to one side of it, or give a --baseline",
     "impulses": "of strong clicks: move the antenna away from motors, switches and power supplies",
     "on_hold": "they held a signal that was shorter than --on-hold: shorten that to count it as busy",
@@ -40,6 +40,7 @@ BAND_REASONS = {
     "too_narrow": "they are narrower than one bin: give a larger --fft-size",
     # In a sweep, the frames of some hops may be lost.
     "settling": "the radio was still settling: check that it tunes to every hop",
+    "retune_failed": "the radio did not tune there: check its cable, and that it covers the range",
     "cut_short": "a retune or a gap cut their frames short: lower --rate",
     "dropped": "this machine could not keep up: lower --rate, or lengthen --integration",
 }

@@ -33,6 +33,11 @@ public:
         reserve_frames(*this, 4, d_extractor->fft_size());
     }
 
+    void set_surroundings(double usable_share, const std::vector<look>& looks) override
+    {
+        d_extractor->set_surroundings(usable_share, looks);
+    }
+
     int work(int frames,
              gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override

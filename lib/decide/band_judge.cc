@@ -18,6 +18,8 @@ constexpr double MOST_FREE_SNR = 4;
 constexpr double CLEAR_SNR = 10, CLEAR_PFA = 0.01;
 // A receiver's weak spurs reach 2.4 times the floor. A line far above that is as clear.
 constexpr float SPUR_RATIO = 2.4f, CLEAR_LINE_SIGMAS = 4;
+constexpr float FILLED_RATIO =
+    1.8f;                    // 2.5 dB: more than a floor that is carried is out by
 constexpr int EDGE_BINS = 2; // A neighbour's window leaks this far
 // With 3 dB left over, a band is free only if the model is sure that no transmitter is
 // there.
@@ -56,6 +58,13 @@ bool has_clear_line(const band_bins& band, const frame_inputs& frame)
     return *peak > SPUR_RATIO * noise_quantile(deviation, CLEAR_LINE_SIGMAS) *
                        frame.floor[peak - frame.spectrum] &&
            *peak > SPUR_RATIO * std::max(bins[0], bins[band.count - 1]);
+}
+
+//! Its edges have shown such a signal to be one, so only noise has to be ruled out.
+bool is_clearly_filled(const band_bins& band, const frame_inputs& frame, double snr)
+{
+    const float deviation = std::sqrt(noise_variance(frame.header.averages, band.count));
+    return 1 + snr > FILLED_RATIO * noise_quantile(deviation, CLEAR_LINE_SIGMAS);
 }
 
 bool may_be_ripple(const band_bins& band, const frame_inputs& frame, double snr)
@@ -176,7 +185,8 @@ void band_judge::judge_band(size_t index,
     const double pfa = settings.pfa * band.coverage;
     bool looks_busy = score > scale.threshold(pfa);
     if (!looks_busy && !header.plateau && score > scale.threshold(CLEAR_PFA))
-        looks_busy = snr > CLEAR_SNR || has_clear_line(band, frame);
+        looks_busy = snr > CLEAR_SNR || has_clear_line(band, frame) ||
+                     (header.filled && is_clearly_filled(band, frame, snr));
     // Clipping makes lines that look just like stations.
     if (header.doubt == frame_doubt::overload && power < header.distortion_power)
         looks_busy &= peak_of(frame.spectrum + band.first, band.count) >

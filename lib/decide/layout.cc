@@ -15,11 +15,13 @@ constexpr double HOP_REACH = 0.42;
 constexpr double WIDTH_TOLERANCE = 1e-4;
 
 //! The part of a band that a hop answers for. Narrow bands go whole to the nearest hop.
-std::pair<double, double> hop_share(const channel& band, const frame_header& tuning)
+std::pair<double, double>
+hop_share(const channel& band, const frame_header& tuning, double usable_share)
 {
+    const double reach_hz = std::min(HOP_REACH, usable_share / 2) * tuning.rate_hz;
     const double low_hz = tuning.center_hz - tuning.hop_width_hz / 2;
     const double high_hz = low_hz + tuning.hop_width_hz;
-    if (band.high_hz - band.low_hz > 2 * HOP_REACH * tuning.rate_hz - tuning.hop_width_hz)
+    if (band.high_hz - band.low_hz > 2 * reach_hz - tuning.hop_width_hz)
         return {std::max(band.low_hz, low_hz), std::min(band.high_hz, high_hz)};
     // The nudge gives a band centred on the border of two hops to just one of them.
     const double middle_hz = (band.low_hz + band.high_hz) / 2 + 1e-3;
@@ -34,7 +36,7 @@ lay_out(const band_plan& plan, const frame_header& tuning, int bins)
 {
     const double bin_hz = tuning.rate_hz / bins;
     const auto position = [&](double hz) {
-        const double reach_hz = tuning.rate_hz / 2;
+        const double reach_hz = plan.usable_share * tuning.rate_hz / 2;
         return std::clamp(hz - tuning.center_hz, -reach_hz, reach_hz) / bin_hz +
                bins / 2 + 0.5;
     };
@@ -43,8 +45,9 @@ lay_out(const band_plan& plan, const frame_header& tuning, int bins)
     int index = -1;
     for (const auto& band : plan.bands_at(tuning.center_hz, tuning.rate_hz)) {
         index++;
-        const auto [low_hz, high_hz] =
-            sweeping ? hop_share(band, tuning) : std::pair(band.low_hz, band.high_hz);
+        const auto [low_hz, high_hz] = sweeping
+                                           ? hop_share(band, tuning, plan.usable_share)
+                                           : std::pair(band.low_hz, band.high_hz);
         if (sweeping && high_hz - low_hz < 1e-3)
             continue;
         const double low = position(low_hz), high = position(high_hz);

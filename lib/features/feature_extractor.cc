@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cells.h"
 #include "noise/floor_tracker.h"
+#include "noise/shared_floor.h"
 #include "planes.h"
 #include "support.h"
 #include <gnuradio/specsense/feature_extractor.h>
 #include <gnuradio/specsense/welch.h>
+
+#include <volk/volk.h>
 
 #include <cmath>
 #include <list>
@@ -16,14 +19,14 @@ namespace
 
 constexpr int MEMORY_BINS = 1 << 22; // Over all tunings; about 45 bytes each
 constexpr int MAX_TUNINGS = 4096;
-// A sweep's floor changes no faster than this, and a hop this far above it is filled.
-constexpr double SWEEP_SLOPE_PER_HZ = 0.1 * NEPERS_PER_DB / 1e6;
-constexpr float SWEEP_FILLED = 2.5f * NEPERS_PER_DB;
-constexpr float SWEEP_MARGIN = 0.5f * NEPERS_PER_DB;
+// A tuning that is not swept was filled if its floor begins too high. A later rise is
+// the tracker's to judge.
+constexpr float STARTING_FRAMES = 2;
 
 struct tuning_floor {
     frame_header tuning;
     floor_tracker tracker;
+    bool lowered = false; //!< To the floor that other tunings showed
 };
 
 //! A gain that is not known is the same as another such.
@@ -54,8 +57,10 @@ struct feature_extractor::state {
     std::vector<int> planes{};
     std::list<tuning_floor> tunings{}; // Most recently used first
     bool started = false;
+    float usable_share = 1;
     slice_reader slices{size};
     tracker_workspace workspace{size};
+    shared_floor shared{size};
     std::vector<float> scratch = std::vector<float>(size);
 
     bool baseline_suits(const frame_header& header)
@@ -69,7 +74,7 @@ struct feature_extractor::state {
                baseline->suits(header.rate_hz, header.center_hz);
     }
 
-    floor_tracker& tracker_for(const frame_header& header)
+    tuning_floor& floor_of(const frame_header& header)
     {
         const auto found =
             std::find_if(tunings.begin(), tunings.end(), [&](const auto& t) {
@@ -77,43 +82,48 @@ struct feature_extractor::state {
             });
         if (found != tunings.end()) {
             tunings.splice(tunings.begin(), tunings, found);
-            return tunings.front().tracker;
+            return tunings.front();
         }
         if (int(tunings.size()) >= std::min(MAX_TUNINGS, MEMORY_BINS / size))
             tunings.pop_back();
         const bool measured = header.floor == floor_source::baseline;
-        tunings.push_front(
-            {header,
-             floor_tracker(size, header.fixed_gain, measured ? &*baseline : nullptr)});
-        return tunings.front().tracker;
+        tunings.push_front({header,
+                            floor_tracker(size,
+                                          header.fixed_gain,
+                                          usable_share,
+                                          measured ? &*baseline : nullptr)});
+        return tunings.front();
     }
 
-    //! Lowers a hop's floor where a signal must have filled it, to judge by the others.
-    void share_floor(const frame_header& header, quiet_spectrum& hop)
+    //! Tells whether the floor was moved.
+    bool
+    share_floor(tuning_floor& own, const floor_verdict* verdict, frame_header& header)
     {
-        const auto& own = hop.shape.log_local();
-        std::vector<float> ceiling(own.size(), INFINITY);
-        for (auto& [tuning, tracker] : tunings) {
-            if (tuning.floor != floor_source::sweep || tuning.rate_hz != header.rate_hz ||
-                !same_gain(tuning.gain_db, header.gain_db))
-                continue;
-            const auto& other = *tracker.usual();
-            const float shift =
-                std::log(other.unit() / hop.unit()) +
-                SWEEP_SLOPE_PER_HZ * std::abs(tuning.center_hz - header.center_hz);
-            for (size_t g = 0; g < own.size(); g++)
-                ceiling[g] = std::min(ceiling[g], other.shape.log_local()[g] + shift);
+        auto* quiet = own.tracker.usual();
+        const bool moved =
+            verdict && quiet &&
+            (header.hop >= 0 || own.lowered || quiet->depth <= STARTING_FRAMES) &&
+            fit_under(*quiet, *verdict, header, own.lowered, workspace.scaled.data());
+        if (moved)
+            own.tracker.fix_gain();
+        own.lowered |= moved;
+        header.filled = own.lowered;
+        header.fixed_gain |= own.lowered;
+        return moved;
+    }
+
+    quiet_spectrum& update(tuning_floor& own,
+                           const floor_verdict* verdict,
+                           const float* spectrum,
+                           frame_header& header)
+    {
+        if (!own.tracker.usual()) {
+            auto& first = own.tracker.update(spectrum, slices.between, header, workspace);
+            if (!share_floor(own, verdict, header))
+                return first;
         }
-        bool filled = false;
-        for (size_t g = 0; g < own.size(); g++) {
-            const float above = own[g] - ceiling[g];
-            filled |= above > SWEEP_FILLED;
-            ceiling[g] = above > SWEEP_FILLED ? SWEEP_MARGIN - above : 0;
-        }
-        if (!filled)
-            return;
-        hop.shape.spread(ceiling, workspace.scaled.data());
-        hop.lower_by(workspace.scaled.data(), header.averages);
+        share_floor(own, verdict, header);
+        return own.tracker.update(spectrum, slices.between, header, workspace);
     }
 };
 
@@ -142,6 +152,25 @@ feature_extractor::~feature_extractor() = default;
 int feature_extractor::fft_size() const { return d_state->size; }
 int feature_extractor::plane_count() const { return d_state->planes.size(); }
 
+void feature_extractor::set_surroundings(double usable_share,
+                                         const std::vector<look>& looks)
+{
+    require(usable_share > 0 && usable_share <= 1,
+            "the usable share is {}: give a share of the span, up to 1",
+            usable_share);
+    d_state->usable_share = usable_share;
+    for (const auto& seen : looks) {
+        check_fft_size(seen.spectrum.size());
+        frame_header header;
+        header.center_hz = seen.center_hz;
+        header.rate_hz = seen.rate_hz;
+        header.hop_width_hz = seen.width_hz;
+        header.gain_db = seen.gain_db;
+        header.averages = seen.averages;
+        d_state->shared.add_look(header, seen.spectrum);
+    }
+}
+
 void feature_extractor::process(const float* spectrum,
                                 const float* slices,
                                 frame_header& header,
@@ -165,12 +194,16 @@ void feature_extractor::process(const float* spectrum,
         bridge_dc(s.scratch.data(), s.size);
         spectrum = s.scratch.data();
     }
-    auto& tracker = s.tracker_for(header);
-    if (header.floor == floor_source::sweep && tracker.usual())
-        s.share_floor(header, *tracker.usual());
-    auto& reference = tracker.update(spectrum, s.slices.between, header, s.workspace);
+    if (header.floor == floor_source::sweep)
+        s.shared.add_frame(header, spectrum);
+    const auto* verdict =
+        header.floor == floor_source::baseline ? nullptr : s.shared.verdict(header);
+    const float doubt = verdict ? verdict->doubt : 0;
+    auto& own = s.floor_of(header);
+    auto& tracker = own.tracker;
+    auto& reference = s.update(own, verdict, spectrum, header);
     header.depth = reference.depth;
-    header.plateau = reference.shape.has_plateau();
+    header.plateau = reference.shape.has_plateau() || doubt;
     if (header.floor == floor_source::baseline && !reference.has_baseline())
         header.floor = floor_source::estimated;
     if (!planes)
@@ -184,6 +217,9 @@ void feature_extractor::process(const float* spectrum,
     context[1] = std::log(reference.depth);
     context[2] = std::log(s.size);
     tracker.noise(floor);
+    // The model is not shown what may be the receiver's own hump, but it is not free.
+    if (doubt)
+        volk_32f_s32f_multiply_32f(floor, floor, std::exp(-doubt), s.size);
 }
 
 } // namespace gr::specsense

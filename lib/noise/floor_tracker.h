@@ -32,7 +32,10 @@ class floor_tracker
 {
 public:
     //! The baseline may be null, and must outlive this.
-    floor_tracker(int fft_size, bool fixed_gain, const receiver_baseline* baseline);
+    floor_tracker(int fft_size,
+                  bool fixed_gain,
+                  float usable_share,
+                  const receiver_baseline* baseline);
 
     //! Returns what the frame was judged against, and sets the header's doubt.
     quiet_spectrum& update(const float* spectrum,
@@ -45,6 +48,8 @@ public:
     float peak_offset() const { return d_peak_offset; }
     //! Independent FFTs that the last frame was taken to hold.
     float averages() const { return d_averages; }
+    //! From now on, a rise of the whole span is a signal.
+    void fix_gain() { d_fixed_gain = true; }
     //! Null before the first frame.
     quiet_spectrum* usual() { return d_usual ? &*d_usual : nullptr; }
 
@@ -66,7 +71,8 @@ private:
     }
 
     const int d_size;
-    const bool d_fixed_gain;
+    bool d_fixed_gain;
+    const float d_usable_share;
     const receiver_baseline* const d_baseline;
     std::optional<quiet_spectrum> d_usual, d_provisional;
     bool d_began_overloaded = false;

@@ -113,18 +113,22 @@ VECTORISED void cell_excess(const float* __restrict frame,
 
 } // namespace
 
-quiet_spectrum::quiet_spectrum(int fft_size)
+quiet_spectrum::quiet_spectrum(int fft_size, float usable_share)
     : frame(fft_size), quiet(fft_size), count(fft_size, 1), floor(fft_size),
       bridged_floor(fft_size), rise(fft_size), recent(fft_size), lasting(fft_size),
-      shape(fft_size), d_level(fft_size, 1), d_verdict(cell_count(fft_size), LEARN),
-      d_frame_cells(d_verdict.size()), d_quiet_cells(d_frame_cells),
-      d_mean_ratio(d_verdict.size(), 1), d_excess(d_frame_cells), d_slack(d_frame_cells),
-      d_trend(d_frame_cells), d_clipped(d_frame_cells)
+      shape(fft_size, usable_share), d_level(fft_size, 1),
+      d_verdict(cell_count(fft_size), LEARN), d_frame_cells(d_verdict.size()),
+      d_quiet_cells(d_frame_cells), d_mean_ratio(d_verdict.size(), 1),
+      d_excess(d_frame_cells), d_slack(d_frame_cells), d_trend(d_frame_cells),
+      d_clipped(d_frame_cells)
 {
 }
 
-quiet_spectrum::quiet_spectrum(int fft_size, const float* spectrum, float averages)
-    : quiet_spectrum(fft_size)
+quiet_spectrum::quiet_spectrum(int fft_size,
+                               const float* spectrum,
+                               float averages,
+                               float usable_share)
+    : quiet_spectrum(fft_size, usable_share)
 {
     d_unit = std::accumulate(spectrum, spectrum + fft_size, 0.0) / fft_size;
     to_own_units(spectrum, frame.data());

@@ -24,7 +24,10 @@ public:
     static constexpr float MAX_DEPTH = 128;
 
     //! Starts from one frame.
-    quiet_spectrum(int fft_size, const float* spectrum, float averages);
+    quiet_spectrum(int fft_size,
+                   const float* spectrum,
+                   float averages,
+                   float usable_share);
     /*!
      * Starts from a baseline, for spectra that are divided by its floor, and never sinks
      * far below it. `measured_floor` must outlive this.
@@ -76,7 +79,7 @@ public:
 private:
     enum verdict : signed char { RESTART = -1, LEARN, HOLD, EVIDENT };
 
-    explicit quiet_spectrum(int fft_size);
+    explicit quiet_spectrum(int fft_size, float usable_share = 1);
     void judge_cells(float averages);
     float level_of_learners() const;
     void measure_spread();

@@ -20,6 +20,8 @@ constexpr float TREND_CEILING = 1.5f * NEPERS_PER_DB;
 constexpr float GAP_DEPTH = 2, GAP_SIGMAS = -3.5f;
 // The lowest of the few values in a gap is about this far under their mean.
 constexpr float GAP_BIAS_SIGMAS = -1;
+// Bridging expects a roll-off beyond this share of the span.
+constexpr float USUAL_USABLE_SHARE = 0.85f;
 constexpr int DC_NOTCH_BINS = 2; // Taking out DC takes some noise with it
 
 //! Replaces each value by the extreme within reach, in passes that double their step.
@@ -50,8 +52,9 @@ means_of_three(const float* __restrict in, float* __restrict out, int size)
 
 } // namespace
 
-shaped_floor::shaped_floor(int fft_size)
-    : d_size(fft_size), d_groups(std::min(MAX_GROUPS, fft_size / 2)), d_local(d_groups)
+shaped_floor::shaped_floor(int fft_size, float usable_share)
+    : d_size(fft_size), d_usable_share(usable_share),
+      d_groups(std::min(MAX_GROUPS, fft_size / 2)), d_local(d_groups)
 {
 }
 
@@ -59,10 +62,21 @@ void shaped_floor::fit(const float* spectrum, const float* frames, float average
 {
     open(spectrum, frames, averages);
     const int count = d_groups.size();
-    d_scratch.assign(d_local.begin() + count / 5, d_local.end() - count / 5);
+    const int stopped =
+        d_usable_share < USUAL_USABLE_SHARE
+            ? std::min<int>(std::ceil((1 - d_usable_share) / 2 * count), count / 2 - 1)
+            : 0;
+    const int outer = std::max(count / 5, stopped);
+    d_scratch.assign(d_local.begin() + outer, d_local.end() - outer);
     d_level = quantile(d_scratch, 0.2f);
     d_bridged = d_local;
+    // A passband that is known is no plateau, so the bridge may not rest beside it.
+    std::fill_n(d_bridged.begin(), stopped, d_local[stopped]);
+    std::fill_n(d_bridged.rbegin(), stopped, d_local[count - 1 - stopped]);
     d_plateau = bridge_wide_signals(d_bridged, d_deviation);
+    for (int g = 0; g < stopped; g++)
+        for (const int each : {g, count - 1 - g})
+            d_bridged[each] = std::min(d_bridged[each], d_local[each]);
 }
 
 void shaped_floor::open(const float* spectrum, const float* frames, float averages)

@@ -10,7 +10,8 @@ namespace gr::specsense
 class shaped_floor
 {
 public:
-    explicit shaped_floor(int fft_size);
+    //! Outside the usable share of the span lies the stop band of the receiver's filter.
+    explicit shaped_floor(int fft_size, float usable_share = 1);
 
     //! Each bin is a mean of `frames[bin]` frames, of `averages` independent FFTs each.
     void fit(const float* spectrum, const float* frames, float averages);
@@ -20,6 +21,8 @@ public:
     const std::vector<float>& log_local() const { return d_local; }
     //! ln of the local floor where it is low, away from the roll-off.
     float log_level() const { return d_level; }
+    //! The standard deviation of log_local.
+    float deviation() const { return d_deviation; }
     //! Whether the floor was taken from beside a steep-sided plateau.
     bool has_plateau() const { return d_plateau; }
 
@@ -35,6 +38,7 @@ private:
     void open(const float* spectrum, const float* frames, float averages);
 
     int d_size;
+    float d_usable_share;
     std::vector<float> d_groups, d_local, d_bridged, d_scratch, d_other;
     float d_deviation = 0; //!< Of the local floor's logarithm
     float d_level = 0;

@@ -39,7 +39,8 @@ bool is_level_change(const frame_view& frame, const track& each, bool level_was_
 signal_tracker::signal_tracker(const calibration& table,
                                const band_plan& plan,
                                double false_signal_s)
-    : d_ignored_hz(plan.ignored_hz), d_view(table), d_confirmation(false_signal_s)
+    : d_ignored_hz(plan.ignored_hz), d_usable_share(plan.usable_share), d_view(table),
+      d_confirmation(false_signal_s)
 {
 }
 
@@ -51,9 +52,11 @@ void signal_tracker::tune(const frame_header& header, int size)
         return std::clamp<double>(position, 0, size);
     };
     d_watched = {0, size};
-    if (header.hop >= 0)
-        d_watched = bin_edges{bin_at(header.center_hz - header.hop_width_hz / 2),
-                              bin_at(header.center_hz + header.hop_width_hz / 2)}
+    const double width_hz =
+        header.hop >= 0 ? header.hop_width_hz : d_usable_share * header.rate_hz;
+    if (width_hz < header.rate_hz)
+        d_watched = bin_edges{bin_at(header.center_hz - width_hz / 2),
+                              bin_at(header.center_hz + width_hz / 2)}
                         .bins()
                         .within(d_watched);
     d_ignored.clear();

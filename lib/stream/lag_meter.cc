@@ -35,7 +35,7 @@ double lag_meter::measure_s(double stream_s, double host_s, bool keeping_up)
     d_least_s = std::min(d_least_s, d_delay_s);
     if (keeping_up)
         d_least_in_window_s = std::min(d_least_in_window_s, d_delay_s);
-    return backlog_s();
+    return std::max(d_delay_s - d_least_s, 0.0);
 }
 
 double lag_meter::backlog_s() const
@@ -61,9 +61,10 @@ void lag_meter::end_window(double host_s)
         std::minmax_element(d_windows_s.end() - STEADY_WINDOWS, d_windows_s.end());
     const double steady_s = std::min(*low, d_delay_s);
     if (*high - *low < STEADY_S && steady_s > d_least_s) {
-        if (steady_s - d_least_s >= LEAST_LOSS_S)
-            d_losses++;
-        d_least_s = steady_s;
+        const bool lost = steady_s - d_least_s >= LEAST_LOSS_S;
+        d_losses += lost;
+        if (lost || !d_cautious)
+            d_least_s = steady_s;
     }
 }
 

@@ -35,7 +35,9 @@ void bind_blocks(py::module& module)
              "fft_size"_a,
              "planes"_a,
              "fixed_gain"_a = false,
-             "baseline"_a = py::none());
+             "baseline"_a = py::none())
+        .def(
+            "set_surroundings", &features::set_surroundings, "usable_share"_a, "looks"_a);
 
     py::class_<level_curve>(module, "LevelCurve", "A level in dB against frequency.")
         .def(py::init<std::vector<double>, std::vector<double>, double>(),

@@ -158,6 +158,7 @@ void bind_dsp(py::module& module)
         .def_readonly("center_hz", &frame_header::center_hz)
         .def_readonly("rate_hz", &frame_header::rate_hz)
         .def_readonly("gain_db", &frame_header::gain_db)
+        .def_readonly("sweep", &frame_header::sweep)
         .def_readonly("flags", &frame_header::flags)
         .def_readonly("averages", &frame_header::averages)
         .def_readonly("clipped_fraction", &frame_header::clipped_fraction);
@@ -204,6 +205,16 @@ void bind_dsp(py::module& module)
              "residual"_a,
              "gain_db"_a = NAN)
         .def("suits", &receiver_baseline::suits, "rate_hz"_a, "center_hz"_a);
+
+    py::class_<look>(module, "Look")
+        .def(py::init<double, double, double, float, float, std::vector<float>>(),
+             "center_hz"_a,
+             "rate_hz"_a,
+             "width_hz"_a,
+             "gain_db"_a,
+             "averages"_a,
+             "spectrum"_a)
+        .def_readonly("spectrum", &look::spectrum);
 
     py::class_<feature_extractor>(
         module, "FeatureExtractor", "The features block, for arrays.")
@@ -268,5 +279,6 @@ void bind_dsp(py::module& module)
         .def_readwrite("raster_anchor_hz", &band_plan::raster_anchor_hz)
         .def_readwrite("channels", &band_plan::channels)
         .def_readwrite("ignored_hz", &band_plan::ignored_hz)
+        .def_readwrite("usable_share", &band_plan::usable_share)
         .def("bands_at", &band_plan::bands_at, "center_hz"_a, "rate_hz"_a);
 }

@@ -9,6 +9,7 @@ PYBIND11_MODULE(specsense_python, module)
     bind_dsp(module);
     bind_blocks(module);
     bind_extraction(module);
+    bind_radios(module);
     bind_records(module);
     bind_sources(module);
     bind_stream(module);

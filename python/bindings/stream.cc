@@ -136,7 +136,7 @@ void bind_stream(py::module& module)
 {
     py::class_<lag_meter>(
         module, "LagMeter", "Measures how far the reader of a stream lags the air.")
-        .def(py::init())
+        .def(py::init<bool>(), "cautious"_a = false)
         .def("measure_s",
              &lag_meter::measure_s,
              "stream_s"_a,

@@ -59,7 +59,7 @@ def test_a_lost_radio_ends_the_run_with_what_was_sensed(fault, tmp_path, monkeyp
 
 
 def test_a_driver_that_never_returns_ends_the_run_too():
-    done, records = live(f"{FAST_SIM},hang_after=0.1")
+    done, records = live(f"{FAST_SIM},hang_after=4")
     assert done.returncode == 1 and "no samples" in done.stderr and records
 
 

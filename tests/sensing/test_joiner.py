@@ -95,3 +95,12 @@ def test_a_sweep_that_is_unknown_as_a_whole_gives_every_channel_its_reason():
     for record, reason in ((first, "learning"), (lost, "dead_input")):
         assert (record["unknown_reason"], record["reason"]) == (reason, [reason] * 3)
         assert np.isnan(record["airtime"]).all()
+
+
+def test_a_sweep_in_which_the_gain_changes_is_unknown():
+    records = []
+    joiner = SweepJoiner(CHANNELS, SimpleNamespace(width_hz=1.5e5), 0, records.append)
+    for visit in range(9):
+        keys = frame(*divmod(visit, 2), (1, 0), 10)
+        joiner(record_of(keys | {"gain_db": 30.0 if visit < 5 else 40.0}))
+    assert [each.unknown_reason for each in records] == ["learning", None, "learning", None]

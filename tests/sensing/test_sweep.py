@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from gnuradio import blocks, gr, specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
+from gnuradio.specsense.runtime.running import run_flowgraph
 from gnuradio.specsense.sensing.sweep.hops import center_for, plan_hops, sweep_channels
 from gnuradio.specsense.sensing.sweep.sensor import sweep_sensor
 from gnuradio.specsense.sources.radios.radio import radio_source
@@ -11,6 +12,7 @@ from gnuradio.specsense.specsense_python import LagMeter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from live_support import FAST_SIM, FM_STATIONS_MHZ, SIM, busy_mhz, chain, run_until
+from modelled_radio import Station, modelled_radio
 
 RATE = 2.4e6
 FM = {"channel_width": 200e3, "channel_anchor": 100e3}
@@ -61,7 +63,7 @@ def test_the_fm_band_shows_each_station_and_no_ghost(tags):
         assert record["floor_source"] == "sweep"
     assert others[0]["sample_start"] == first["sample_count"]
     assert first["revisit_s"] == pytest.approx(others[0]["elapsed_s"])
-    assert others[0]["dwell_s"] == pytest.approx(0.03, rel=0.02)
+    assert others[0]["dwell_s"] == pytest.approx(0.01, rel=0.02)
 
 
 def test_too_little_settling_does_make_ghosts():
@@ -109,6 +111,44 @@ def test_a_source_with_no_command_port_is_tuned_by_a_function():
     assert busy_mhz(records[-1]) == [94.9, 97.3]
 
 
+def sweep_modelled(radio, sweeps, **options):
+    sensor = sweep_sensor(RATE, 94e6, 99e6, pfa=1e-6, radio=radio, live=False, **FM, **options)
+    return sensor, run_until(chain(radio, sensor), sensor, lambda records: len(records) == sweeps)
+
+
+def test_a_retune_that_raises_leaves_its_visit_unknown_and_is_tried_again():
+    radio = modelled_radio(RATE, stations=[Station(94.9e6, 150e3, 20), Station(97.3e6, 150e3, 20)])
+    radio.fails = lambda count, hz: hz == 98e6 and radio.tunings.count(hz) == 3
+    sensor, records = sweep_modelled(radio, 4)
+    assert [busy_mhz(record) for record in records[1:]] == [[94.9, 97.3], [94.9], [94.9, 97.3]]
+    assert records[2]["reason"].count("retune_failed") == (records[2]["state"] == UNKNOWN).sum() == 8
+    assert sensor.controller.failed_retunes == 1
+
+
+def test_a_radio_that_never_tunes_ends_the_run():
+    radio = modelled_radio(RATE, fails=lambda count, hz: True)
+    sensor = sweep_sensor(RATE, 94e6, 99e6, radio=radio)
+    with pytest.raises(RuntimeError, match="cannot retune the radio: the tuner did not answer"):
+        run_flowgraph(chain(radio, sensor), sensor)
+
+
+def test_several_ranges_share_a_sweep():
+    stations = [Station(hz, 100e3, 20) for hz in (94.9e6, 99.3e6, 433.9e6, 868.3e6)]
+    others = [(868e6, 868.6e6), (433e6, 434e6), (433.6e6, 435e6)]
+    radio = modelled_radio(RATE, stations=stations)
+    sensor, records = sweep_modelled(radio, 3, other_ranges=others, spectrum_bins=256)
+    record = records[-1]
+    assert len(sensor.hops.centers_hz) == 4 + 2 + 1 and len(record["state"]) == 25 + 10 + 3
+    assert busy_mhz(record) == [94.9, 433.9, 868.3] and UNKNOWN not in record["state"]
+    assert [round(each["center_hz"] / 1e6, 1) for each in records[1]["signals"]] == [94.9, 433.9, 868.3]
+    assert records[0]["run"]["sweep"] == [[94e6, 99e6], [433e6, 435e6], [868e6, 868.6e6]]
+    spectrum_db = record["spectrum_db"]
+    hz = 94e6 + (np.arange(len(spectrum_db)) + 0.5) * record["span_hz"] / len(spectrum_db)
+    assert np.isnan(spectrum_db[(hz > 101e6) & (hz < 432e6)]).all()
+    second = (hz > 433e6) & (hz < 435e6)
+    assert second.sum() > 100 and abs(hz[second][spectrum_db[second].argmax()] - 433.9e6) < 60e3
+
+
 def test_a_sweep_that_can_retune_nothing_ends_the_run():
     radio, sensor = radio_source(FAST_SIM, RATE), sweep_sensor(RATE, 88e6, 108e6)
     chain(radio, sensor).run()
@@ -149,6 +189,21 @@ def test_hops_cover_every_channel_away_from_their_edges(low_hz, width_hz, count,
     if width_hz < 0.17 * rate_hz:
         place = (centers_hz - low_hz) / width_hz
         assert place == pytest.approx(np.round(place), abs=1e-3), "DC lies between channels"
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    st.lists(st.tuples(st.floats(30e6, 90e6), st.floats(5e3, 5e6)), min_size=1, max_size=12),
+    st.floats(0.3, 0.8),
+)
+def test_hops_of_any_list_of_channels_cover_each_frequency_once(bands, share):
+    hops = plan_hops(
+        [specsense.Channel(low_hz, low_hz + width_hz) for low_hz, width_hz in bands], RATE, share
+    )
+    assert hops.width_hz < 1.0001 * share * RATE and (np.diff(hops.centers_hz) > 0.9999 * hops.width_hz).all()
+    for low_hz, width_hz in bands:
+        offsets_hz = np.linspace(low_hz, low_hz + width_hz, 20)[:, None] - hops.centers_hz
+        assert np.abs(offsets_hz).min(axis=1).max() < hops.width_hz / 2 + 1
 
 
 def test_hops_that_hold_no_channel_are_skipped():

@@ -29,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.sweep and args.freq is not None:
         raise ValueError("--sweep chooses the frequencies itself: leave out --freq")
+    if args.settling is None and not args.sweep:
+        args.settling = Settings.settling
     settings = options.settings_from(args, SweepSettings if args.sweep else Settings)
     chosen, to_stdout = outputs.outputs_from(args), outputs.logs_to_stdout(args)
     radio = open_radio(args)
@@ -62,10 +64,12 @@ def run(args: argparse.Namespace) -> None:
 def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) -> Iterator[str]:
     sensor, tuning = pipeline.sensor, f"around {format_hz(radio.center_hz)}"
     if args.sweep:
-        tuning = (
-            f"from {' to '.join(map(format_hz, args.sweep))} in {counted(len(sensor.hops.centers_hz), 'hop')}"
-        )
-    yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_db:g} dB."
+        ranges = " and ".join(f"from {format_hz(low)} to {format_hz(high)}" for low, high in sensor.ranges_hz)
+        tuning = f"{ranges} in {counted(len(sensor.hops.centers_hz), 'hop')}"
+    yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_text}."
+    if not args.sweep and (share := sensor.plan.usable_share) < 1:
+        usable = format_hz(share * radio.rate_hz, 3)
+        yield f"The radio's filter passes the middle {usable}, and what lies outside is unknown."
     baseline_db = sensor.baseline.gain_db if not args.sweep and sensor.baseline else None
     if baseline_db is not None and abs(baseline_db - radio.gain_db) > 1e-3:
         yield f"The baseline is for another gain, so it is not used: give --gain {baseline_db:g}."
@@ -73,9 +77,9 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
     if args.plan and not args.sweep:
         channels = sensor.plan.channels
         low_hz, high_hz = channels[0].low_hz, max(each.high_hz for each in channels)
-        if high_hz - low_hz > radio.rate_hz:
+        if high_hz - low_hz > sensor.plan.usable_share * radio.rate_hz:
             whole = f"{low_hz / 1e6:.10g}M:{high_hz / 1e6:.10g}M"
-            yield f"The plan is wider than the sample rate: --sweep {whole} covers all of it."
+            yield f"The plan is wider than the radio's span: --sweep {whole} covers all of it."
 
 
 def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> Iterator[str]:
@@ -98,4 +102,4 @@ def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> 
     del totals.unknown_reasons["learning"]
     yield from summary.warnings(totals, "sweeps", of_bands=not (with_table and of_signals))
     if failed := pipeline.sensor.controller.failed_retunes:
-        yield f"The radio reported another frequency after {failed} retunes; those visits are unknown."
+        yield f"{counted(failed, 'retune')} failed. Those visits are unknown, and each next sweep tried again."

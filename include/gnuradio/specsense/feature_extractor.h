@@ -29,6 +29,14 @@ struct SPECSENSE_API receiver_baseline {
     bool suits(double rate_hz, double center_hz) const;
 };
 
+//! A spectrum that was taken before sensing began, in power per Hz.
+struct look {
+    double center_hz, rate_hz;
+    double width_hz; //!< The part of the span that lies inside the filter
+    float gain_db, averages;
+    std::vector<float> spectrum;
+};
+
 SPECSENSE_API const std::vector<std::string>& plane_names();
 
 //! Turns spectra into a model's inputs, with a noise floor for each tuning and gain.
@@ -43,6 +51,12 @@ public:
 
     int fft_size() const;
     int plane_count() const;
+
+    /*!
+     * The share of the span that the receiver's filter passes, and looks at a tuning and
+     * beside it, which show whether a signal fills its span.
+     */
+    void set_surroundings(double usable_share, const std::vector<look>& looks);
 
     /*!
      * Learns from one frame, whose slices may be null, and adds what it knows of the

@@ -28,6 +28,10 @@ public:
                      const std::vector<std::string>& planes,
                      bool fixed_gain = false,
                      std::optional<receiver_baseline> baseline = std::nullopt);
+
+    //! As feature_extractor's. Call it before the flowgraph starts.
+    virtual void set_surroundings(double usable_share,
+                                  const std::vector<look>& looks) = 0;
 };
 
 } // namespace gr::specsense

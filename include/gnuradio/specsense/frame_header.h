@@ -49,6 +49,7 @@ struct alignas(128) frame_header {
     bool has_boundary = false;  //!< The slices hold a window across the frame's start
     bool fixed_gain = false;    //!< A rise of the whole span is taken for a signal
     bool plateau = false; //!< What looks like the floor may be a wide, centred signal
+    bool filled = false; //!< Other tunings have shown that a wide signal lies in this one
     frame_doubt doubt = frame_doubt::none;
 };
 

@@ -20,6 +20,9 @@ namespace gr::specsense
 class SPECSENSE_API lag_meter
 {
 public:
+    //! A cautious meter takes a small steady delay for a busy host's, and not for a loss.
+    explicit lag_meter(bool cautious = false) : d_cautious(cautious) {}
+
     /*!
      * Takes the stream's time of the newest sample, and returns the backlog.
      * `keeping_up` is false while the reader itself has input waiting.
@@ -39,6 +42,7 @@ public:
 private:
     void end_window(double host_s);
 
+    bool d_cautious;
     double d_delay_s = INFINITY;
     double d_least_s = INFINITY;
     double d_window_start_s = -INFINITY;

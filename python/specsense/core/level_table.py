@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from .levels import LevelRow, parse_db
 from .plans.cells import HZ_PER_UNIT, parse_cell
-from .plans.channel_list import HIGHEST_HZ, _read_text
+from .plans.channel_list import HIGHEST_HZ, read_text
 from .plans.entries import Entry, at
 from .plans.headings import Column, heading_key
 from .plans.reading import ListReading
-from .plans.table import _NUMBER_START, DELIMITERS, MAX_HEADER_CHARACTERS, MAX_TITLE_ROWS, Row, _rows
+from .plans.table import DELIMITERS, MAX_HEADER_CHARACTERS, MAX_TITLE_ROWS, NUMBER_START, Row, split_rows
 
 _FREQUENCY_KEYS = ("frequency", "center", "centre", "unit")
 _UNIT = re.compile(r"(?<![a-z])db(?:fs|m|[/_ ]?(?:per[_ ])?m| ?\(?1/m\)?)?(?![a-z])|(?<=[a-z]{2})db$")
@@ -75,7 +75,7 @@ def _layout(text: str, kind: Kind, path: Path) -> Layout:
     headed = [
         Layout(delimiter, cells, columns, line + 1)
         for delimiter in DELIMITERS
-        for line, cells in islice(_rows(text[:MAX_HEADER_CHARACTERS], delimiter), MAX_TITLE_ROWS)
+        for line, cells in islice(split_rows(text[:MAX_HEADER_CHARACTERS], delimiter), MAX_TITLE_ROWS)
         if "level" in (columns := _columns(cells, kind))
     ]
     if not headed:
@@ -92,7 +92,7 @@ def _data_rows(text: str, layout: Layout) -> tuple[Layout, list[Row]]:
     """Without comments and repeated headers. A row of units gives the layout its unit."""
     rows = [
         (line, cells)
-        for line, cells in _rows(text, layout.delimiter)
+        for line, cells in split_rows(text, layout.delimiter)
         if line >= layout.first_line
         and cells != layout.header
         and not re.match(r"#(?!N/A|[A-Z/0]+[!?])", cells[0])
@@ -109,7 +109,7 @@ def _frequencies_hz(rows: list[Row], layout: Layout, path: Path) -> list[float |
     if "frequency" not in layout.columns:
         known = {column.position for column in layout.columns.values()}
         for position, text in enumerate(rows[0][1] if rows else ()):
-            if position not in known and _NUMBER_START.match(text):  # It may be one, in another language
+            if position not in known and NUMBER_START.match(text):  # It may be one, in another language
                 raise ValueError(
                     f"{path} has numbers in column {position + 1}: head it frequency, or remove it"
                 )
@@ -164,7 +164,7 @@ def level_table_in(text: str, kind: Kind, path: Path) -> LevelTable:
 def read_level_table(path: Path, kind: Kind, may_be_empty: bool = False) -> LevelTable:
     if not path.exists():
         raise ValueError(f"{str(path)!r} is neither a number of dB nor a file")
-    table = level_table_in(_read_text(path), kind, path)
+    table = level_table_in(read_text(path), kind, path)
     if not table.levels and not may_be_empty:
         raise ValueError(f"{path} has no rows under its header: add one")
     return table

@@ -1,27 +1,43 @@
 """The settings that only a sweep has."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from .plans import ranges_hz
 from .settings import Settings, setting
 from .units import parse_range_hz, parse_seconds, positive
 
 
+def merged(ranges: list[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
+    """In order, with those that touch or overlap made one."""
+    joined: list[tuple[float, float]] = []
+    for low_hz, high_hz in sorted(ranges):
+        if joined and low_hz <= joined[-1][1]:
+            low_hz, high_hz = joined[-1][0], max(joined.pop()[1], high_hz)
+        joined.append((low_hz, high_hz))
+    return tuple(joined)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SweepSettings(Settings):
-    """Those of a sweep, in which `pfa` is per channel per sweep."""
+    """Those of a sweep, in which `pfa` is per channel per sweep. `sweep` is one range, or several."""
 
-    sweep: tuple[float, float] = setting(
-        None, "sweep", parse_range_hz, "LOW:HIGH", "retune across a range, as in 88M:108M"
+    sweep: Iterable[Any] = setting(
+        (), "sweep", parse_range_hz, "LOW:HIGH", "retune across a range, as in 88M:108M; may be repeated"
     )
-    dwell_frames: int = setting(3, "sweep", positive(int), "N", "frames a visit (default %(default)s)")
-    settling: float = setting(
-        0.08,
-        "sweep",
-        parse_seconds,
-        "S",
-        "time not trusted after a retune, beyond what is queued (default %(default)s)",
+    dwell_frames: int = setting(1, "sweep", positive(int), "N", "frames a visit (default %(default)s)")
+    settling: float | None = setting(  # type: ignore[assignment]
+        None, "sweep", parse_seconds, "S", "time not trusted after a retune (default: what the radio needs)"
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        typed = [parse_range_hz(each) if isinstance(each, str) else each for each in self.sweep]
+        object.__setattr__(self, "sweep", merged(ranges_hz(typed, "sweep")))
+        if not self.sweep:
+            raise ValueError("a sweep needs a range: give sweep=(low, high) in Hz")
 
     def described(self) -> dict[str, Any]:
-        return super().described() | {"sweep": [float(edge_hz) for edge_hz in self.sweep]}
+        ranges = [list(pair) for pair in self.sweep]
+        return super().described() | {"sweep": ranges[0] if len(ranges) == 1 else ranges}

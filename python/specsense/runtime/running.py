@@ -32,8 +32,8 @@ def on_stop_signal(action: Callable[[], object]) -> Iterator[None]:
 
 def run_flowgraph(
     top: gr.top_block, *blocks: Any, tick: Callable[[], object] = lambda: None, tick_s: float = TICK_S
-) -> None:
-    """Returns when the input ends or `tick` returns True.
+) -> bool:
+    """Returns when the input ends or `tick` returns True, and tells whether every block has stopped.
 
     Raises what `tick` raises, or the first `error` that one of the blocks holds.
     """
@@ -51,3 +51,4 @@ def run_flowgraph(
         waiter.join(STOP_PATIENCE_S)
     if error:
         raise error
+    return not waiter.is_alive()

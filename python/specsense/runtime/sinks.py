@@ -5,9 +5,8 @@ from typing import Any
 
 import pmt
 from gnuradio import gr
-from msgspec.structs import asdict
 
-from ..core.records import Frame, Keys, Record, Signal, keys_of, record_of, signal_of
+from ..core.records import Frame, Keys, Record, Signal, keys_of, record_of, signal_of, stated_keys
 from ..specsense_python import keep_thread_state, pdu_from_record, publish_paced, record_from_pdu
 from .errors import ReportsErrors
 from .internals import finish
@@ -67,7 +66,7 @@ class signal_sink(record_sink):
 
 
 def publish_signal(block: gr.basic_block, port: Any, signal: Signal, live: bool = False) -> bool:
-    return publish_paced(block.to_basic_block(), port, pdu_from_record(asdict(signal)), live)
+    return publish_paced(block.to_basic_block(), port, pdu_from_record(stated_keys(signal)), live)
 
 
 def publish(block: gr.basic_block, port: Any, record: Record, live: bool = False) -> bool:

@@ -14,7 +14,7 @@ from ..core.settings import DEFAULT_PFA, Settings
 from ..core.units import format_hz
 from ..runtime.errors import first_error
 from ..runtime.internals import hier_block
-from ..specsense_python import psd
+from ..specsense_python import Look, psd
 from .baseline import load_baseline
 from .inference import detector
 from .model import load_model
@@ -42,6 +42,8 @@ class sensor(hier_block):
         format: str = "cf32",
         stall_limit: float = 30,
         other_centers: Iterable[float] = (),
+        usable_share: float = 1.0,
+        looks: Iterable[Look] = (),
         **other_settings: Any,
     ) -> None:
         if not 0 < samp_rate <= 1e12:
@@ -51,6 +53,7 @@ class sensor(hier_block):
         settings = Settings(bands=bands, integration=integration, pfa=pfa, **other_settings)
         self.model = load_model(settings.model, settings.provider)
         self.plan = plan_for(self.model, settings)
+        self.plan.usable_share = usable_share
         if not self.plan.bands_at(center_freq, samp_rate):
             raise ValueError(
                 f"no whole channel of {format_hz(self.plan.raster_width_hz)} lies in the span of "
@@ -86,6 +89,7 @@ class sensor(hier_block):
         self.frame_samples = self.psd.frame_samples()
         frame_s = self.frame_samples / samp_rate
         self.features = features(self.fft_size, self.model, settings.fixed_gain, self.baseline)
+        self.features.set_surroundings(usable_share, list(looks))
         self.detector = detector(self.fft_size, self.model, live_frame_time=frame_s if live else 0)
         self.decide = make_decide(
             self.fft_size, self.model, self.plan, settings, live=live, stall_limit=stall_limit
@@ -101,6 +105,7 @@ class sensor(hier_block):
             fft_size=self.fft_size,
             integration=frame_s,
             gain_db=gain,
+            usable_share=usable_share,
         )
 
     def _wire(self) -> None:

@@ -8,6 +8,7 @@ from ..core.files import readable
 from ..core.settings import Settings
 from ..core.sweep_settings import SweepSettings
 from ..sensing.sensor import sensor
+from ..sensing.sweep.look import Surroundings, look_around
 from ..sensing.sweep.sensor import sweep_sensor
 from ..sources.radios.radio import StallWatch, radio_source
 from .feeds import NO_STALL_LIMIT, Feed
@@ -20,26 +21,26 @@ class RadioFeed(Feed):
         self._radio, self.live, self.rate_hz = radio, True, radio.rate_hz
 
     def make_sensor(self, settings: Settings) -> Any:
-        radio = self._radio
-        keywords = dict(vars(settings))
-        keywords.update(live=True, gain=radio.gain_db, stall_limit=NO_STALL_LIMIT)
+        radio, keywords = self._radio, vars(settings) | {"live": True, "stall_limit": NO_STALL_LIMIT}
         sensing: Any
         if isinstance(settings, SweepSettings):
-            low_hz, high_hz = keywords.pop("sweep")
-            radio.check_frequency((low_hz + high_hz) / 2)  # First, since 88:108 is better explained by this
-            sensing, self._sweeps = sweep_sensor(radio.rate_hz, low_hz, high_hz, **keywords), True
-            for center_hz in sensing.hops.centers_hz:
-                radio.check_frequency(center_hz)
+            first, *others = ranges = keywords.pop("sweep")
+            for low_hz, high_hz in ranges:
+                radio.check_frequency(
+                    (low_hz + high_hz) / 2
+                )  # First, since 88:108 is better explained by this
+            sensing = sweep_sensor(radio.rate_hz, *first, other_ranges=others, radio=radio, **keywords)
+            self._sweeps = True
         else:
-            sensing = sensor(radio.rate_hz, radio.center_hz, **keywords)
+            # A baseline tells the floor better than a look can.
+            seen = Surroundings([], radio.usable_share) if settings.baseline else look_around(radio)
+            sensing = sensor(radio.rate_hz, radio.center_hz, gain=radio.gain_db, **vars(seen), **keywords)
         sensing.describe(device=readable(radio.device))
         return sensing
 
     def connect(self, top: gr.top_block, sensing: Any, taps: list[Any]) -> list[Any]:
         for block in (sensing, *taps):
             top.connect(self._radio, block)
-        if self._sweeps:
-            top.msg_connect(sensing, "command", self._radio, "command")
         self._stalls = StallWatch(self._radio)
         return []
 

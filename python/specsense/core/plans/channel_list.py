@@ -19,7 +19,7 @@ MAX_PLAN_BYTES = 4 << 20
 HIGHEST_HZ = 3e12  # The top of the radio spectrum
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     with path.open("rb") as file:
         data = file.read(MAX_PLAN_BYTES + 1)
     if len(data) > MAX_PLAN_BYTES:
@@ -32,7 +32,7 @@ def _read_text(path: Path) -> str:
 
 def _read_entries(path: Path) -> tuple[list[Entry], str]:
     """The entries, and the delimiter, which hints at the decimal mark."""
-    text, delimiter = _read_text(path), ","
+    text, delimiter = read_text(path), ","
     try:
         if re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', text):
             found = json_entries(text, path)

@@ -16,7 +16,7 @@ from .modes import width_words
 DELIMITERS = ",;\t|"
 MAX_TITLE_ROWS = 500  # gqrx lists all its tags above the header
 MAX_HEADER_CHARACTERS = 1 << 17
-_NUMBER_START = re.compile(r"[-+−]?\.?\d")
+NUMBER_START = re.compile(r"[-+−]?\.?\d")
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")  # Such as #REF!, which is no comment
 _FREQUENCY_ROLES = ("center", "dial", "low", "high")
 _YES, _NO = {"true", "yes", "y", "on", "1", "x", "lo"}, {"false", "no", "n", "off", "0"}
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     first_line: int  # Of the rows under the header
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
+def split_rows(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if any(cell.strip() for cell in cells):
@@ -41,7 +41,7 @@ def _headed_table(top: str) -> Table | None:
     """A title may hold the word "frequency" too, so the header is the row that names the most."""
     candidates = []
     for delimiter in DELIMITERS:
-        for line, row in islice(_rows(top, delimiter), MAX_TITLE_ROWS):
+        for line, row in islice(split_rows(top, delimiter), MAX_TITLE_ROWS):
             if header := read_header(row):
                 candidates.append(Table(delimiter, header, line + 1))
                 if header.gives_widths:
@@ -51,7 +51,7 @@ def _headed_table(top: str) -> Table | None:
 
 def _headless_table(top: str) -> Table | None:
     for delimiter in DELIMITERS:
-        first = next((each for each in _rows(top, delimiter) if _NUMBER_START.match(each[1][0])), None)
+        first = next((each for each in split_rows(top, delimiter) if NUMBER_START.match(each[1][0])), None)
         if first and (header := implied_header(first[1])):
             return Table(delimiter, header, first[0])
     return None
@@ -87,7 +87,7 @@ def _is_no_channel(row: list[str], header: Header) -> bool:
     if row == header.cells or set(frequencies) == {"-"}:
         return True
     enabled = bare(cells.get("enabled", ""))
-    if enabled and enabled not in _YES | _NO and all(map(_NUMBER_START.match, frequencies)):
+    if enabled and enabled not in _YES | _NO and all(map(NUMBER_START.match, frequencies)):
         raise ValueError(
             f"{cells['enabled']!r} does not say whether the channel is enabled: write true or false"
         )
@@ -97,7 +97,7 @@ def _is_no_channel(row: list[str], header: Header) -> bool:
         # A name may begin with # too, but then it has frequencies beside it.
         begins_with_name = any(column.position == 0 for column in header.names[:1])
         is_free_text = begins_with_name or not header.program.marks
-        return not (is_free_text and all(map(_NUMBER_START.match, frequencies)))
+        return not (is_free_text and all(map(NUMBER_START.match, frequencies)))
     if TOTAL.fullmatch(name) and not (all(frequencies) and cells.get("width", "any")):
         return True
     # An empty memory. In a list that was typed, a name with no frequency is more likely a slip.
@@ -150,7 +150,7 @@ def _with_units(row: list[str], header: Header) -> Header | None:
 
 def table_entries(text: str, table: Table, path: Path) -> Iterator[Entry]:
     is_first = True
-    for line, row in _rows(text, table.delimiter):
+    for line, row in split_rows(text, table.delimiter):
         if line < table.first_line:
             continue
         if is_first and (header := _with_units(row, table.header)):

@@ -1,7 +1,9 @@
 """The channels of a sweep, and the frequencies that it visits to see them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +11,11 @@ from ...core.plans import DEFAULT_BANDS, PlanSource, make_plan
 from ...core.units import format_hz
 from ...specsense_python import MAX_BANDS, Channel
 
-# Each hop answers for this share of the sample rate; the rest is the filter's roll-off.
-USED_SHARE = 0.7
+# Each hop answers for a share of the sample rate: what suits any radio, and the most for one whose filter
+# is known. Beyond that every receiver rolls off, and neighbouring hops must overlap to share a floor.
+USUAL_HOP_SHARE, MOST_HOP_SHARE = 0.7, 0.8
+# Channels that lie this many hops apart have hops of their own.
+DISTANT_HOPS = 2
 MAX_HOPS = 4096
 
 
@@ -18,6 +23,20 @@ MAX_HOPS = 4096
 class HopPlan:
     centers_hz: list[float]
     width_hz: float
+
+
+def hop_share(usable_share: float | None) -> float:
+    return min(usable_share, MOST_HOP_SHARE) if usable_share else USUAL_HOP_SHARE
+
+
+def channels_in(ranges_hz: Iterable[tuple[float, float]], rate_hz: float, *layout: Any) -> list[Channel]:
+    """Those of `sweep_channels`, for each range in turn."""
+    channels = [each for edges in ranges_hz for each in sweep_channels(*edges, rate_hz, *layout)]
+    if len(channels) > MAX_BANDS:
+        raise ValueError(
+            f"the ranges hold {len(channels)} channels, and the limit is {MAX_BANDS}: widen them"
+        )
+    return channels
 
 
 def sweep_channels(
@@ -44,39 +63,48 @@ def sweep_channels(
     return channels
 
 
-def plan_hops(channels: list[Channel], rate_hz: float) -> HopPlan:
-    """Evenly spaced hops, without those that hold no channel."""
-    low_hz, high_hz = (np.array([getattr(each, edge) for each in channels]) for edge in ("low_hz", "high_hz"))
-    start_hz, span_hz = low_hz.min(), high_hz.max() - low_hz.min()
-    widest_hz = USED_SHARE * rate_hz
-    steps_hz = np.diff(np.unique(low_hz))
-    pitch_hz = np.median(steps_hz) if len(steps_hz) else span_hz
-    if 4 * pitch_hz <= widest_hz:
-        # Centres fall between channels, since flicker noise around DC would hide a faint one.
-        per_hop = math.floor(widest_hz / pitch_hz + 1e-9)
-        width_hz = per_hop * pitch_hz
-        start_hz += (high_hz[0] - low_hz[0] - pitch_hz) / 2 - per_hop % 2 * pitch_hz / 2
-        start_hz = min(start_hz, low_hz.min())
-    elif span_hz < widest_hz / 2:
-        width_hz = widest_hz  # All on one side of the centre
+def plan_hops(channels: list[Channel], rate_hz: float, share: float = USUAL_HOP_SHARE) -> HopPlan:
+    """Evenly spaced hops over each cluster of channels, without those that hold no channel."""
+    low_hz, high_hz = np.array(sorted((each.low_hz, each.high_hz) for each in channels)).T
+    widest_hz = share * rate_hz
+    gaps_hz = low_hz[1:] - np.maximum.accumulate(high_hz)[:-1]
+    starts = np.flatnonzero(gaps_hz > DISTANT_HOPS * widest_hz) + 1
+    clusters = list(zip(np.split(low_hz, starts), np.split(high_hz, starts), strict=True))
+    spans_hz = [highs.max() - lows[0] for lows, highs in clusters]
+    steps_hz = np.concatenate([np.diff(np.unique(lows)) for lows, _ in clusters])
+    pitch_hz = np.median(steps_hz if len(steps_hz) else spans_hz)
+    if is_raster := 4 * pitch_hz <= widest_hz:
+        # With an even number of channels, a hop's centre and its borders all fall between two.
+        width_hz = 2 * pitch_hz * math.floor(widest_hz / pitch_hz / 2 + 1e-9)
     else:
-        width_hz = span_hz / math.ceil(span_hz / widest_hz - 1e-9)
+        width_hz = max(
+            widest_hz if span_hz < widest_hz / 2 else span_hz / math.ceil(span_hz / widest_hz - 1e-9)
+            for span_hz in spans_hz
+        )
 
-    first = np.floor((low_hz - start_hz) / width_hz + 1e-9).astype(int)
-    end = np.ceil((high_hz - start_hz) / width_hz - 1e-9).astype(int)
-    indices: set[int] = set()
-    for hops in map(range, first, end):
-        indices.update(hops[: MAX_HOPS + 1])
-        if len(indices) > MAX_HOPS:
-            raise ValueError(f"the sweep takes over {MAX_HOPS} hops: narrow it, or raise the sample rate")
-    return HopPlan([float(start_hz + (index + 0.5) * width_hz) for index in sorted(indices)], float(width_hz))
+    centers_hz: list[float] = []
+    for (lows, highs), span_hz in zip(clusters, spans_hz, strict=True):
+        # A small cluster lies midway between the roll-off and DC, whose flicker noise hides faint signals.
+        margin_hz = max(0, width_hz / 2 - span_hz) / 2
+        if is_raster:
+            margin_hz -= margin_hz % pitch_hz + min(0, (highs[0] - lows[0] - pitch_hz) / 2)
+        start_hz = lows[0] - margin_hz
+        first = np.floor((lows - start_hz) / width_hz + 1e-9).astype(int)
+        end = np.ceil((highs - start_hz) / width_hz - 1e-9).astype(int)
+        indices: set[int] = set()
+        for hops in map(range, first, end):
+            indices.update(hops[: MAX_HOPS + 1])
+            if len(centers_hz) + len(indices) > MAX_HOPS:
+                raise ValueError(f"the sweep takes over {MAX_HOPS} hops: narrow it, or raise the sample rate")
+        centers_hz += [float(start_hz + (index + 0.5) * width_hz) for index in sorted(indices)]
+    return HopPlan(centers_hz, float(width_hz))
 
 
 def _fullest_hop(channels: list[Channel], rate_hz: float) -> list[Channel]:
     """The most channels whose centres fit one hop."""
     ordered = sorted(channels, key=lambda each: each.low_hz + each.high_hz)
     middles_hz = np.array([(each.low_hz + each.high_hz) / 2 for each in ordered])
-    ends = np.searchsorted(middles_hz, middles_hz + USED_SHARE * rate_hz, side="right")
+    ends = np.searchsorted(middles_hz, middles_hz + USUAL_HOP_SHARE * rate_hz, side="right")
     first = int(np.argmax(ends - np.arange(len(ordered))))
     return ordered[first : ends[first]]
 

@@ -1,7 +1,7 @@
 """Joins the frames of a sweep's hops into one record."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container
 
 import numpy as np
 
@@ -9,10 +9,12 @@ from ... import BUSY, FREE, UNKNOWN
 from ...core.records import UNWATCHED_REASONS, HopFrame, Keys, Sweep
 from ...core.units import decibels, linear
 from ...specsense_python import Channel
+from .airtime import BORDER_SHARE, Part, SplitAirtimes, reaches
 from .hops import HopPlan
 from .signals import SweepSignals
+from .stitching import StitchedSpectrum, stitched_bins
 
-MAX_SPECTRUM_BINS = 8192
+WHOLE_COVERAGE = 0.999
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
@@ -22,20 +24,24 @@ def _decibels(power: np.ndarray) -> np.ndarray:
 class _Sweep:
     """What the visits so far have shown of each channel."""
 
-    def __init__(self, first: HopFrame, channels: int, spectrum_bins: int) -> None:
+    def __init__(self, first: HopFrame, channels: int, spectrum: StitchedSpectrum | None) -> None:
         self.first = self.last = first
         self.run: Keys | None = None
         self.busy = np.zeros(channels, bool)
         self.probability = np.zeros(channels, np.float32)
         self.coverage, self.airtime, self.observed_s = np.zeros((3, channels))
         self.power, self.signal, self.noise = np.zeros((3, channels))
-        self.density, self.density_count = np.zeros((2, spectrum_bins))
+        self.spectrum = spectrum
+        self.parts: dict[int, list[Part]] = defaultdict(list)  # Of the channels that hops share
+        self.unobserved: dict[int, np.ndarray] = {}  # The channels of each hop that has given no frame
         self.clipped_fraction = 0.0
         self.frame_reasons: Counter[str] = Counter()  # Of the frames that were not observed
         self.doubted = np.zeros(channels, bool)  # It was observed, and could not be judged
         self.channel_reasons: dict[int, str] = {}
 
-    def add_visit(self, frames: list[HopFrame]) -> None:
+    def add_visit(
+        self, frames: list[HopFrame], borders_hz: np.ndarray, border_densities: list[float]
+    ) -> None:
         channel, share = frames[0].channel, frames[0].coverage
         state, probability, power, noise, airtime = (
             np.array([getattr(frame, key) for frame in frames])
@@ -50,10 +56,18 @@ class _Sweep:
         self.busy[channel] |= (state == BUSY).any(axis=0)
         self.probability[channel] = np.fmax(self.probability[channel], np.fmax.reduce(probability))
         self.coverage[channel] += share * (looks > 0)
-        self.airtime[channel] = np.maximum(self.airtime[channel], mean(airtime))
-        self.power[channel] += mean(power)
-        self.signal[channel] += mean(power - noise)
-        self.noise[channel] += mean(noise)
+        airtime, power, noise = mean(airtime), mean(power), mean(noise)
+        self.airtime[channel] = airtime
+        self.power[channel] += power
+        self.signal[channel] += power - noise
+        self.noise[channel] += noise
+        for band in np.flatnonzero((share < WHOLE_COVERAGE) & (looks > 0)).tolist():
+            width_hz = share[band] * (frames[0].high_hz[band] - frames[0].low_hz[band])
+            densities = (power[band] - noise[band]) / width_hz, noise[band] / width_hz
+            below, above = (bool(airtime[band]) and reaches(each, *densities) for each in border_densities)
+            below &= frames[0].low_hz[band] < borders_hz[0]
+            above &= frames[0].high_hz[band] > borders_hz[1]
+            self.parts[int(channel[band])].append(Part(frames[0].hop, float(airtime[band]), below, above))
         self.observed_s[channel] += share * looks * frames[0].length_s
         for row, band in np.argwhere(~known).tolist():
             if reasons := frames[row].reason:
@@ -93,15 +107,18 @@ class SweepJoiner:
         spectrum_bins: int,
         publish: Callable[[Sweep], object],
         signals: SweepSignals | None = None,
+        failed_visits: Container[tuple[int, int]] = (),
     ) -> None:
         self._low_hz = np.array([each.low_hz for each in channels])
         self._high_hz = np.array([each.high_hz for each in channels])
         self._names = [each.name for each in channels] if any(each.name for each in channels) else None
         self._hops, self._publish, self._signals = hops, publish, signals
         self._span_hz = (self._low_hz.min(), self._high_hz.max())
-        self._hop_bins, self._spectrum_bins = spectrum_bins, 0
+        self._hop_bins, self._failed_visits = spectrum_bins, failed_visits
+        self._airtimes = SplitAirtimes()
         self._sweep: _Sweep | None = None
         self._visit: list[HopFrame] = []
+        self._gain_db: float | None = None
         self._floor_is_known = False
 
     def __call__(self, record: HopFrame) -> None:
@@ -117,47 +134,55 @@ class SweepJoiner:
             self._floor_is_known |= bool(self._sweep.coverage.any())
             self._sweep = None
         if not self._sweep:
-            # No finer than half the hops' own bins, so that each holds at least one of them.
-            bins = (self._span_hz[1] - self._span_hz[0]) / record.rate_hz * self._hop_bins / 2
-            self._spectrum_bins = min(MAX_SPECTRUM_BINS, int(np.ceil(bins)))
-            self._sweep = _Sweep(record, len(self._low_hz), self._spectrum_bins)
+            spectrum = None
+            if self._hop_bins:
+                low_hz, high_hz = self._span_hz
+                bins = stitched_bins(high_hz - low_hz, self._hops, record.rate_hz / self._hop_bins)
+                spectrum = StitchedSpectrum(low_hz, high_hz, bins)
+            self._sweep = _Sweep(record, len(self._low_hz), spectrum)
         sweep = self._sweep
+        if record.gain_db != self._gain_db:  # Each gain has a floor of its own, and levels of its own
+            self._gain_db, self._floor_is_known = record.gain_db, False
         sweep.last = record
         sweep.clipped_fraction = max(sweep.clipped_fraction, record.clipped_fraction)
         sweep.run = record.run or sweep.run
         if record.unknown_reason:
             sweep.frame_reasons[record.unknown_reason] += 1
+            sweep.unobserved[record.hop] = record.channel
         else:
             self._visit.append(record)
 
     def _end_visit(self) -> None:
         assert self._sweep
         frames, self._visit = self._visit, []
-        self._sweep.add_visit(frames)
-        if frames[0].spectrum_db is None:
-            return
-        rate_hz, parts = frames[0].rate_hz, len(frames[0].spectrum_db)
-        density = linear(np.array([frame.spectrum_db for frame in frames])).mean(axis=0) * parts / rate_hz
-        offset_hz = ((np.arange(parts) + 0.5) / parts - 0.5) * rate_hz
-        low_hz, high_hz = self._span_hz
-        place = (frames[0].center_hz + offset_hz - low_hz) / (high_hz - low_hz)
-        used = (np.abs(offset_hz) <= self._hops.width_hz / 2) & (place >= 0) & (place < 1)
-        bins = (place[used] * self._spectrum_bins).astype(int)
-        np.add.at(self._sweep.density, bins, density[used])
-        np.add.at(self._sweep.density_count, bins, 1)
+        self._sweep.unobserved.pop(frames[0].hop, None)
+        first, reach_hz, border_densities = frames[0], self._hops.width_hz / 2, [0.0, 0.0]
+        if first.spectrum_db is not None:
+            bin_hz = first.rate_hz / len(first.spectrum_db)
+            density = linear(np.array([frame.spectrum_db for frame in frames])).mean(axis=0) / bin_hz
+            offset_hz = (np.arange(len(density)) + 0.5) * bin_hz - first.rate_hz / 2
+            used = np.abs(offset_hz) <= reach_hz
+            density, count = density[used], max(1, round(BORDER_SHARE * len(density)))
+            if len(density):
+                border_densities = [np.median(density[:count]), np.median(density[-count:])]
+            if self._sweep.spectrum:
+                self._sweep.spectrum.add(first.center_hz + offset_hz[used], density)
+        self._sweep.add_visit(frames, first.center_hz + np.array([-reach_hz, reach_hz]), border_densities)
 
     def _joined(self, sweep: _Sweep, following: HopFrame) -> Sweep:
-        may_be_free = (sweep.coverage > 0.999) & ~sweep.doubted
+        for channel, parts in sweep.parts.items():
+            sweep.airtime[channel] = self._airtimes.airtime(sweep.first.sweep, channel, parts)
+        for hop, channels in sweep.unobserved.items():
+            if (sweep.first.sweep, hop) in self._failed_visits:
+                sweep.channel_reasons |= dict.fromkeys(channels.tolist(), "retune_failed")
+        may_be_free = (sweep.coverage > WHOLE_COVERAGE) & ~sweep.doubted
         state = np.where(sweep.busy, BUSY, np.where(may_be_free, FREE, UNKNOWN)).astype(np.uint8)
         if not self._floor_is_known:
             state[:] = UNKNOWN
         known = np.where(state == UNKNOWN, np.nan, 1).astype(np.float32)
         snr = sweep.signal / np.where(sweep.noise > 0, sweep.noise, np.nan)
         low_hz, high_hz = self._span_hz
-        first, spectrum_db = sweep.first, None
-        if self._spectrum_bins:
-            bin_hz = (high_hz - low_hz) / self._spectrum_bins
-            spectrum_db = _decibels(sweep.density / np.maximum(sweep.density_count, 1) * bin_hz)
+        first = sweep.first
         learning = bool(sweep.coverage.any()) and not self._floor_is_known
         return Sweep(
             sample_start=first.sample_start,
@@ -176,7 +201,7 @@ class SweepJoiner:
             probability=known * sweep.probability,
             power_db=known * _decibels(sweep.power),
             snr_db=known * _decibels(snr),
-            spectrum_db=spectrum_db,
+            spectrum_db=sweep.spectrum.decibels() if sweep.spectrum else None,
             gain_db=sweep.last.gain_db,
             floor_source="sweep",
             clipped_fraction=sweep.clipped_fraction,

@@ -1,6 +1,6 @@
 """A sweep's signals, from those that the sensor finds in each visit on its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,7 +13,14 @@ from .tracks import SweepTracks
 class SweepSignals:
     """Give it each frame, and ask for a sweep's news once it has had the first frame of the next."""
 
-    def __init__(self, hops: HopPlan, bin_hz: float, announce: Callable[[Signal], object]) -> None:
+    def __init__(
+        self,
+        hops: HopPlan,
+        bin_hz: float,
+        announce: Callable[[Signal], object],
+        ranges_hz: Iterable[tuple[float, float]] = (),
+    ) -> None:
+        self._ranges_hz = list(ranges_hz)
         self._centers_hz = np.array(hops.centers_hz)
         self._find_sightings, self._tracks = SightingFinder(hops, bin_hz), SweepTracks(bin_hz, announce)
         self._visits: dict[tuple[int, int], Visit] = {}  # By sweep and hop
@@ -32,10 +39,10 @@ class SweepSignals:
         }
         pieces, self._pieces = self._pieces, []
         if sweep.unknown_reason == "learning":
-            return []
-        low_hz, high_hz = sweep.edges_hz
+            return self._tracks.end_all(sweep)
+        ranges_hz = np.clip(self._ranges_hz or [sweep.edges_hz], *sweep.edges_hz).tolist()
         for piece in pieces:
             hop = int(np.abs(self._centers_hz - piece.tuned_hz).argmin())
-            if hop in visits and piece.high_hz > low_hz and piece.low_hz < high_hz:
+            if hop in visits and any(piece.high_hz > low and piece.low_hz < high for low, high in ranges_hz):
                 visits[hop].pieces.append(piece)
         return self._tracks(sweep, self._find_sightings(visits))

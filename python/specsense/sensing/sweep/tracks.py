@@ -109,7 +109,7 @@ class SweepTracks:
 
     def __call__(self, sweep: Sweep, sightings: list[Sighting]) -> list[Signal]:
         self._news: list[Signal] = []
-        self._sweep = sweep
+        self._sweep: Sweep = sweep
         found, hidden, strangers = self._match(sightings)
         for track in self._tracks:
             if track in found:
@@ -129,6 +129,13 @@ class SweepTracks:
                 self._tell(track, "update")
             elif track.missed or (track in found and track.is_due(sweep.revisit_s)):
                 self._news.append(track.stated("update", sweep))
+        return self._news
+
+    def end_all(self, sweep: Sweep) -> list[Signal]:
+        self._news, self._sweep = [], sweep
+        for track in self._tracks:
+            self._tell(track, "end")
+        self._tracks = []
         return self._news
 
     def _tell(self, track: _Track, phase: Phase) -> None:

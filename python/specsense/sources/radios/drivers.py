@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...specsense_python import repeat_guard
 from . import soapy_library
 from .devices import UHD_DRIVER, device_text
 from .profiles import profile_of
@@ -30,6 +31,7 @@ class SoapyDriver:
         if self.profile.read_whole_transfers:
             self.block.set_output_multiple(self.profile.transfer_samples)
             self.chain.append(blocks.interleaved_char_to_complex(True, FULL_SCALE_OF_BYTES))
+            self.chain.append(repeat_guard(self.profile.transfer_samples, self.profile.queued_transfers))
         self._handle = soapy_library.Handle(text) if self.profile.shares_handle else None
         if self.profile.crashes_on_logging:
             soapy_library.set_log_level(soapy_library.LOG_CRITICAL)
