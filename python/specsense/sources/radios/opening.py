@@ -73,7 +73,7 @@ def cause_of(arguments: dict[str, str], error: Exception) -> str:
     plugged_in = [radio for radio in usb.plugged_in() if radio.driver == driver]
     if obstacle := next(filter(None, (radio.obstacle() for radio in plugged_in)), ""):
         return obstacle
-    named = {key: arguments[key] for key in ("driver", "serial") if key in arguments}
+    named: dict[str, str] = {key: value for key, value in arguments.items() if key in ("driver", "serial")}
     said = " ".join(str(error).split())
     if "No devices found" in said or (driver in devices.local_drivers() and not devices.search(named)):
         return NOT_FOUND
