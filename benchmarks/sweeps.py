@@ -56,7 +56,7 @@ def rtl_power_revisit_s(low_mhz: int, high_mhz: int) -> float:
             "1",
             "-e",
             str(SECONDS),
-            table,
+            str(table),
         ]
         started_s = time.monotonic()
         subprocess.run(command, env=environment("rtlsdr", log=log), capture_output=True, check=True)

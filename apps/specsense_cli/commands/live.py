@@ -102,4 +102,4 @@ def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> 
     del totals.unknown_reasons["learning"]
     yield from summary.warnings(totals, "sweeps", of_bands=not (with_table and of_signals))
     if failed := pipeline.sensor.controller.failed_retunes:
-        yield f"{counted(failed, 'retune')} failed. Those visits are unknown, and each next sweep tried again."
+        yield f"{counted(failed, 'retune')} failed. Those visits are unknown, and were tried again."

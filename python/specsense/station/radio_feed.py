@@ -21,7 +21,8 @@ class RadioFeed(Feed):
         self._radio, self.live, self.rate_hz = radio, True, radio.rate_hz
 
     def make_sensor(self, settings: Settings) -> Any:
-        radio, keywords = self._radio, vars(settings) | {"live": True, "stall_limit": NO_STALL_LIMIT}
+        radio = self._radio
+        keywords: dict[str, Any] = dict(vars(settings), live=True, stall_limit=NO_STALL_LIMIT)
         sensing: Any
         if isinstance(settings, SweepSettings):
             first, *others = ranges = keywords.pop("sweep")
