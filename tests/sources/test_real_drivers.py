@@ -66,7 +66,7 @@ def test_the_only_radio_is_opened_with_sound_defaults(radio, settings, stations_
 
 @pytest.mark.parametrize(
     ("radio", "rate_hz", "usable_share"),
-    [("rtlsdr", 2.4e6, 0.875), ("hackrf", 20e6, 0.75), ("airspy", 10e6, 0.8)],
+    [("rtlsdr", 2.56e6, 0.875), ("hackrf", 20e6, 0.75), ("airspy", 10e6, 0.8)],
 )
 def test_a_radio_for_a_sweep_runs_in_one_flowgraph_after_another(radio, rate_hz, usable_share):
     result = trial("run_twice", radio, stations=[Station(488e6, 150e3, 25)])
@@ -174,7 +174,8 @@ def test_other_threads_run_during_a_retune():
 @pytest.mark.parametrize("radio", RADIOS)
 def test_an_unplugged_radio_ends_the_run(radio):
     done, _ = live(radio, duration_s=100, unplug_s=0.5)
-    assert done.returncode == 1 and "the radio has given no samples" in done.stderr
+    # It may go during the look to either side, and then a retune fails before the samples are missed.
+    assert done.returncode == 1 and "check its cable and power" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ class Tuner:
             try:
                 self.center_hz = set_frequency(center_hz / self.scale) * self.scale
             except RuntimeError as error:
-                raise RuntimeError(f"the radio failed to tune to {format_hz(center_hz)} ({error})") from None
+                raise RuntimeError(
+                    f"the radio failed to tune to {format_hz(center_hz)} ({error}): check its cable and power"
+                ) from None
             return self.center_hz
 
     def _advice(self, center_hz: float) -> str:
