@@ -130,6 +130,8 @@ RECEIVERS = {
     "wander": {"averages": 2000, "floor_db": lambda sweep, low_hz: _rippled(0, low_hz + sweep) / 2},
     "fall of gain": {"floor_db": lambda sweep, low_hz: -10 * (sweep >= 15)},
     "spurs": {"shape_db": lambda offset: -7 * offset**6 + 15 * (abs(offset - 0.42) < 0.01)},
+    "many spurs": {"shape_db": lambda offset: 12.0 * (np.arange(len(offset)) % 7 == 3)},
+    "notch": {"shape_db": lambda offset: -12 * offset**2 - 8 * (abs(offset - 0.02) < 0.01)},
     "steep filter": {"bins": 250, "shape_db": lambda offset: -25 * np.clip(10 * (abs(offset) - 0.7), 0, 1)},
     "overlap": {"lows_hz": hops(430, 450, 1.5)},
     "two ranges": {"lows_hz": [*hops(88, 96), *hops(440, 450)], "floor_db": lambda sweep, hz: 6 * (hz < 1e8)},

@@ -19,10 +19,13 @@ POOLED_AVERAGES = 400
 OPENING_SHARE = 0.25
 # A spur stands 1.5 dB above the shape, and further than noise gets once in 30,000.
 SPUR_RATIO, SPUR_SIGMAS = 1.4, 4
-# Spurs are narrow and few. What takes more of a hop than this share, or than two bins, is stations.
-MOST_SPUR_SHARE, MOST_SPUR_BINS = 0.06, 2
-# A spur is within 6 dB of the same height in most hops, and stations differ by tens of dB.
-SPUR_SPREAD = 4.0
+# Stations differ by tens of dB. So a line that is within 1.5 dB of one height in most hops is a spur.
+# Two bins of a line lie within 3 dB of its peak, or three with a wide window.
+LINE_SPREAD, LINE_BINS = 1.4, 3
+# So is anything else within 6 dB, unless it takes more of a hop than this share, or than two bins.
+SPUR_SPREAD, MOST_SPUR_SHARE, MOST_SPUR_BINS = 4.0, 0.06, 2
+# A receiver that takes out DC leaves a notch of so many bins, which says nothing of its filter.
+NOTCH_BINS, FEWEST_BINS_AROUND_NOTCH = 3, 16
 TUNING_BINS = 256  # At least, for the floor of a single tuning
 
 
@@ -40,6 +43,8 @@ def _filled(values: np.ndarray) -> np.ndarray:
 def _pooled(relative: np.ndarray, averages: float) -> np.ndarray:
     """The noise in each bin of a hop, from parts that are wide enough to show it."""
     hops, bins = relative.shape
+    if bins >= FEWEST_BINS_AROUND_NOTCH:
+        relative = np.where(np.abs(np.arange(bins) - bins // 2) <= NOTCH_BINS // 2, np.nan, relative)
     width = math.ceil(POOLED_AVERAGES * HANN_VARIANCE / (averages * hops))
     parts = max(bins // width, 1)
     width = math.ceil(bins / parts)
@@ -52,6 +57,14 @@ def _pooled(relative: np.ndarray, averages: float) -> np.ndarray:
     return np.exp(np.interp(np.arange(bins), firsts + (width - 1) / 2, levels))
 
 
+def _lines(height: np.ndarray, is_raised: np.ndarray) -> np.ndarray:
+    """The raised bins that belong to a peak as narrow as a window makes a carrier."""
+    peak_of, count = ndimage.label(is_raised)
+    peaks = np.zeros(count + 1)
+    np.maximum.at(peaks, peak_of, height)
+    return is_raised & (np.bincount(peak_of, 2 * height > peaks[peak_of]) <= LINE_BINS)[peak_of]
+
+
 def _spurs(over_shape: np.ndarray, averages: float) -> np.ndarray:
     hops, bins = over_shape.shape
     ordered = np.sort(np.nan_to_num(over_shape, nan=1.0), axis=0)
@@ -60,9 +73,10 @@ def _spurs(over_shape: np.ndarray, averages: float) -> np.ndarray:
     height = middle / quantile(averages, 0)
     is_raised = height > max(SPUR_RATIO, quantile(averages * hops * 2 / math.pi, SPUR_SIGMAS))
     is_raised &= low > SPUR_RATIO * quantile(averages, -2)
-    is_spur = is_raised & (high < SPUR_SPREAD * low * quantile(averages, 1) / quantile(averages, -1.5))
-    if is_raised.sum() > max(MOST_SPUR_SHARE * bins, min(MOST_SPUR_BINS, bins // 4)):
-        return np.ones(bins)
+    spread = high / low * quantile(averages, -1.5) / quantile(averages, 1)
+    is_spur = _lines(height, is_raised) & (spread < LINE_SPREAD)
+    if (is_raised & ~is_spur).sum() <= max(MOST_SPUR_SHARE * bins, min(MOST_SPUR_BINS, bins // 4)):
+        is_spur |= is_raised & (spread < SPUR_SPREAD)
     return np.where(is_spur, height, 1)
 
 

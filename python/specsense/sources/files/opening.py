@@ -20,7 +20,8 @@ def _raw_datatype(path: Path | None, shown: object, given: Given, notes: Notes) 
         return given.datatype
     name = path and (format_of_extension(path.suffix) or facts_in_name(path.name).format)
     if not name:
-        raise ValueError(f"the format of {shown} is not known: give --format cu8, ci8, ci16 or cf32")
+        or_log = "" if path else ", or sweep to scan a sweep log"
+        raise ValueError(f"the format of {shown} is not known: give --format cu8, ci8, ci16 or cf32{or_log}")
     datatype = parse_datatype(name)
     notes.add(f"Format {datatype.name}, from the file's name.")
     return datatype

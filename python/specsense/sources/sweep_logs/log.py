@@ -1,6 +1,7 @@
 """A sweep log as its users see it: opened by name, and read once from start to end."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -24,6 +25,8 @@ from .timing import SweepTime, Timing
 FORMAT = "sweep"
 # A title and a heading, or all that a program prints as it starts, are far fewer.
 MAX_LINES_BEFORE_ROWS = 200
+# Titles, headings and a program's own messages do not have a time in their second field.
+_MEANT_AS_ROW = re.compile(r"[^:]{5,30}[,;\t][ \"]*\d\d?:\d")
 
 
 class Sweeps(NamedTuple):
@@ -54,8 +57,7 @@ class _Rows:
                 yield row
 
     def _pass_over(self, line: str, error: ValueError) -> None:
-        # Titles, headings, empty rows and a program's own messages do not begin as a date does.
-        if line.lstrip(' "\0')[:4].replace(".", "").replace("/", "").isdigit() and "total sweeps" not in line:
+        if _MEANT_AS_ROW.match(line):
             self._bad_count += 1
             self._first_fault = self._first_fault or f"line {self._line_count}: {error}"
         if self._line_count > MAX_LINES_BEFORE_ROWS:

@@ -91,7 +91,7 @@ class RowParser:
 
     def _learn_dialect(self, line: str) -> None:
         if not (match := _ROW.match(line)):
-            raise ValueError("it does not begin with a date, a time and three frequencies")
+            raise ValueError("it does not begin with a date such as 2025-03-01, a time and three frequencies")
         changes: dict[str, str | None] = {'"': None} if '"' in line else {}
         if match[1] != ",":  # Then a comma is the decimal mark
             changes |= {",": ".", match[1]: ","}
