@@ -51,6 +51,12 @@ def test_so_does_one_with_a_filter_narrower_than_its_rate(radio, rate, filter_hz
     assert_the_fm_band(live(radio, *FM, "--rate", rate, filter_hz=filter_hz)[0])
 
 
+@pytest.mark.parametrize("low_mhz", [75, 81])
+def test_no_station_folds_into_a_hackrfs_hops(low_mhz):
+    records, _ = live("hackrf", "--sweep", f"{low_mhz}M:125M", *FM[2:], "--pfa", "1e-6", seconds=1)
+    assert {mhz for record in records for mhz in busy_mhz(record)} == set(STATIONS_MHZ)
+
+
 def test_so_does_one_whose_floor_steps():
     assert_the_fm_band(live("rtlsdr", *FM, floor_step=(98e6, 8))[0])
 

@@ -66,7 +66,7 @@ def test_the_only_radio_is_opened_with_sound_defaults(radio, settings, stations_
 
 @pytest.mark.parametrize(
     ("radio", "rate_hz", "usable_share"),
-    [("rtlsdr", 2.56e6, 0.875), ("hackrf", 20e6, 0.75), ("airspy", 10e6, 0.8)],
+    [("rtlsdr", 2.56e6, 0.875), ("hackrf", 20e6, 0.6), ("airspy", 10e6, 0.8)],
 )
 def test_a_radio_for_a_sweep_runs_in_one_flowgraph_after_another(radio, rate_hz, usable_share):
     result = trial("run_twice", radio, stations=[Station(488e6, 150e3, 25)])

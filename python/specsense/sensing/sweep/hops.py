@@ -16,6 +16,9 @@ from ...specsense_python import MAX_BANDS, Channel
 USUAL_HOP_SHARE, MOST_HOP_SHARE = 0.7, 0.8
 # Channels that lie this many hops apart have hops of their own.
 DISTANT_HOPS = 2
+# A hop with an odd number of channels splits one at its border. A narrower one may hold one station,
+# half of which is hard to judge at the filter's edge.
+LEAST_SPLIT_HZ = 1e6
 MAX_HOPS = 4096
 
 
@@ -74,8 +77,8 @@ def plan_hops(channels: list[Channel], rate_hz: float, share: float = USUAL_HOP_
     steps_hz = np.concatenate([np.diff(np.unique(lows)) for lows, _ in clusters])
     pitch_hz = np.median(steps_hz if len(steps_hz) else spans_hz)
     if is_raster := 4 * pitch_hz <= widest_hz:
-        # With an even number of channels, a hop's centre and its borders all fall between two.
-        width_hz = 2 * pitch_hz * math.floor(widest_hz / pitch_hz / 2 + 1e-9)
+        count = math.floor(widest_hz / pitch_hz + 1e-9)
+        width_hz = pitch_hz * (count if pitch_hz >= LEAST_SPLIT_HZ else count - count % 2)
     else:
         width_hz = max(
             widest_hz if span_hz < widest_hz / 2 else span_hz / math.ceil(span_hz / widest_hz - 1e-9)
@@ -86,8 +89,9 @@ def plan_hops(channels: list[Channel], rate_hz: float, share: float = USUAL_HOP_
     for (lows, highs), span_hz in zip(clusters, spans_hz, strict=True):
         # A small cluster lies midway between the roll-off and DC, whose flicker noise hides faint signals.
         margin_hz = max(0, width_hz / 2 - span_hz) / 2
-        if is_raster:
-            margin_hz -= margin_hz % pitch_hz + min(0, (highs[0] - lows[0] - pitch_hz) / 2)
+        if is_raster:  # Centres fall between channels
+            odd = round(width_hz / pitch_hz) % 2
+            margin_hz -= margin_hz % pitch_hz + min(0, (highs[0] - lows[0] - (1 + odd) * pitch_hz) / 2)
         start_hz = lows[0] - margin_hz
         first = np.floor((lows - start_hz) / width_hz + 1e-9).astype(int)
         end = np.ceil((highs - start_hz) / width_hz - 1e-9).astype(int)

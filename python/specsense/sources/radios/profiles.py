@@ -49,7 +49,6 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sweep_rate_hz: float | None = None
     lowest_rate_hz: float = 0  # Below it, no filter keeps aliases out
     filter_share: float | None = None  # The widest filter to set, over the rate. None leaves it to the driver
-    sweep_filter_share: float | None = None
     usable_share: float = 0.7  # At most; a narrower filter lowers it
     settling_s: float = 0.08
     stream_arguments: str = ""

@@ -24,8 +24,8 @@ class radio_source(hier_block):
     """A SoapySDR or UHD receiver at a fixed gain. The `command` port takes a dict with `freq`.
 
     With no `device`, it opens the only radio there is. `gain` is in dB, or gives stages as in
-    "LNA=16,VGA=20". `ppm` is the error of the radio's crystal. `for_sweep` chooses the rate and the
-    filter that sweep fastest. If nothing is connected to `command`, `takes_commands=False` saves a
+    "LNA=16,VGA=20". `ppm` is the error of the radio's crystal. `for_sweep` chooses the rate that
+    sweeps fastest. If nothing is connected to `command`, `takes_commands=False` saves a
     copy of every sample.
 
     `rate_hz`, `center_hz`, `gain_db` and `gain_text` hold what the radio was set to, which may differ
@@ -45,7 +45,7 @@ class radio_source(hier_block):
         takes_commands: bool = True,
     ) -> None:
         self.device = device.strip() or opening.only_radio()
-        self._arguments, self._for_sweep = devices.parse_device(self.device), for_sweep
+        self._arguments = devices.parse_device(self.device)
         self.ppm = crystal_error(ppm or 0, self._arguments.get("ppm"))
         self.driver = opening.open_named(self.device)
         self._tuner = Tuner(self.driver, self._arguments, self.ppm)
@@ -122,7 +122,7 @@ class radio_source(hier_block):
                 f"the span: give a rate of {format_hz(profile.lowest_rate_hz)} or more"
             )
         self.rate_hz = driver.set_rate(samp_rate)
-        if filter_share := (self._for_sweep and profile.sweep_filter_share) or profile.filter_share:
+        if filter_share := profile.filter_share:
             driver.set_filter(at_most(driver.filters_hz(), filter_share * self.rate_hz))
         self.usable_share = min(profile.usable_share, driver.filter_hz() / self.rate_hz or 1.0)
 
