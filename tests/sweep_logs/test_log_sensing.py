@@ -72,6 +72,7 @@ def test_levels_and_times_are_the_logs_own(tmp_path):
     assert [each.start_s - START.timestamp() for each in records] == list(range(0, 300, 10))
     assert records[0].name == ["keyed", "empty", "on"] and records[0].run["input"] == "log.csv"
     last = records[-1]
+    assert last.revisit_s == 10 and (last.dwell_s == 1).all()
     assert last.power_db[1] == pytest.approx(-50 + 10, abs=0.3)  # Ten bins of noise
     assert last.power_dbm[1] == pytest.approx(last.power_db[1] - 30) and last.snr_db[2] == pytest.approx(
         15, abs=1

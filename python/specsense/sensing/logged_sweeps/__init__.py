@@ -1,1 +1,1 @@
-"""Senses the sweeps of a log: finds their noise floor, and hands them to the stages that IQ goes through."""
+"""Senses a log's sweeps: finds their noise floor, and hands them to the stages that IQ goes through."""

@@ -110,13 +110,15 @@ class SweepRecords:
                     reasons[index] = "ignored" if reasons[index] == "ignored" else reason
         return state, reasons
 
-    def record(self, frame: Frame, measured: Measured, number: int) -> Sweep:
+    def record(self, frame: Frame, measured: Measured, number: int, is_one_fft: bool) -> Sweep:
         channels, time, (low_hz, high_hz) = self._channels, measured.time, self._span_hz
         state, reasons = self._verdicts(frame, measured)
         is_known = state != UNKNOWN
         known = np.where(is_known, np.float32(1), np.float32(np.nan))
-        # Each FFT takes the inverse of a bin's width.
-        dwell_s = min(measured.averages / self._bins.bin_hz, time.length_s)
+        # A log does not say. A hop has its share of the sweep at most, and one FFT takes 1 / its bin width.
+        dwell_s = time.length_s / len(self._bins.counts)
+        if is_one_fft:
+            dwell_s = min(dwell_s, self._bins.merged / self._bins.bin_hz)
         return Sweep(
             sample_start=number,
             sample_count=1,

@@ -107,7 +107,7 @@ class LogSensor:
 
         def on_frame(frame: Frame) -> None:
             measured = waiting.popleft()
-            record = records.record(frame, measured, self._sweep_count)
+            record = records.record(frame, measured, self._sweep_count, is_one_fft=round(averages) <= 1)
             if self._sweep_count == first_number:
                 record.run = self._run | {"bin_hz": bins.bin_hz}
             self._sweep_count, self.averages = self._sweep_count + 1, measured.averages
@@ -120,7 +120,8 @@ class LogSensor:
 
         spectra = whitened()
         first = list(islice(spectra, 2))  # In a crowded band, only a second sweep shows the averages
-        repeats = repeats_for(bins, channels.places, first[-1].averages)
+        averages = first[-1].averages
+        repeats = repeats_for(bins, channels.places, averages)
         stages = Stages(bins, channels.places, repeats, self.model, settings, waiting[0].time.length_s)
         signals = LogSignals(bins, channels, stages, first_number, self._signal_count)
         ended = stages.run(chain(first, spectra), on_frame)
