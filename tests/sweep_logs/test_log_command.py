@@ -3,6 +3,7 @@
 import csv
 import json
 import lzma
+import os
 import signal
 import subprocess
 
@@ -88,6 +89,14 @@ def test_a_silent_pipe_gives_its_records_and_ctrl_c_loses_none(tmp_path):
         sweeps += [json.loads(line)["sweep"] for line in process.stdout]
         assert process.wait() == 0 and sweeps == list(range(10))
     assert len((tmp_path / "e.csv").read_text().splitlines()) == 1 + 3
+
+
+def test_a_named_pipe_is_read_and_one_without_a_writer_can_be_stopped(log_file, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.csv")
+    waiting = specsense.Pipeline(pipe)
+    assert waiting.run(tick=waiting.stop).frames == 0
+    with subprocess.Popen(["cp", log_file, pipe]):
+        assert specsense.Pipeline(pipe).run().frames == LOG.sweeps
 
 
 def test_a_file_that_is_stopped_early_is_no_success(tmp_path):

@@ -1,5 +1,6 @@
 """What is found in logs of known air, and what is not."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,7 +10,7 @@ from gnuradio.specsense import BUSY, FREE, UNKNOWN
 from gnuradio.specsense.sensing.logged_sweeps.averages import averages_across_frequency, averages_across_time
 from gnuradio.specsense.sensing.logged_sweeps.noise import noise_mean
 from gnuradio.specsense.sources.sweep_logs import lines
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sweep_log_support import START, Log, Station, ended_signals, hackrf_log, sensed, share
 
@@ -222,6 +223,27 @@ def test_sweeps_with_no_level_at_all_are_unknown_and_do_no_harm(tmp_path):
     records = sensed(tmp_path, "".join(rows), **RASTER)
     assert all((records[sweep].state == UNKNOWN).all() for sweep in (0, 1, 10))
     assert_only(records[2:10] + records[11:], STATION)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 1 << 30))
+def test_any_log_gives_a_record_a_sweep_in_which_a_strong_station_is_not_free(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    bins, count = int(rng.choice([1, 2, 5, 16, 50, 300])), int(rng.choice([3, 4, 9, 30]))
+    lows_hz = 100e6 + 2e6 * np.cumsum(rng.choice([0.6, 1, 1, 1, 1, 7] if bins > 2 else [1], count))
+    station = Station(rng.choice(lows_hz) + 1e6, 1.2e6, 50)
+    log = Log(lows_hz, 2e6, bins, rng.choice([1, 8, 3000]), rng.choice([1, 2, 12]), [station], seed=seed)
+    lost = rng.choice([0, 0.05, 0.6])
+    text = re.sub(
+        r"(?<= )-?\d\d?\.\d\d\b", lambda level: "nan" if rng.random() < lost else level[0], log.text()
+    )
+    records = sensed(
+        tmp_path, text, plan=[(station.center_hz - 1e6, station.center_hz + 1e6)], spectrum_bins=64
+    )
+    assert len(records) == log.sweeps and all(each.state[0] != FREE for each in records)
+    for each in ended_signals(records):
+        assert lows_hz[0] <= each.low_hz <= each.high_hz <= lows_hz[-1] + 2e6 + 1 and each.duration_s > 0
 
 
 def test_decisions_use_no_later_sweep_however_the_log_arrives(tmp_path, monkeypatch):

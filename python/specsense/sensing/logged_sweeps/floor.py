@@ -35,6 +35,7 @@ LEVEL_BINS, LEVEL_AVERAGES = 48, 8000
 STEADY_SHARE = 0.1
 # A signal that comes on at 25 dB may move the automatic gain, or overload the receiver.
 STRONG_RATIO = 300
+FEWEST_LEVELS = 12  # A handful may all be of signals
 MEDIAN_DEVIATION = 0.6745  # Of a Gaussian's absolute values
 
 
@@ -44,6 +45,7 @@ class Floor(NamedTuple):
     is_quiet: np.ndarray  # It has shown noise alone
     steady: np.ndarray  # Its mean over the noise, if a signal is always in it, and otherwise 1
     averages: float  # Of noise that would scatter as a sweep does about this floor
+    is_sure: bool  # It rests on enough levels for some to have been noise
     hop_wander: float = LEAST_WANDER  # The deviation of ln of a hop's level from sweep to sweep
 
     def level_of(self, power: np.ndarray, bins: np.ndarray, share: float = GAP_SHARE) -> "Level":
@@ -133,6 +135,7 @@ def _fitted(bins: SweepBins, history: np.ndarray, averages: float) -> Floor:
         is_quiet,
         steady,
         averages / (1 + float(np.median(weight)) / len(history)),
+        np.count_nonzero(history == history) >= FEWEST_LEVELS,
     )
 
 

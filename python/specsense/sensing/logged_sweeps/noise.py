@@ -9,8 +9,8 @@ NEPERS_PER_DB = np.log(10) / 10
 # The lowest fifth of a set of levels is taken for noise, so signals may fill the rest.
 SURELY_NOISE_SHARE = 0.2
 GAP_SHARE = 0.1  # Or across a crowded band, whose floor shows only between the stations
-# So are enough of the lowest to hold 12 FFTs. Noise then leaves a gap above them once in a million sets.
-SURELY_NOISE_AVERAGES = 12
+# Until the values that are in hold 12 FFTs, their mean is so unsure that the cut is at one in a million.
+FEW_AVERAGES, RARE_SHARE = 12, 1e-6
 # Noise passes the cut of `noise_mean` in one value of 200. The cut is rarer while under about 20 values
 # are in, since those were chosen for being low.
 KEPT_SHARE, FEW_VALUES = 0.995, 20
@@ -34,10 +34,13 @@ def quantile(averages: float | np.ndarray, sigmas: float) -> float | np.ndarray:
 @lru_cache(maxsize=32)
 def _cuts(averages: float, most: int) -> tuple[np.ndarray, float]:
     """How far one more value may lie above the mean of 1 to `most`, and the mean of what is kept."""
-    counts = np.geomspace(1, most + 1, 12)
-    cuts = special.fdtri(
-        2 * averages, 2 * averages * counts, 1 - (1 - KEPT_SHARE) * counts / (counts + FEW_VALUES)
+    counts = np.unique(
+        np.r_[np.arange(1, FEW_AVERAGES + 1), np.geomspace(FEW_AVERAGES, most + FEW_AVERAGES, 10)]
     )
+    passed = np.where(
+        averages * counts < FEW_AVERAGES, RARE_SHARE, (1 - KEPT_SHARE) * counts / (counts + FEW_VALUES)
+    )
+    cuts = special.fdtri(2 * averages, 2 * averages * counts, 1 - passed)
     kept_mean = special.gammainc(averages + 1, special.gammaincinv(averages, KEPT_SHARE)) / KEPT_SHARE
     all_cuts = np.exp(np.interp(np.log(np.arange(1, most + 1)), np.log(counts), np.log(cuts)))
     return all_cuts.astype(np.float32), float(kept_mean)
@@ -55,13 +58,12 @@ def noise_mean(
     counts = np.arange(1, ordered.shape[-1] + 1, dtype=np.float32)
     cuts, kept_mean = _cuts(float(f"{averages:.2g}"), len(counts))
     known = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
-    fewest = np.maximum(surely_noise * known, SURELY_NOISE_AVERAGES / averages)
     # A few values far under the rest, as from a hop that failed, are not let to pull the mean down.
     sure = np.take_along_axis(ordered, (surely_noise * np.maximum(known - 1, 0)).astype(int), -1)
     np.copyto(ordered, sure, where=ordered < sure * float(quantile(averages, -LOW_SIGMAS)))
     means = np.cumsum(ordered, axis=-1) / counts
     is_last = counts >= known
-    is_last[..., :-1] |= (ordered[..., 1:] > (means * cuts)[..., :-1]) & (counts[:-1] >= fewest)
+    is_last[..., :-1] |= (ordered[..., 1:] > (means * cuts)[..., :-1]) & (counts[:-1] >= surely_noise * known)
     last = is_last.argmax(axis=-1, keepdims=True)
     return np.take_along_axis(means, last, -1)[..., 0] / kept_mean, np.minimum(last + 1, known)[..., 0]
 

@@ -29,6 +29,7 @@ class Measured(NamedTuple):
 
     time: SweepTime
     averages: float
+    floor_is_sure: bool
     has_risen: bool
     lacks_bins: np.ndarray  # For each channel
     is_blank: np.ndarray  # It lacks all of them
@@ -82,6 +83,7 @@ class SweepRecords:
             yield Measured(
                 time,
                 floored.floor.averages,
+                floored.floor.is_sure,
                 bool(floored.has_risen[index]),
                 lacks_bins[index],
                 is_blank[index],
@@ -97,6 +99,7 @@ class SweepRecords:
         is_free = state == FREE
         doubts = {
             "floor_rise": (state != UNKNOWN) & measured.has_risen,
+            "new_floor": is_free & (not measured.floor_is_sure),
             "unexplained_power": is_free & measured.may_hide_signal,
             "out_of_span": is_free & channels.is_partial,
             NOT_LOGGED: (is_free & measured.lacks_bins) | measured.is_blank,

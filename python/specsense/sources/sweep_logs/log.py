@@ -113,7 +113,9 @@ class SweepLog:
             with self._file.open() as file:
                 yield from lines_of(file_pieces(file, is_stopped), self)
         else:
-            with open(self.path or sys.stdin.fileno(), "rb", buffering=0, closefd=bool(self.path)) as pipe:
+            # To open a named pipe would otherwise wait for its writer, and could not be stopped.
+            number = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK) if self.path else sys.stdin.fileno()
+            with open(number, "rb", buffering=0, closefd=bool(self.path)) as pipe:
                 yield from lines_of(pipe_pieces(pipe, is_stopped), self)
 
     def sweeps(self, is_stopped: Callable[[], bool], notify: Callable[[str], object]) -> Iterator[Sweeps]:
