@@ -135,6 +135,12 @@ parameters:
     dtype: raw
     default: '[]'
     hide: part
+  - id: radio
+    label: Radio Source ID
+    category: Radio
+    dtype: string
+    default: ''
+    hide: part
   - id: gain
     label: Radio Gain (dB)
     category: Radio
@@ -224,6 +230,9 @@ templates:
         provider=${provider},
         ignore=${ignore},
         gain=${gain} or None,
+    % if radio.strip('\'"'):
+        radio=self.${radio.strip('\'"')},
+    % endif
         fixed_gain=${fixed_gain},
         on_hold=${on_hold},
         off_hold=${off_hold},
@@ -258,6 +267,7 @@ documentation: |-
   On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
   Ignore: bands that touch these ranges are unknown.
   Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. Each gain has a noise floor of its own, and 0 at the start means that it is not known. The command port takes freq, rate and gain in a dict or a pair.
+  Radio Source ID: the ID of the Radio Source that feeds this block. The sensor then takes a short look to either side as the flowgraph starts, so that it finds a station which fills the span.
   Follow Tags: take rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
   Settling: seconds after a retune that are reported as unknown.
   Level Offset: dBm less dBFS, which adds power_dbm to the messages. One number holds at the first gain only; a CSV file from `specsense calibrate` can hold several gains.

@@ -107,12 +107,18 @@ parameters:
     dtype: raw
     default: '[]'
     hide: part
+  - id: radio
+    label: Radio Source ID
+    category: Radio
+    dtype: string
+    default: ''
+    hide: part
   - id: settling
     label: Settling (s)
     category: Radio
     dtype: real
     default: '0.08'
-    hide: part
+    hide: ${ 'all' if radio else 'part' }
   - id: usable_share
     label: Usable Share of the Span
     category: Radio
@@ -149,6 +155,7 @@ outputs:
     optional: true
   - id: command
     domain: message
+    optional: ${ len(radio) > 0 }
   - id: signals
     domain: message
     optional: true
@@ -196,9 +203,14 @@ templates:
         model=${model},
         provider=${provider},
         ignore=${ignore},
+    % if not radio.strip('\'"'):
         settling=${settling},
+    % endif
         usable_share=${usable_share} or None,
         gain=${gain} or None,
+    % if radio.strip('\'"'):
+        radio=self.${radio.strip('\'"')},
+    % endif
         spectrum_bins=${spectrum_bins},
         level_offset=${level_offset},
         antenna_factor=${antenna_factor},
@@ -209,7 +221,7 @@ templates:
 documentation: |-
   Retunes a radio across a range, and sends one occupancy message a sweep. The first sweep learns the noise floor, and is unknown. The signals port tells of each transmission as it begins and as it ends.
 
-  Connect the source straight to this block, and command to the source's command or cmd port. Turn the radio's automatic gain off.
+  Connect the source straight to this block. If it is a Radio Source, give its ID on the Radio tab: the sweep then suits that radio's filter, and is as fast as it allows. For any other source, connect command to its command or cmd port, and turn its automatic gain off.
 
   More Ranges: a list such as [(433e6, 435e6)], which the same sweep visits too.
   Bands: equal bands over each range, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.

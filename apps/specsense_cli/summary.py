@@ -37,7 +37,8 @@ BAND_REASONS = {
     "impulses": "of strong clicks: move the antenna away from motors, switches and power supplies",
     "on_hold": "they held a signal that was shorter than --on-hold: shorten that to count it as busy",
     "new_floor": "the first frames cannot tell a faint signal from ripple: sense for longer",
-    "too_narrow": "they are narrower than one bin: give a larger --fft-size",
+    "too_narrow": "they are narrower than one bin: choose wider ones, or for samples a larger --fft-size",
+    "not_logged": "the log has no level for them",
     # In a sweep, the frames of some hops may be lost.
     "settling": "the radio was still settling: check that it tunes to every hop",
     "retune_failed": "the radio did not tune there: check its cable, and that it covers the range",
@@ -134,14 +135,15 @@ def summary(totals: Totals, of_signals: bool = False) -> Iterator[str]:
     if not totals.frames:
         yield "It stopped before the first frame was complete."
     yield from table(totals, of_signals)
+    record = "sweep" if isinstance(totals.last, Sweep) else "frame"
     if last := totals.last:
-        length = f"{counted(totals.frames, 'frame')} over {format_seconds(last.elapsed_end_s)}"
+        length = f"{counted(totals.frames, record)} over {format_seconds(last.elapsed_end_s)}"
         if not of_signals:
             length += "; SNR is the mean while busy"
         elif count := totals.signal_count():
             length = f"{counted(count, 'signal')} in {length}; levels are means while on the air"
         yield f"{length}. Noise floor: {last.floor_source}."
-    yield from warnings(totals, of_bands=not of_signals)
+    yield from warnings(totals, f"{record}s", of_bands=not of_signals)
 
 
 def survey_lines(survey: Survey) -> Iterator[str]:

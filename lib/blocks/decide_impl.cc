@@ -205,7 +205,8 @@ private:
         if (!d_gain_db || (*d_gain_db != header.gain_db &&
                            !(std::isnan(*d_gain_db) && std::isnan(header.gain_db))))
             change_gain(header.gain_db);
-        const auto tuning = std::tuple(header.center_hz, header.rate_hz, header.hop);
+        const auto tuning =
+            std::tuple(header.center_hz, header.rate_hz, header.hop, header.usable_share);
         if (tuning != d_tuning) {
             d_tuning = tuning;
             d_layout = lay_out(d_plan, header, d_size);
@@ -280,7 +281,7 @@ private:
     std::mutex d_mutex;
     judge_settings d_settings{};
     std::atomic<uint64_t> d_dropped{0};
-    std::tuple<double, double, int> d_tuning{};
+    std::tuple<double, double, int, float> d_tuning{};
     std::vector<band_bins> d_layout;
     pmt::pmt_t d_entries, d_next_run, d_unsent_run;
     std::vector<float> d_without_dc, d_spectrum_db;

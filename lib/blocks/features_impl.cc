@@ -33,9 +33,9 @@ public:
         reserve_frames(*this, 4, d_extractor->fft_size());
     }
 
-    void set_surroundings(double usable_share, const std::vector<look>& looks) override
+    void add_looks(const std::vector<look>& looks) override
     {
-        d_extractor->set_surroundings(usable_share, looks);
+        d_extractor->add_looks(looks);
     }
 
     int work(int frames,

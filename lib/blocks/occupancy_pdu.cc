@@ -81,6 +81,10 @@ pmt::pmt_t tuning_entries(const std::vector<band_bins>& layout,
         ADD(dict, "name", names);
     ADD(dict, "high_hz", pmt::init_f64vector(high_hz.size(), high_hz));
     ADD(dict, "low_hz", pmt::init_f64vector(low_hz.size(), low_hz));
+    if (tuning.usable_share < 1)
+        ADD(dict,
+            "usable_hz",
+            pmt::from_double(std::round(tuning.usable_share * tuning.rate_hz)));
     ADD(dict, "rate_hz", pmt::from_double(tuning.rate_hz));
     ADD(dict, "center_hz", pmt::from_double(tuning.center_hz));
     return dict;

@@ -98,6 +98,14 @@ public:
         d_stream.request({{}, {}, gain_db});
     }
 
+    void set_usable_share(double usable_share) override
+    {
+        require(usable_share > 0 && usable_share <= 1,
+                "the usable share is {}: give a share of the span, up to 1",
+                usable_share);
+        d_stream.set_usable_share(usable_share);
+    }
+
     uint64_t frame_samples() const override { return d_frame_samples; }
     uint64_t samples_read() const override { return d_framer.position(); }
 

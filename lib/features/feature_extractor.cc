@@ -38,7 +38,8 @@ bool same_gain(float a_db, float b_db)
 bool same_tuning(const frame_header& a, const frame_header& b)
 {
     return a.center_hz == b.center_hz && a.rate_hz == b.rate_hz &&
-           same_gain(a.gain_db, b.gain_db) && a.hop == b.hop;
+           same_gain(a.gain_db, b.gain_db) && a.hop == b.hop &&
+           a.usable_share == b.usable_share;
 }
 
 } // namespace
@@ -57,7 +58,6 @@ struct feature_extractor::state {
     std::vector<int> planes{};
     std::list<tuning_floor> tunings{}; // Most recently used first
     bool started = false;
-    float usable_share = 1;
     slice_reader slices{size};
     tracker_workspace workspace{size};
     shared_floor shared{size};
@@ -87,11 +87,9 @@ struct feature_extractor::state {
         if (int(tunings.size()) >= std::min(MAX_TUNINGS, MEMORY_BINS / size))
             tunings.pop_back();
         const bool measured = header.floor == floor_source::baseline;
-        tunings.push_front({header,
-                            floor_tracker(size,
-                                          header.fixed_gain,
-                                          usable_share,
-                                          measured ? &*baseline : nullptr)});
+        tunings.push_front(
+            {header,
+             floor_tracker(size, header.fixed_gain, measured ? &*baseline : nullptr)});
         return tunings.front();
     }
 
@@ -152,13 +150,8 @@ feature_extractor::~feature_extractor() = default;
 int feature_extractor::fft_size() const { return d_state->size; }
 int feature_extractor::plane_count() const { return d_state->planes.size(); }
 
-void feature_extractor::set_surroundings(double usable_share,
-                                         const std::vector<look>& looks)
+void feature_extractor::add_looks(const std::vector<look>& looks)
 {
-    require(usable_share > 0 && usable_share <= 1,
-            "the usable share is {}: give a share of the span, up to 1",
-            usable_share);
-    d_state->usable_share = usable_share;
     for (const auto& seen : looks) {
         check_fft_size(seen.spectrum.size());
         frame_header header;

@@ -59,6 +59,7 @@ struct floor_tracker::frame_view {
     tracker_workspace& workspace;
     float averages;
     double start_s, length_s;
+    float usable_share;
     bool overloaded = false;
 
     //! Behind a step in gain, the few slices that are high make the whole spectrum.
@@ -75,10 +76,8 @@ struct floor_tracker::frame_view {
 
 floor_tracker::floor_tracker(int fft_size,
                              bool fixed_gain,
-                             float usable_share,
                              const receiver_baseline* baseline)
-    : d_size(fft_size), d_fixed_gain(fixed_gain || baseline),
-      d_usable_share(usable_share), d_baseline(baseline)
+    : d_size(fft_size), d_fixed_gain(fixed_gain || baseline), d_baseline(baseline)
 {
 }
 
@@ -93,7 +92,8 @@ quiet_spectrum& floor_tracker::update(const float* spectrum,
                      workspace,
                      header.averages,
                      header.elapsed_s,
-                     header.sample_count / header.rate_hz};
+                     header.sample_count / header.rate_hz,
+                     header.usable_share};
     const auto overloaded = [&] {
         return distortion_ratio(header, workspace.scaled.data()) > BIASING_DISTORTION;
     };
@@ -106,7 +106,7 @@ quiet_spectrum& floor_tracker::update(const float* spectrum,
     const bool fresh = !d_usual || (d_began_overloaded && !overloaded());
     if (fresh) {
         enter(phase::usual, frame.start_s);
-        d_usual.emplace(d_size, spectrum, header.averages, d_usable_share);
+        d_usual.emplace(d_size, spectrum, header.averages, header.usable_share);
         d_began_overloaded = overloaded();
     }
     frame.overloaded = !d_began_overloaded && overloaded();
@@ -222,7 +222,8 @@ void floor_tracker::follow_provisional(const frame_view& frame)
             return;
         }
     }
-    d_provisional.emplace(d_size, frame.spectrum, frame.level_averages(), d_usable_share);
+    d_provisional.emplace(
+        d_size, frame.spectrum, frame.level_averages(), frame.usable_share);
     d_provisional_start_s = frame.start_s;
 }
 

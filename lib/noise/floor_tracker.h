@@ -32,10 +32,7 @@ class floor_tracker
 {
 public:
     //! The baseline may be null, and must outlive this.
-    floor_tracker(int fft_size,
-                  bool fixed_gain,
-                  float usable_share,
-                  const receiver_baseline* baseline);
+    floor_tracker(int fft_size, bool fixed_gain, const receiver_baseline* baseline);
 
     //! Returns what the frame was judged against, and sets the header's doubt.
     quiet_spectrum& update(const float* spectrum,
@@ -72,7 +69,6 @@ private:
 
     const int d_size;
     bool d_fixed_gain;
-    const float d_usable_share;
     const receiver_baseline* const d_baseline;
     std::optional<quiet_spectrum> d_usual, d_provisional;
     bool d_began_overloaded = false;

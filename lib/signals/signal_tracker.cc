@@ -39,8 +39,7 @@ bool is_level_change(const frame_view& frame, const track& each, bool level_was_
 signal_tracker::signal_tracker(const calibration& table,
                                const band_plan& plan,
                                double false_signal_s)
-    : d_ignored_hz(plan.ignored_hz), d_usable_share(plan.usable_share), d_view(table),
-      d_confirmation(false_signal_s)
+    : d_ignored_hz(plan.ignored_hz), d_view(table), d_confirmation(false_signal_s)
 {
 }
 
@@ -53,7 +52,7 @@ void signal_tracker::tune(const frame_header& header, int size)
     };
     d_watched = {0, size};
     const double width_hz =
-        header.hop >= 0 ? header.hop_width_hz : d_usable_share * header.rate_hz;
+        header.hop >= 0 ? header.hop_width_hz : header.usable_share * header.rate_hz;
     if (width_hz < header.rate_hz)
         d_watched = bin_edges{bin_at(header.center_hz - width_hz / 2),
                               bin_at(header.center_hz + width_hz / 2)}
@@ -95,7 +94,7 @@ void signal_tracker::process(const frame_inputs& frame, std::vector<signal_news>
 {
     const auto& header = frame.header;
     const auto tuning = [](const frame_header& of) {
-        return std::tuple(of.center_hz, of.rate_hz, of.hop, of.sweep);
+        return std::tuple(of.center_hz, of.rate_hz, of.hop, of.sweep, of.usable_share);
     };
     if (tuning(header) != tuning(d_view.header()) ||
         header.flags & (DEAD | REAL | SETTLING))

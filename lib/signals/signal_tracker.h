@@ -31,7 +31,6 @@ private:
     void report(std::vector<signal_news>& news);
 
     const std::vector<std::pair<double, double>> d_ignored_hz;
-    const double d_usable_share;
     frame_view d_view; //!< Of the last frame that was observed
     flash_finder d_flash_finder;
     confirmation d_confirmation;

@@ -80,6 +80,7 @@ frame_header stream_follower::start_frame(uint64_t sample)
 {
     frame_header header = d_tuning;
     header.sample_start = sample;
+    header.usable_share = std::min<float>(d_usable_share, d_usable_hz / header.rate_hz);
     if (sample < d_settled_at)
         header.flags = SETTLING;
     d_clock.date(header);
@@ -113,6 +114,8 @@ void stream_follower::apply_tags()
         d_tuning.hop_width_hz = tags.hop->width_hz;
         d_broken = true;
     }
+
+    d_usable_hz = tags.usable_hz.value_or(d_usable_hz);
 
     tuning_change change = tags.tuning;
     const bool announced = change.center_hz || change.rate_hz;

@@ -61,6 +61,8 @@ void sample_tags::read(const tag_t& tag)
         time_s = time_of(tag.value);
     else if (key == "specsense_settling")
         settling = pmt::is_true(tag.value);
+    else if (key == "specsense_usable_hz")
+        usable_hz = positive(number(tag.value));
     else if (key == "specsense_hop")
         hop = {int(entry(tag.value, "hop").value_or(-1)),
                uint32_t(entry(tag.value, "sweep").value_or(0)),

@@ -16,6 +16,7 @@ struct hop_place {
 struct sample_tags {
     tuning_change tuning;
     std::optional<precise_seconds> time_s;
+    std::optional<double> usable_hz;
     std::optional<bool> settling;
     std::optional<hop_place> hop;
 

@@ -27,6 +27,7 @@ void bind_blocks(py::module& module)
         .def("set_center_freq", &psd::set_center_freq, "center_freq"_a)
         .def("set_samp_rate", &psd::set_samp_rate, "samp_rate"_a)
         .def("set_gain", &psd::set_gain, "gain_db"_a)
+        .def("set_usable_share", &psd::set_usable_share, "usable_share"_a)
         .def("frame_samples", &psd::frame_samples);
 
     py::class_<features, gr::sync_block, gr::block, gr::basic_block, features::sptr>(
@@ -36,8 +37,7 @@ void bind_blocks(py::module& module)
              "planes"_a,
              "fixed_gain"_a = false,
              "baseline"_a = py::none())
-        .def(
-            "set_surroundings", &features::set_surroundings, "usable_share"_a, "looks"_a);
+        .def("add_looks", &features::add_looks, "looks"_a);
 
     py::class_<level_curve>(module, "LevelCurve", "A level in dB against frequency.")
         .def(py::init<std::vector<double>, std::vector<double>, double>(),

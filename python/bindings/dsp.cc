@@ -279,6 +279,5 @@ void bind_dsp(py::module& module)
         .def_readwrite("raster_anchor_hz", &band_plan::raster_anchor_hz)
         .def_readwrite("channels", &band_plan::channels)
         .def_readwrite("ignored_hz", &band_plan::ignored_hz)
-        .def_readwrite("usable_share", &band_plan::usable_share)
         .def("bands_at", &band_plan::bands_at, "center_hz"_a, "rate_hz"_a);
 }

@@ -23,6 +23,7 @@ _MODULE_OF = {
     "Settings": "core.settings",
     "SweepSettings": "core.sweep_settings",
     "open_recording": "sources.files.recording",
+    "open_sweep_log": "sources.sweep_logs.log",
     "baseline_meter": "sensing.baseline_meter",
     "burst_extractor": "sensing.extraction.extractor",
     "channel_picker": "access.picker",

@@ -49,7 +49,7 @@ def terminations(name, block):
             is_message = port.get("domain") == "message"
             key = port["id"] if is_message else str(streams)
             streams += not is_message
-            if not port.get("optional") and port.get("label") != "planes":
+            if port.get("optional") is not True and port.get("label") != "planes":
                 yield direction, f"{name}_{direction}_{index}", key, port
 
 

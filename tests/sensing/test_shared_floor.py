@@ -1,13 +1,20 @@
 """What the tunings of a sweep, or of a look around, tell each other of the floor."""
 
+from contextlib import closing
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from gnuradio import specsense
 from gnuradio.specsense import BUSY, FREE, UNKNOWN
+from gnuradio.specsense.core.records import record_of
+from gnuradio.specsense.sensing.sweep.airtime import Part, SplitAirtimes
 from gnuradio.specsense.sensing.sweep.hops import HopPlan
 from gnuradio.specsense.sensing.sweep.look import centers_beside, look_around
-from live_support import busy_mhz, chain, run_until
+from gnuradio.specsense.sources.radios.profiles import profile_of, profiles
+from live_support import FAST_SIM, busy_mhz, chain, run_until
 from modelled_radio import Station, modelled_radio
+from msgspec.structs import replace
 
 TV = {"channel_width": 8e6, "channel_anchor": 474e6}
 
@@ -19,8 +26,7 @@ def sweep(radio, low_hz, high_hz, sweeps=3, **options):
 
 
 def watch(radio, frames=120, **options):
-    seen = look_around(radio)
-    sensor = specsense.sensor(radio.rate_hz, radio.center_hz, gain=radio.gain_db, **vars(seen), **options)
+    sensor = specsense.sensor(radio.rate_hz, radio.center_hz, radio=radio, **options)
     return run_until(chain(radio, sensor), sensor, lambda records: len(records) == frames)
 
 
@@ -94,15 +100,29 @@ def test_noise_is_not_taken_for_a_wide_signal_however_short_the_frames(rate_hz, 
 @pytest.mark.parametrize(("duty", "snr_db"), [(0.1, 20), (0.4, 20), (0.4, 8), (0.85, 10)])
 def test_a_channel_over_several_hops_has_its_true_duty_cycle(duty, snr_db):
     radio = modelled_radio(2.4e6, stations=[Station(2437e6, 8.3e6, snr_db, duty, burst_s=0.02)])
-    records = sweep(radio, 2432e6, 2442e6, 100, bands=1, integration=0.003)
+    records = sweep(radio, 2432e6, 2442e6, 150, bands=1, integration=0.003)
     assert np.nanmean([record["airtime"] for record in records]) == pytest.approx(duty, abs=0.07)
     assert share(records, UNKNOWN) < 0.05
 
 
 def test_a_narrow_transmitter_in_a_wide_channel_is_not_averaged_away():
     radio = modelled_radio(2.4e6, stations=[Station(2436.4e6, 200e3, 20, 0.6, burst_s=0.02)])
-    records = sweep(radio, 2432e6, 2442e6, 100, bands=1, integration=0.003)
+    records = sweep(radio, 2432e6, 2442e6, 300, bands=1, integration=0.003)
     assert np.mean([record["airtime"] for record in records]) == pytest.approx(0.6, abs=0.12)
+
+
+def mean_split_airtime(duties):
+    airtimes, random = SplitAirtimes(), np.random.default_rng(0)
+    visits = (random.random((4000, len(duties))) < duties).tolist()
+    sweeps = [[Part(hop, float(on), on, on) for hop, on in enumerate(each)] for each in visits]
+    return np.mean([airtimes.airtime(number, 0, parts) for number, parts in enumerate(sweeps)])
+
+
+@pytest.mark.parametrize("parts", [2, 5, 12])
+@pytest.mark.parametrize("duty", [0.2, 0.5, 0.7, 0.85, 0.95])
+def test_the_parts_of_one_transmitter_give_its_duty_cycle_and_a_carrier_under_it_gives_its_own(parts, duty):
+    assert mean_split_airtime([duty] * parts) == pytest.approx(duty, abs=0.015)
+    assert mean_split_airtime([1] + [duty] * (parts - 1)) > 0.99
 
 
 @pytest.mark.parametrize(("rate_hz", "offset_hz"), [(2.4e6, 0), (2.4e6, 2.6e6), (1e6, 0), (6e6, 0.2e6)])
@@ -153,6 +173,34 @@ def test_a_look_outlasts_failed_retunes_and_keeps_within_the_tuners_range():
     assert min(radio.tunings) > 24e6 and radio.center_hz == 27e6
 
 
+def test_a_look_whose_retunes_failed_is_taken_again():
+    radio = modelled_radio(2.4e6, 506e6, [Station(506e6, 7.61e6, 20)], fails=lambda count, hz: 1 < count < 13)
+    assert share(watch(radio, 20), BUSY, slice(1, -1)) == 1
+
+
+def test_an_rtl_power_file_leaves_out_what_lies_outside_the_filter(tmp_path):
+    with closing(specsense.outputs.RtlPower(tmp_path / "power.csv")) as output:
+        output.open(SimpleNamespace(notify=print))
+        for record in watch(modelled_radio(2.4e6, usable_share=0.75), 3, spectrum_bins=64):
+            output.write(record_of(record))
+    fields = (tmp_path / "power.csv").read_text().split(",")
+    assert [float(each) for each in fields[2:5]] == [99.1e6, 100.9e6, 37500]
+
+
 def test_many_distant_channels_take_a_bounded_look():
     assert len(centers_beside(HopPlan([100e6], 1.92e6))) == 10
     assert len(centers_beside(HopPlan(list(np.arange(100e6, 900e6, 20e6)), 1.92e6))) == 80
+
+
+def test_a_radio_source_tells_its_filter_by_a_tag(monkeypatch):
+    """So a sensor that is only connected to it calls nothing free outside, at one tuning or in a sweep."""
+    narrow = replace(profile_of("specsense_sim"), usable_share=0.5, tune_can_throw=True)
+    monkeypatch.setitem(profiles(), "specsense_sim", narrow)
+    radio, sensor = specsense.radio_source(FAST_SIM, 2.4e6, 200e6), specsense.sensor(2.4e6, 200e6, pfa=1e-6)
+    for record in run_until(chain(radio, sensor), sensor, lambda records: len(records) == 3):
+        assert record["state"].tolist() == [UNKNOWN] * 4 + [FREE] * 8 + [UNKNOWN] * 4
+    radio, sensor = specsense.radio_source(FAST_SIM, 2.4e6), specsense.sweep_sensor(2.4e6, 200e6, 203.2e6, 32)
+    top = chain(radio, sensor)
+    top.msg_connect(sensor, "command", radio, "command")
+    record = run_until(top, sensor, lambda records: len(records) == 2)[-1]
+    assert (record["state"] == UNKNOWN).tolist() == 2 * ([True] * 2 + [False] * 12 + [True] * 2)

@@ -223,3 +223,10 @@ def test_each_writer_has_its_first_bin_where_its_fft_puts_it(tmp_path):
     assert first_center_hz(f"{head}, {levels}.123456") == 100e6  # soapy_power
     cropped = head.replace("100000000, 100800000", "100100000, 100700000")
     assert first_center_hz(f"{cropped}, {levels}, -8") == 100e6  # It has more levels than its edges say
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_a_log_that_was_sorted_by_frequency_is_refused(tmp_path, descending):
+    rows = sorted(SMALL.text().splitlines(True), key=lambda row: float(row.split(",")[2]), reverse=descending)
+    with pytest.raises(ValueError, match="sorted by frequency"):
+        Read(tmp_path, "".join(rows))

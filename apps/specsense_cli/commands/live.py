@@ -67,7 +67,7 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
         ranges = " and ".join(f"from {format_hz(low)} to {format_hz(high)}" for low, high in sensor.ranges_hz)
         tuning = f"{ranges} in {counted(len(sensor.hops.centers_hz), 'hop')}"
     yield f"{radio.device}: {format_hz(radio.rate_hz)} {tuning}, at a gain of {radio.gain_text}."
-    if not args.sweep and (share := sensor.plan.usable_share) < 1:
+    if not args.sweep and (share := sensor.usable_share) < 1:
         usable = format_hz(share * radio.rate_hz, 3)
         yield f"The radio's filter passes the middle {usable}, and what lies outside is unknown."
     baseline_db = sensor.baseline.gain_db if not args.sweep and sensor.baseline else None
@@ -77,7 +77,7 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
     if args.plan and not args.sweep:
         channels = sensor.plan.channels
         low_hz, high_hz = channels[0].low_hz, max(each.high_hz for each in channels)
-        if high_hz - low_hz > sensor.plan.usable_share * radio.rate_hz:
+        if high_hz - low_hz > sensor.usable_share * radio.rate_hz:
             whole = f"{low_hz / 1e6:.10g}M:{high_hz / 1e6:.10g}M"
             yield f"The plan is wider than the radio's span: --sweep {whole} covers all of it."
 

@@ -25,8 +25,6 @@ struct SPECSENSE_API band_plan {
     double raster_anchor_hz = 0; //!< The centre of one channel
     std::vector<channel> channels;
     std::vector<std::pair<double, double>> ignored_hz;
-    double usable_share =
-        1; //!< Of the span. Nothing is judged outside the radio's filter
 
     //! Every listed channel, or those equal or raster bands that lie within the span.
     std::vector<channel> bands_at(double center_hz, double rate_hz) const;

@@ -52,11 +52,8 @@ public:
     int fft_size() const;
     int plane_count() const;
 
-    /*!
-     * The share of the span that the receiver's filter passes, and looks at a tuning and
-     * beside it, which show whether a signal fills its span.
-     */
-    void set_surroundings(double usable_share, const std::vector<look>& looks);
+    //! Looks at a tuning and beside it show whether a signal fills its span.
+    void add_looks(const std::vector<look>& looks);
 
     /*!
      * Learns from one frame, whose slices may be null, and adds what it knows of the

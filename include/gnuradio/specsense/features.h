@@ -30,8 +30,7 @@ public:
                      std::optional<receiver_baseline> baseline = std::nullopt);
 
     //! As feature_extractor's. Call it before the flowgraph starts.
-    virtual void set_surroundings(double usable_share,
-                                  const std::vector<look>& looks) = 0;
+    virtual void add_looks(const std::vector<look>& looks) = 0;
 };
 
 } // namespace gr::specsense

@@ -51,6 +51,7 @@ struct alignas(128) frame_header {
     bool plateau = false; //!< What looks like the floor may be a wide, centred signal
     bool filled = false; //!< Other tunings have shown that a wide signal lies in this one
     frame_doubt doubt = frame_doubt::none;
+    float usable_share = 1; //!< Of the span, which the radio's filter passes
 };
 
 static_assert(sizeof(frame_header) == 128, "flowgraphs name this size");

@@ -20,6 +20,7 @@ namespace gr::specsense
  * - rx_gain: the gain changed.
  * - specsense_settling: true holds frames unknown until a false, which also vouches for
  *   a retune on the same sample.
+ * - specsense_usable_hz: the width around the centre that the radio's filter passes.
  * - specsense_hop: a dict with `hop`, `sweep` and `width_hz`, from a sweep.
  */
 class SPECSENSE_API psd : virtual public gr::block
@@ -58,6 +59,8 @@ public:
     virtual void set_samp_rate(double samp_rate) = 0;
     //! Each gain has a noise floor of its own.
     virtual void set_gain(double gain_db) = 0;
+    //! The middle share of the span that may be judged. A tag can narrow it further.
+    virtual void set_usable_share(double usable_share) = 0;
     //! Samples in a whole frame, at the rate given to make().
     virtual uint64_t frame_samples() const = 0;
     //! Counted through restarts. Ask only while the block is not at work.

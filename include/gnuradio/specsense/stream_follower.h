@@ -5,6 +5,7 @@
 #include <gnuradio/specsense/stream_clock.h>
 #include <gnuradio/tags.h>
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -40,6 +41,8 @@ public:
 
     //! For setters and commands, from any thread. It takes effect at the next arrival.
     void request(const tuning_change& change);
+    //! From any thread too.
+    void set_usable_share(float usable_share) { d_usable_share = usable_share; }
 
     /*!
      * \param position the first sample that the block has not consumed
@@ -77,6 +80,8 @@ private:
     gr::logger d_logger{"specsense"};
     stream_clock d_clock;
     frame_header d_tuning;
+    std::atomic<float> d_usable_share{1};
+    double d_usable_hz = INFINITY; //!< As the radio has tagged it
     std::mutex d_request_mutex;
     tuning_change d_requested;
     std::vector<tag_t> d_tags;

@@ -120,6 +120,7 @@ class Frame(Record, kw_only=True):
     power_db: Decibels
     snr_db: Decibels
     gain_db: float | None
+    usable_hz: float | None = None  # The width that the radio's filter passes, if that is less than the rate
     floor_source: str = "estimated"
     clipped_fraction: float = 0.0
     gaps: int = 0

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..analysis.meter import Periods
 from ..analysis.surveys import BySensor
@@ -29,6 +30,17 @@ def _measured_runs(low_hz: float, high_hz: float, levels_db: np.ndarray) -> Iter
     changes = np.flatnonzero(np.diff(np.isfinite(levels_db), prepend=False, append=False))
     for first, end in changes.reshape(-1, 2).tolist():
         yield low_hz + first * step_hz, low_hz + end * step_hz, levels_db[first:end]
+
+
+def _cropped(frame: Frame) -> Frame:
+    """Outside the radio's filter lie aliases, which the file could not tell from stations."""
+    if frame.usable_hz is None or frame.spectrum_db is None:
+        return frame
+    count = len(frame.spectrum_db)
+    is_inside = np.abs((np.arange(count) + 0.5) / count - 0.5) < frame.usable_hz / frame.rate_hz / 2
+    spectra = {"spectrum_db": frame.spectrum_db, "spectrum_dbm": frame.spectrum_dbm}
+    cropped = {key: np.where(is_inside, db, np.nan) for key, db in spectra.items() if db is not None}
+    return replace(frame, **cropped)
 
 
 def _spans(tally: Tally, in_dbm: bool) -> Iterator[Span]:
@@ -90,7 +102,7 @@ class RtlPower(FileOutput):
         if self._in_dbm and record.power_dbm is None:
             self._left_out += 1
         else:
-            self._periods[record.sensor or ""](record)
+            self._periods[record.sensor or ""](_cropped(record) if isinstance(record, Frame) else record)
 
     def _write_lines(self, tally: Tally) -> None:
         # A period's first frame may begin just before it.

@@ -1,7 +1,7 @@
 """The whole sensor, as one block."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gnuradio import gr
 
@@ -20,12 +20,15 @@ from .inference import detector
 from .model import load_model
 from .stages import features, make_decide, plan_for
 
+if TYPE_CHECKING:
+    from ..sources.radios.radio import radio_source
+
 
 class sensor(hier_block):
     """IQ in; one `occupancy` message a frame out. Frequencies are in Hz, times in seconds.
 
     The other keywords are the fields of `Settings`, and docs/blocks.md has each one. The `command` port
-    takes `freq`, `rate` and `gain`.
+    takes `freq`, `rate` and `gain`. Given a `radio_source` as `radio`, it takes a look around at once.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class sensor(hier_block):
         stall_limit: float = 30,
         other_centers: Iterable[float] = (),
         usable_share: float = 1.0,
+        radio: "radio_source | None" = None,
         looks: Iterable[Look] = (),
         **other_settings: Any,
     ) -> None:
@@ -53,7 +57,6 @@ class sensor(hier_block):
         settings = Settings(bands=bands, integration=integration, pfa=pfa, **other_settings)
         self.model = load_model(settings.model, settings.provider)
         self.plan = plan_for(self.model, settings)
-        self.plan.usable_share = usable_share
         if not self.plan.bands_at(center_freq, samp_rate):
             raise ValueError(
                 f"no whole channel of {format_hz(self.plan.raster_width_hz)} lies in the span of "
@@ -84,12 +87,22 @@ class sensor(hier_block):
             live=live,
             correct=True,
         )
+        if radio:
+            gain = radio.gain_db if gain is None else gain
+            usable_share = min(usable_share, radio.usable_share)
+        if radio and not self.baseline:  # Which tells the floor better than a look can
+            from .sweep.look import look_around
+
+            seen = look_around(radio)
+            usable_share, looks = min(usable_share, seen.usable_share), seen.looks
+        self.psd.set_usable_share(usable_share)
+        self.usable_share = usable_share
         if gain is not None:
             self.psd.set_gain(gain)
         self.frame_samples = self.psd.frame_samples()
         frame_s = self.frame_samples / samp_rate
         self.features = features(self.fft_size, self.model, settings.fixed_gain, self.baseline)
-        self.features.set_surroundings(usable_share, list(looks))
+        self.features.add_looks(list(looks))
         self.detector = detector(self.fft_size, self.model, live_frame_time=frame_s if live else 0)
         self.decide = make_decide(
             self.fft_size, self.model, self.plan, settings, live=live, stall_limit=stall_limit

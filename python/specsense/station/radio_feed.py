@@ -8,7 +8,6 @@ from ..core.files import readable
 from ..core.settings import Settings
 from ..core.sweep_settings import SweepSettings
 from ..sensing.sensor import sensor
-from ..sensing.sweep.look import Surroundings, look_around
 from ..sensing.sweep.sensor import sweep_sensor
 from ..sources.radios.radio import StallWatch, radio_source
 from .feeds import NO_STALL_LIMIT, Feed
@@ -33,9 +32,7 @@ class RadioFeed(Feed):
             sensing = sweep_sensor(radio.rate_hz, *first, other_ranges=others, radio=radio, **keywords)
             self._sweeps = True
         else:
-            # A baseline tells the floor better than a look can.
-            seen = Surroundings([], radio.usable_share) if settings.baseline else look_around(radio)
-            sensing = sensor(radio.rate_hz, radio.center_hz, gain=radio.gain_db, **vars(seen), **keywords)
+            sensing = sensor(radio.rate_hz, radio.center_hz, radio=radio, **keywords)
         sensing.describe(device=readable(radio.device))
         return sensing
 

@@ -24,7 +24,7 @@ MOST_A_SIDE, WANTED_IN_ALL = 5, 60  # Tunings, of which each takes about 50 ms
 # 31 FFTs give the floor to 0.2 dB.
 FFT_SIZE, FFT_COUNT = 1024, 31
 SILENCE_S, FIRST_SAMPLE_S, TICK_S = 1.0, 10.0, 0.005
-RETURN_TRIES = 3
+TUNING_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,11 @@ class _Collector(gr.sync_block):
         return self.is_done or time.monotonic() > self._deadline_s
 
 
-def _visit(radio: "radio_source", hops: HopPlan, retuning: Retuning) -> list[Look]:
-    """A radio that falls silent ends the look early. The run that follows reports it."""
+def _visit(radio: "radio_source", hops: HopPlan, retuning: Retuning) -> tuple[list[Look], list[float]]:
+    """The looks, and the centres that it failed to reach.
+
+    A radio that falls silent ends the look early. The run that follows reports it.
+    """
     spectra = psd(radio.rate_hz, hops.centers_hz[0], FFT_SIZE, averages=FFT_COUNT, settling=0, correct=True)
     controller = sweep_controller(hops, radio.rate_hz, spectra.frame_samples(), retuning)
     collector, top = _Collector(hops.width_hz, radio.gain_db), gr.top_block()
@@ -86,11 +89,11 @@ def _visit(radio: "radio_source", hops: HopPlan, retuning: Retuning) -> list[Loo
     if not run_flowgraph(top, controller, tick=collector.is_over, tick_s=TICK_S):
         raise RuntimeError("the radio has given no samples, and does not stop: check its cable and power")
     top.disconnect_all()
-    return collector.looks
+    return collector.looks, [hops.centers_hz[hop] for sweep, hop in controller.failed_visits if not sweep]
 
 
 def _return_to(radio: "radio_source", center_hz: float) -> None:
-    for tries_left in reversed(range(RETURN_TRIES)):
+    for tries_left in reversed(range(TUNING_TRIES)):
         try:
             radio.retune(center_hz)
             return
@@ -106,7 +109,13 @@ def look_beside(
 
     def look(hops: HopPlan) -> list[Look]:
         centers_hz = [hops.centers_hz[0], *filter(radio.can_tune, centers_beside(hops))]
-        return _visit(radio, HopPlan(centers_hz, hops.width_hz), retuning)
+        looks: list[Look] = []
+        for _ in range(TUNING_TRIES):
+            more, centers_hz = _visit(radio, HopPlan(centers_hz, hops.width_hz), retuning)
+            looks += more
+            if not centers_hz:
+                break
+        return looks
 
     looks = look(hops_for(usable_share))
     if measured_share := narrower_share(np.array([each.spectrum for each in looks]), usable_share):

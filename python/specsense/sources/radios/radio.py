@@ -25,8 +25,8 @@ class radio_source(hier_block):
 
     With no `device`, it opens the only radio there is. `gain` is in dB, or gives stages as in
     "LNA=16,VGA=20". `ppm` is the error of the radio's crystal. `for_sweep` chooses the rate that
-    sweeps fastest. If nothing is connected to `command`, `takes_commands=False` saves a
-    copy of every sample.
+    sweeps fastest. `takes_commands=False` saves a copy of every sample, for a sensor that is given this
+    block as its `radio`.
 
     `rate_hz`, `center_hz`, `gain_db` and `gain_text` hold what the radio was set to, which may differ
     from what was asked. `usable_share` is the part of the rate, around the centre, that lies inside

@@ -11,6 +11,7 @@ from .tuner import Tuner
 BUFFER_SAMPLES = 1 << 17  # A HackRF's transfer. With less, the calls into Python cost more than the copy
 
 _COMMAND, _OTHERS, _RX_FREQ = map(pmt.intern, ("command", "others", "rx_freq"))
+_USABLE = pmt.intern("specsense_usable_hz")
 
 
 class command_relay(gr.basic_block):
@@ -32,6 +33,7 @@ class command_relay(gr.basic_block):
 
     def start(self) -> bool:
         self._radio.restore_gain()
+        self._told_usable_hz = 0.0
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
@@ -39,6 +41,9 @@ class command_relay(gr.basic_block):
 
     def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         count = min(len(inputs[0]), len(outputs[0]))
+        if (usable_hz := self._radio.usable_share * self._radio.rate_hz) != self._told_usable_hz:
+            self.add_item_tag(0, self.nitems_written(0), _USABLE, pmt.from_double(usable_hz))
+            self._told_usable_hz = usable_hz
         for tag in self.get_tags_in_window(0, 0, count):
             value = tag.value
             if pmt.eq(tag.key, _RX_FREQ):

@@ -18,6 +18,7 @@ SAME_BIN_SHARE = 0.05
 MOST_OVERLAP_SHARE = 0.8
 # soapy_power stamps each hop, and spends a few seconds on it. A new hop after this long is another run's.
 LONGEST_HOP_S = 300.0
+SAME_SWEEP_S = 2.0  # Neighbouring hops whose stamps are this close are of one sweep
 
 
 class Cycle(NamedTuple):
@@ -72,6 +73,13 @@ class _FirstSweeps:
         return self._hops[0] if before == {self._hops[-1]} and len(steps) <= len(self._hops) + 1 else None
 
 
+def _follows_in_frequency(row: Row, following: Row) -> bool:
+    """As the next hop of the same sweep would. Taken alone, a hop that a station fills would be free."""
+    width_hz = row.hop.high_hz - row.hop.low_hz
+    is_beside = abs(abs(following.hop.low_hz - row.hop.low_hz) - width_hz) <= width_hz / 2
+    return is_beside and abs(following.stamp.earlier_s - row.stamp.earlier_s) <= SAME_SWEEP_S
+
+
 class Cycles:
     """Give it each row, and `finish` it. Whole sweeps gather in `done`."""
 
@@ -79,6 +87,7 @@ class Cycles:
         self.done: list[Cycle] = []
         self._ppm = ppm
         self._first: _FirstSweeps | None = _FirstSweeps()
+        self._opening: Row | None = None  # The first row of the last run
         self._hops: set[Hop] = set()
         self._sweep: dict[Hop, Row] = {}
 
@@ -101,6 +110,9 @@ class Cycles:
     def _settle(self) -> None:
         first, self._first = self._first, None
         assert first
+        if len(self._hops) == 1 and self._opening and _follows_in_frequency(self._opening, first.rows[0]):
+            raise ValueError("the log's rows are sorted by frequency: sort them by date and time")
+        self._opening = first.rows[0]
         self._layout, self._opener = layout_of(first.rows, self._ppm), first.opener()
         self._hops = set(self._layout.hops)
         for row in first.rows:
