@@ -91,6 +91,14 @@ class Emitter:
             self._longest_s, self.channels = duration_s, signal.channels
 
 
+def mismatch(center_hz: float, width_hz: float, other_center_hz: float, other_width_hz: float) -> float:
+    """At most 1 if the two may be one emitter's, and the less the closer their centres are."""
+    wide_hz = max(width_hz, other_width_hz, LEAST_WIDTH_HZ)
+    if wide_hz > MAX_WIDTH_RATIO * max(min(width_hz, other_width_hz), LEAST_WIDTH_HZ):
+        return math.inf
+    return abs(center_hz - other_center_hz) / wide_hz / MAX_OFFSET_SHARE
+
+
 def _width_hz(signal: Signal) -> float:
     return max(signal.bandwidth_hz, LEAST_WIDTH_HZ)
 
@@ -138,16 +146,15 @@ class Emitters:
         return iter(sorted(emitters, key=lambda each: (each.center_hz, each.bandwidth_hz)))
 
     def _nearest(self, center_hz: float, width_hz: float) -> tuple[_Cell, Emitter] | None:
-        nearest, least_offset = None, MAX_OFFSET_SHARE
+        nearest, least_offset = None, 1.0
         own_class, reach_hz = _width_class(width_hz), MAX_OFFSET_SHARE * MAX_WIDTH_RATIO * width_hz
         for width_class in (own_class - 1, own_class, own_class + 1):
             _, first = _cell_of(width_class, center_hz - reach_hz)
             _, last = _cell_of(width_class, center_hz + reach_hz)
             for index in range(first, last + 1):
                 for emitter in self._cells.get((width_class, index), ()):
-                    narrow_hz, wide_hz = sorted((width_hz, emitter.bandwidth_hz))
-                    offset = abs(emitter.center_hz - center_hz) / wide_hz
-                    if offset <= least_offset and wide_hz <= MAX_WIDTH_RATIO * narrow_hz:
+                    offset = mismatch(center_hz, width_hz, emitter.center_hz, emitter.bandwidth_hz)
+                    if offset <= least_offset:
                         nearest, least_offset = ((width_class, index), emitter), offset
         return nearest
 

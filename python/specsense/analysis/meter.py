@@ -125,8 +125,15 @@ class Periods:
     changes within it, so that each has its levels.
     """
 
-    def __init__(self, period_s: float, take: Callable[[Tally], object], exact: bool = True) -> None:
+    def __init__(
+        self,
+        period_s: float,
+        take: Callable[[Tally], object],
+        exact: bool = True,
+        on_batch: Callable[[Tally], object] = lambda batch: None,
+    ) -> None:
         check_period(period_s)
+        self._on_batch = on_batch
         self._period_s, self._take, self._exact = period_s, take, exact
         self._meter = Meter(self._add)
         self._tally = Tally()
@@ -157,3 +164,4 @@ class Periods:
 
     def _add(self, tally: Tally) -> None:
         self._tally.add(tally)
+        self._on_batch(tally)

@@ -23,10 +23,15 @@ class PeriodsWithSignals:
     """
 
     def __init__(
-        self, period_s: float, take: Callable[[Tally, list[Signal]], object], min_duration_s: float = 0
+        self,
+        period_s: float,
+        take: Callable[[Tally, list[Signal]], object],
+        min_duration_s: float = 0,
+        on_batch: Callable[[Tally], object] = lambda batch: None,
     ) -> None:
         self._take, self._min_duration_s = take, min_duration_s
-        self._periods, self._ledger = Periods(period_s, self._end_period), SignalLedger(self._add)
+        self._periods = Periods(period_s, self._end_period, on_batch=on_batch)
+        self._ledger = SignalLedger(self._add)
         self._ended: list[Signal] = []
         self._size = 0.0
         self._told_open: dict[int, Signal] = {}
@@ -36,6 +41,10 @@ class PeriodsWithSignals:
             self._periods.close()
         self._periods(record)  # First, since the period before must not get this record's news
         self._ledger(record)
+
+    def flush(self) -> None:
+        """Tells the period so far. Its rest is told as another."""
+        self._periods.close()
 
     def close(self) -> None:
         self._ledger.close()

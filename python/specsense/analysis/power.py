@@ -45,6 +45,9 @@ class PowerSums:
             self.power_s + other.power_s, self.observed_s + other.observed_s, np.fmax(self.peak, other.peak)
         )
 
+    def __mul__(self, share: float) -> "PowerSums":
+        return PowerSums(self.power_s * share, self.observed_s * share, self.peak)
+
     def moved(self, kept: np.ndarray, columns: np.ndarray, size: int) -> "PowerSums":
         """Those that are `kept`, at `columns` among `size` empty ones."""
         values = np.zeros((3, size))

@@ -1,6 +1,8 @@
 """Sums for each channel over some time. They add up across batches, periods and sensors."""
 
 import math
+from collections.abc import Iterable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +83,35 @@ class Tally:
     def __getitem__(self, name: str) -> np.ndarray:
         return self.sums[SUMS.index(name)] if name in SUMS else self.peaks[PEAKS.index(name)]
 
+    @classmethod
+    def sum_of(cls, tallies: Iterable["Tally"]) -> "Tally":
+        total = cls()
+        for tally in tallies:
+            total.add(tally)
+        return total
+
+    def moved_to(self, index: BandIndex) -> "Tally":
+        """With a column for each band of that index, which must have its own."""
+        moved = Tally()
+        moved.index, moved.bands = index, index.bands
+        moved.add(self)
+        return moved
+
+    def part(self, start_s: float, end_s: float) -> "Tally":
+        """Its share of that time, as if all that it holds had been spread evenly."""
+        if start_s <= self.start_s and self.end_s <= end_s:
+            return self
+        part, length_s = copy(self), self.end_s - self.start_s
+        part.start_s, part.end_s = max(start_s, self.start_s), min(end_s, self.end_s)
+        begin, end = (part.start_s - self.start_s) / length_s, (part.end_s - self.start_s) / length_s
+        part.sums, part.detail = self.sums * (end - begin), None
+        part.calibrated = {key: sums * (end - begin) for key, sums in self.calibrated.items()}
+        part.spectra = {key: sums * (end - begin) for key, sums in self.spectra.items()}
+        # Whole numbers, which add up to the same over all parts.
+        part.frames = round(end * self.frames) - round(begin * self.frames)
+        part.clipped_frames = round(end * self.clipped_frames) - round(begin * self.clipped_frames)
+        return part
+
     def add(self, other: "Tally") -> None:
         """For a tally that was made without bands."""
         kept, columns = self.index.place(other.bands)
@@ -102,6 +133,10 @@ class Tally:
                 self.spectra[key] = self.spectra[key] + spectrum
             elif sum(each.bins for each in self.spectra) < MAX_SPECTRUM_BINS:
                 self.spectra[key] = spectrum
+        self.add_extent(other)
+
+    def add_extent(self, other: "Tally") -> None:
+        """Its times and its frames, but nothing of its bands."""
         if other.dated and not self.dated:
             self.start_s, self.end_s, self.dated = other.start_s, other.end_s, True
         elif other.dated == self.dated:
