@@ -1,4 +1,4 @@
-"""Print what pip must install for one group in pyproject.toml: base, train or dev."""
+"""Print what pip must install for one group in pyproject.toml: base, train, station or dev."""
 
 import re
 import shutil
