@@ -5,6 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 from ...core.records import Frame
 from ..base import Context, Option, Output
 
+# For a hub's page: about 2 kB of each summary.
+SPECTRUM_BINS = 256
+
 
 @dataclass(eq=False)
 class Mqtt(Output):
@@ -15,6 +18,10 @@ class Mqtt(Output):
     url: str
     _: KW_ONLY
     period: float | None = None
+
+    @property
+    def needed_spectrum_bins(self) -> int:
+        return SPECTRUM_BINS
 
     @property
     def may_hang(self) -> bool:

@@ -1,23 +1,42 @@
-"""Publishes state changes, signals and summaries to an MQTT broker. docs/live.md has the topics."""
+"""Publishes a sensor's records to an MQTT broker, as state changes, signals and summaries."""
 
 import socket
-import uuid
-from typing import Any
 
 import numpy as np
-import orjson
+from msgspec.structs import replace
 
-from ... import STATE_NAMES
-from ...analysis.duty import RunningDuty
-from ...analysis.power import PowerSums
+from ... import BUSY, UNKNOWN
+from ...analysis.activity import Activity, is_clear
+from ...analysis.meter import Meter
+from ...analysis.readings import Reading
 from ...analysis.signals import SignalLedger
-from ...core.records import CALIBRATED_KEYS, Frame, Signal
+from ...analysis.tally import Tally
+from ...core.records import CALIBRATED_KEYS, Frame, Signal, level_setting
+from ...core.settings import DEFAULT_PFA
 from ...runtime.sinks import typed_sink
-from ..jsonl.lines import iso_time, signal_keys
 from .broker import DEFAULT_BACKLOG, RECONNECT_S, Broker
+from .summary import Gathering
+from .topics import Outbox, Run, Topics
 
-MESSAGE_VERSION = 1
 DEFAULT_PERIOD_S = 10.0
+# A jump in time of more than this ends a summary, as when the host's clock is set. An overflow is shorter.
+LONGEST_JUMP_S = 2.0
+LONGEST_PAUSE_S = 60.0  # So does this long with no record
+
+
+def _goes_on(last: Frame, record: Frame) -> bool:
+    """Whether one summary can tell of both, if their bands are the same."""
+    jump_s = (record.start_s - last.start_s) - (record.elapsed_s - last.elapsed_s)
+    return (
+        abs(jump_s) <= LONGEST_JUMP_S
+        and -LONGEST_JUMP_S <= record.elapsed_s - last.elapsed_end_s <= LONGEST_PAUSE_S
+        and level_setting(record) == level_setting(last)
+    )
+
+
+def _levels_db(record: Frame) -> dict[str, np.ndarray]:
+    keys = ("snr_db", *CALIBRATED_KEYS)
+    return {key: level_db for key in keys if (level_db := getattr(record, key)) is not None}
 
 
 class MqttPublisher:
@@ -35,30 +54,33 @@ class MqttPublisher:
             raise ValueError(f"the period of summaries is {period}: give a positive number of seconds")
         self.sensor_name = sensor_name or socket.gethostname()
         self.broker = Broker(url, self.sensor_name, backlog)
-        self.lost = 0
-        self._period_s, self._waits = period, wait
-        self._run, self._sequence = uuid.uuid4().hex[:8], 0
-        self._duty = RunningDuty()
-        self._levels: dict[str, PowerSums] = {}
+        self._outbox = Outbox(self.broker, self.sensor_name, wait)
+        self._topics = Topics(self._outbox, Run())
+        self._period_s, self._pfa = period, DEFAULT_PFA
+        self._meter, self._gathering = Meter(self._gather), Gathering()
         self._first: Frame | None = None
         self._last: Frame | None = None
-        self._told = np.zeros(0, np.int8)  # Each band's state as subscribers know it
-        self._previous = self._told
         self._news: list[Signal] = []
-        self._ledger, self._signal_sequence = SignalLedger(self._news.append), 0
+        self._ledger = SignalLedger(self._news.append)
+
+    @property
+    def lost(self) -> int:
+        return self._outbox.lost
 
     def __call__(self, record: Frame) -> None:
-        if self._last is None or not record.has_bands_of(self._last):
+        last = self._last
+        if last is None or not record.has_bands_of(last) or record.name != last.name:
             self._send_summary()
-            self._told = self._previous = np.full(len(record.state), -1, np.int8)
-        self._send_changes(record)
+            self._topics.tune(record.bands)
+        elif not _goes_on(last, record):
+            self._send_summary()
+        if record.run:
+            self._pfa = record.run.get("pfa", self._pfa)
+        self._topics.changes((record.time, record.elapsed_s), record.state, lambda: _levels_db(record))
         self._news += (each for each in record.signals or () if each.phase in ("begin", "merged"))
         self._ledger(record)
         self._send_signals(record)
-        self._duty.add(record)
-        for key, level_db in _calibrated(record).items():
-            sums = PowerSums.of_frames(level_db[None], np.array([record.length_s]))
-            self._levels[key] = self._levels[key] + sums if key in self._levels else sums
+        self._meter(record)
         self._first, self._last = self._first or record, record
         if record.elapsed_end_s - self._first.elapsed_s >= self._period_s - 1e-9:
             self._send_summary()
@@ -68,82 +90,40 @@ class MqttPublisher:
         if self._last:
             self._send_signals(self._last)
         self._send_summary()
-        self.lost += self.broker.close()
+        self._outbox.close()
 
-    def _send_changes(self, record: Frame) -> None:
-        state = record.state.astype(np.int8)
-        is_news = not np.array_equal(state, self._previous)
-        self._previous = state
-        # Against what was sent, so that after a full backlog the next message puts subscribers right.
-        changed = np.flatnonzero(state != self._told).tolist()
-        if not changed:
-            return
-        levels = {"snr_db": record.snr_db} | _calibrated(record)
-        changes = [_band(record, index) | _levels_at(levels, index) for index in changed]
-        if self._send("changes", record, {"sequence": self._sequence, "changes": changes}):
-            self._told, self._sequence = state, self._sequence + 1
-        else:
-            self.lost += is_news
+    def _gather(self, batch: Tally) -> None:
+        self._gathering.add(batch, Activity.of_tally(batch))
 
     def _send_signals(self, record: Frame) -> None:
-        """One message for all of a record's, so that a busy band does not use up the backlog."""
-        if not self._news:
-            return
-        body = {"sequence": self._signal_sequence, "signals": list(map(signal_keys, self._news))}
-        self.lost += not self._send("signals", record, body)
-        self._signal_sequence += 1
-        self._news.clear()
+        if self._news:
+            self._topics.signals((record.time, record.elapsed_s), self._news)
+            self._news.clear()
 
     def _send_summary(self) -> None:
-        if not (self._first and self._last):
+        first, last = self._first, self._last
+        if not (first and last):
             return
-        duty_cycles, observed_s = self._duty.duty_cycle.round(4), self._duty.observed_s.round(4)
-        means_db = {key: sums.mean_db for key, sums in self._levels.items()}
-        summary = {
-            "period_s": round(self._last.elapsed_end_s - self._first.elapsed_s, 6),
-            "frame_s": self._last.length_s,
-            "dropped_frames": self._last.dropped_frames,
-            "gaps": self._last.gaps,
-            "bands": [
-                _band(self._last, index)
-                | {"duty_cycle": duty_cycle, "observed_s": observed_s[index]}
-                | _levels_at(means_db, index)
-                for index, duty_cycle in enumerate(duty_cycles)
-            ],
-        }
-        self.lost += not self._send("summary", self._first, summary)
-        self._first, self._duty, self._levels = None, RunningDuty(), {}
-
-    def _send(self, topic: str, record: Frame, body: dict[str, Any]) -> bool:
-        head = {
-            "version": MESSAGE_VERSION,
-            "sensor": self.sensor_name,
-            "run": self._run,
-            "time": iso_time(record.time),
-            "elapsed_s": record.elapsed_s,
-            "lost": self.lost,
-        }
-        payload = orjson.dumps(head | body, option=orjson.OPT_SERIALIZE_NUMPY)
-        return self.broker.send(topic, payload, retain=topic == "summary", wait=self._waits)
-
-
-def _calibrated(record: Frame) -> dict[str, np.ndarray]:
-    if record.power_dbm is None:
-        return {}
-    return {key: level_db for key in CALIBRATED_KEYS if (level_db := getattr(record, key)) is not None}
-
-
-def _levels_at(levels_db: dict[str, np.ndarray], index: int) -> dict[str, float]:
-    return {key: round(float(each[index]), 1) for key, each in levels_db.items()}
-
-
-def _band(record: Frame, index: int) -> dict[str, Any]:
-    named = {"name": record.name[index]} if record.name else {}
-    return named | {
-        "low_hz": record.low_hz[index],
-        "high_hz": record.high_hz[index],
-        "state": STATE_NAMES[record.state[index]],
-    }
+        self._meter.flush()
+        tally = self._gathering.tally
+        kept, columns = tally.index.place(self._topics.bands)
+        state, clear = np.full(len(tally.bands), UNKNOWN), np.zeros(len(tally.bands), bool)
+        state[columns], clear[columns] = last.state[kept], is_clear(last.probability, last.snr_db)[kept]
+        reading = Reading(
+            sensor=self.sensor_name,
+            run=self._topics.run.name,
+            tally=tally,
+            activity=self._gathering.activity(),
+            state=state,
+            is_clear=clear & (state == BUSY),
+            pfa=self._pfa,
+            signals=[replace(each, phase="update") for each in self._ledger.on_air()],
+            dropped_frames=last.dropped_frames,
+            gaps=last.gaps,
+        )
+        period_s = last.elapsed_end_s - first.elapsed_s
+        self._topics.summary((first.time, first.elapsed_s), reading, period_s, last.length_s)
+        self._first, self._gathering = None, Gathering()
 
 
 class mqtt_sink(typed_sink):
