@@ -146,6 +146,6 @@ def test_a_log_without_airtime_gives_what_the_release_that_wrote_it_gave(log, fo
     ]
     if name := outputs.get("--events"):
         for now, then in zip(read_csv(name), read_csv(STORED / name), strict=True):
-            assert list(now.items())[: len(then)] == list((then | {"version": "3"}).items())
+            assert list(now.items())[: len(then)] == list((then | {"version": "4"}).items())
             assert now["power_db"] == now["snr_db"] == ""
     assert capfd.readouterr().out.startswith((STORED / f"{kind}.txt").read_text())

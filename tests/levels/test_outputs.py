@@ -207,4 +207,4 @@ def test_older_tables_keep_their_rows_when_they_are_added_to():
         f"{heading},center_hz,bandwidth_hz,power_db,snr_db\n0,1,1,2,4,,9,1,0,1,,2,3,2,-7,8\n"
     )
     write(Events("e.csv", append=True), run_at(10, 0))
-    assert Path("e.csv").read_text().splitlines()[1] == "0,1,1,2,4,,9,1,0,1,,2,3,2,-7,8,,,"
+    assert Path("e.csv").read_text().splitlines()[1] == "0,1,1,2,4,,9,1,0,1,,2,3,2,-7,8,,,,"

@@ -53,9 +53,9 @@ def test_a_row_has_the_measurements_after_the_columns_of_version_1():
     write(Events("e.csv"), measured(1, {0: [signal]}, start_s=MIDNIGHT, sensor="@roof"))
     assert Path("e.csv").read_text().splitlines() == [
         (STORED / "frames.events.csv").read_text().splitlines()[0]
-        + ",center_hz,bandwidth_hz,power_db,snr_db,gain_db,power_dbm,field_dbuv_m",
+        + ",center_hz,bandwidth_hz,power_db,snr_db,gain_db,power_dbm,field_dbuv_m,heard_by",
         "2025-03-01T00:00:00.250000Z,2025-03-01T00:00:00.750000Z,0.5,100000000,100025000,"
-        '"\'=a; b,""c""",23,0.0003333,250000,500000,\'@roof,3,100012500,25000,-40,,,,',
+        '"\'=a; b,""c""",23,0.0003333,250000,500000,\'@roof,4,100012500,25000,-40,,,,,',
     ]
 
 
@@ -85,9 +85,32 @@ def test_a_table_of_version_1_keeps_its_rows_when_it_is_appended_to(edit):
     for _ in range(2):
         write(Events("e.csv", append=True), traffic())
     empty = dict.fromkeys(
-        ("center_hz", "bandwidth_hz", "power_db", "snr_db", "gain_db", "power_dbm", "field_dbuv_m"), ""
+        (
+            "center_hz",
+            "bandwidth_hz",
+            "power_db",
+            "snr_db",
+            "gain_db",
+            "power_dbm",
+            "field_dbuv_m",
+            "heard_by",
+        ),
+        "",
     )
     assert read_csv("e.csv") == [row | empty for row in read_csv("old.csv")] + 2 * read_csv("new.csv")
+
+
+def test_a_table_of_version_3_gains_the_column_of_hearers():
+    heading = (STORED / "frames.events.csv").read_text().splitlines()[0]
+    heading += ",center_hz,bandwidth_hz,power_db,snr_db,gain_db,power_dbm,field_dbuv_m"
+    Path("e.csv").write_text(f"{heading}\n0,1,1,2,4,,9,1,0,1,roof,3,3,2,-7,8,20,-60,47\n")
+    for name in "ab":
+        write(Log(f"{name}.jsonl"), measured(1, {0: [news(0, "end", 0.25, 0.5)]}))
+    assert command("report", "a.jsonl", "b.jsonl", "--events", "e.csv", "--append") == 0
+    assert [(row["version"], row["field_dbuv_m"], row["heard_by"]) for row in read_csv("e.csv")] == [
+        ("3", "47", ""),
+        ("4", "", "a: -40.0 dBFS, SNR 20.0 dB; b: -40.0 dBFS, SNR 20.0 dB"),
+    ]
 
 
 def test_a_row_that_a_full_disk_cut_short_is_dropped_before_more_are_added():
@@ -159,8 +182,8 @@ def test_summaries_that_are_added_to_an_old_log_give_their_events(capfd):
 
 
 def test_sensors_without_a_name_get_their_logs_only_if_there_are_several():
-    for name in ("a.jsonl", "b.jsonl"):
-        write(Log(name), records(grid(".##."), 1))
+    for name, marks in (("a.jsonl", "#..."), ("b.jsonl", "...#")):
+        write(Log(name), records(grid(marks), 1))
     assert command("report", "a.jsonl", "b.jsonl", "--events", "e.csv") == 0
     assert [row["sensor"] for row in read_csv("e.csv")] == ["a", "b"]
 

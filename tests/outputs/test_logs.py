@@ -99,7 +99,7 @@ def test_sensors_are_told_apart_and_merged():
         ("roof", "1", "4"),
         ("yard", "0.25", "4"),
         ("mast", "0", "4"),
-        ("", "0.4166667", "12"),
+        ("", "0.4444444", "9"),
     ]
     assert [(row["sensor"], row["watched_s"]) for row in statistics("later.jsonl", "roof.jsonl")] == [
         ("roof", "8")

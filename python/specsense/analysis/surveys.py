@@ -1,20 +1,32 @@
 """All that one sensor, or several, saw of each channel."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..core.records import Frame, Keys, Summary
+from .fusion import Cells
+from .gains import SEVERAL
+from .merging import Merger
 from .meter import Meter
 from .tally import Tally
-from .timeline import BusyHour, Timeline
+from .timeline import HOUR_S, MAX_CELLS, BusyHour, Timeline
 
-MAX_SENSORS = 64
+# Each may have a log open, and some systems allow a program only 256 open files.
+MAX_SENSORS = 200
+# A timeline takes up to 16 MB. Those of further sensors get an eighth of that.
+MAX_FINE_TIMELINES = 8
 MAX_RUNS = 20
 
 State = TypeVar("State")
+
+
+def check_sensor_count(count: int) -> None:
+    if count > MAX_SENSORS:
+        raise ValueError(f"the records are from too many sensors: the limit is {MAX_SENSORS}")
 
 
 class BySensor(dict[str, State], Generic[State]):
@@ -25,8 +37,7 @@ class BySensor(dict[str, State], Generic[State]):
         self._make = make
 
     def __missing__(self, name: str) -> State:
-        if len(self) == MAX_SENSORS:
-            raise ValueError(f"the records are from too many sensors: the limit is {MAX_SENSORS}")
+        check_sensor_count(len(self) + 1)
         self[name] = self._make(name)
         return self[name]
 
@@ -34,46 +45,91 @@ class BySensor(dict[str, State], Generic[State]):
 class Survey:
     """A tally and a timeline of the same channels, in the same order."""
 
-    def __init__(self, name: str = "") -> None:
+    def __init__(self, name: str = "", timeline_cells: int = MAX_CELLS) -> None:
         self.name = name
-        self.tally, self.timeline = Tally(), Timeline()
+        self.tally, self.timeline = Tally(), Timeline(timeline_cells)
         self.runs: list[Keys] = []  # The different ways in which its records were made
 
-    def add(self, tally: Tally) -> None:
+    def add(self, tally: Tally, cells: Sequence[Cells] = ()) -> None:
         self.tally.add(tally)
         self.timeline.index.place(tally.bands)
-        self.timeline.add(tally)
+        self.timeline.add(tally, cells)
 
     def busy_hour(self) -> BusyHour:
         return self.timeline.busy_hour(left_out=np.isnan(self.tally.duty_cycle))
 
 
 class Surveys:
-    """Call it with each record. Each sensor's must come in order of time. Flush it before reading."""
+    """Call it with each record, in order of time. Flush it before reading.
 
-    def __init__(self) -> None:
-        self._by_sensor = BySensor(Survey)
-        self._meters = BySensor(lambda name: Meter(lambda tally: self._add(name, tally)))
-        self._merged: Survey | None = None
+    Several sensors are fused from when the second turns up, or with `merges` from the start.
+    """
+
+    def __init__(self, merges: bool = False) -> None:
+        self._by_sensor: dict[str, Survey] = {}
+        self._meters = BySensor(lambda name: Meter(self.of(name).add))
+        self._merged = Survey()
+        self._merger = self._new_merger() if merges else None
+        self._overlaps_unfused = False
 
     def __call__(self, record: Frame | Summary) -> None:
         name = record.sensor or ""
-        if name not in self._by_sensor and len(self._by_sensor) == 1:
-            self._merged = deepcopy(self.whole)
-            self._merged.name = ""
+        if not self._merger and len(self._by_sensor) == 1 and name not in self._by_sensor:
+            self._begin_merging(record)
+        self._meters[name](record)
         runs = self._by_sensor[name].runs
         if record.run and record.run not in runs and len(runs) < MAX_RUNS:
             runs.append(record.run)
-        self._meters[name](record)
+        if self._merger:
+            self._merger(record)
 
-    def _add(self, name: str, tally: Tally) -> None:
-        self._by_sensor[name].add(tally)
-        if self._merged:
-            self._merged.add(tally)
+    def _new_merger(self) -> Merger:
+        return Merger(lambda fused: self._merged.add(*fused))
+
+    def _begin_merging(self, record: Frame | Summary) -> None:
+        self.flush()
+        self._merged, self._merger = deepcopy(self.whole), self._new_merger()
+        self._merged.name, self._merged.tally.spectra = "", {}
+        self._overlaps_unfused = record.start_s + record.length_s / 2 < self._merged.tally.end_s
+
+    def of(self, name: str) -> Survey:
+        if name not in self._by_sensor:
+            is_fine = len(self._by_sensor) < MAX_FINE_TIMELINES
+            self._by_sensor[name] = Survey(name, MAX_CELLS if is_fine else MAX_CELLS // MAX_FINE_TIMELINES)
+        return self._by_sensor[name]
+
+    def add_period(self, name: str, tally: Tally, with_times: bool = True) -> None:
+        """From a store, in place of records. With no name, it is of all sensors as one."""
+        survey = self.of(name) if name else self._merged
+        if with_times:
+            survey.add(tally)
+        else:
+            survey.tally.add(tally)
+            survey.timeline.index.place(tally.bands)
+        survey.timeline.resolves_hours &= (tally.period_s or 0) <= HOUR_S
 
     def flush(self) -> None:
         for meter in self._meters.values():
             meter.flush()
+        if self._merger:
+            self._merger.close()
+        if len(self._by_sensor) > 1:
+            self._drop_incomparable_levels()
+
+    def _drop_incomparable_levels(self) -> None:
+        """Full scale is another level at each receiver, even if they never observed a band at once."""
+        observers = Counter(
+            tally.bands[band]
+            for tally in (survey.tally for survey in self.sensors)
+            for band in np.flatnonzero(tally["observed_s"]).tolist()
+        )
+        tally = self._merged.tally
+        tally.gains_db[np.array([observers[band] > 1 for band in tally.bands], bool)] = SEVERAL
+
+    @property
+    def is_out_of_order(self) -> bool:
+        """Whether some records came after their time had been counted, and so were added to it."""
+        return self._overlaps_unfused or bool(self._merger and self._merger.came_too_late)
 
     @property
     def sensors(self) -> list[Survey]:
@@ -81,5 +137,5 @@ class Surveys:
 
     @property
     def whole(self) -> Survey:
-        """Of all sensors together."""
-        return self._merged or self.sensors[0]
+        """Of all sensors as one."""
+        return self._merged if len(self._by_sensor) > 1 else self.sensors[0]

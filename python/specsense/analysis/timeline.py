@@ -1,17 +1,21 @@
 """Airtime and observed time for each channel, in bins of time that widen as a survey grows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import UNKNOWN
 from .duty import ratio
+from .fusion import Cells
 from .tally import BandIndex, Tally
 
 MINUTE_S, HOUR_S = 60, 3600
 MAX_BINS = 2048
 MAX_CELLS = 1 << 21
 FEWEST_BINS = 32
+CELLS_A_BIN = 4  # Finer cells of fused sensors are summed first, which blurs a bin's edge by an eighth of it
+CELLS_AT_ONCE = 256
 # Widths double, but for these steps, which keep them whole parts of an hour.
 _STEPS = {60: 5, 300: 3, 900: 4}
 
@@ -28,30 +32,64 @@ def mean_over_channels(duty: np.ndarray) -> np.ndarray:
 
 
 class Timeline:
-    def __init__(self) -> None:
-        self.index = BandIndex()
+    def __init__(self, most_cells: int = MAX_CELLS) -> None:
+        self.index, self._most_cells = BandIndex(), most_cells
         self.width_s = MINUTE_S / 2**24
         self.dated = False
         self.left_out_undated = False
+        self.resolves_hours = True  # Not if a store had only the sums of days
         self._bins: dict[int, np.ndarray] = {}  # Seconds observed and on the air, by column
 
-    def add(self, tally: Tally) -> None:
-        """Undated times have no place among dated ones, which win."""
+    def add(self, tally: Tally, cells: Sequence[Cells] = ()) -> None:
+        """Undated times have no place among dated ones, which win. A fused tally comes with its `cells`."""
         if tally.dated != self.dated:
             self.left_out_undated |= bool(self._bins)
             if self.dated:
                 return
             self.dated, self._bins = True, {}
         kept, columns = self.index.place(tally.bands)
+        if cells:
+            column_of = np.full(len(tally.bands), -1)
+            column_of[kept] = columns
+            for each in cells:
+                self._add_cells(each, column_of[each.columns])
+            return
         if frames := tally.detail:
             start_s, length_s, state = frames.start_s, frames.length_s, frames.state[:, kept]
             seconds = np.stack([state != UNKNOWN, frames.airtime[:, kept]]) * length_s[:, None]
         else:
             start_s, length_s = np.array([tally.start_s]), np.array([tally.end_s - tally.start_s])
             seconds = np.stack([tally["observed_s"], tally["air_s"]])[:, None, kept]
-        most_bins = np.clip(MAX_CELLS // len(self.index.bands), FEWEST_BINS, MAX_BINS)
-        while length_s.sum() > most_bins * self.width_s:
+        self._spread(start_s, length_s, seconds, columns)
+
+    def _add_cells(self, cells: Cells, columns: np.ndarray) -> None:
+        count = cells.air_s.shape[1]
+        self._make_room(count * cells.step_s)
+        firsts = np.arange(0, count, max(1, int(self.width_s / CELLS_A_BIN / cells.step_s)))
+        start_s, length_s = (
+            cells.start_s + firsts * cells.step_s,
+            np.diff(firsts, append=count) * cells.step_s,
+        )
+        kept = columns >= 0
+        seconds = np.stack(
+            [np.add.reduceat(each, firsts, 1)[kept].T for each in (cells.observed_s, cells.air_s)]
+        )
+        for first in range(0, len(firsts), CELLS_AT_ONCE):
+            rows = slice(first, first + CELLS_AT_ONCE)
+            self._spread(start_s[rows], length_s[rows], seconds[:, rows], columns[kept])
+
+    def _make_room(self, length_s: float) -> int:
+        """Widens the bins until that time fits in them. Gives how many there may be."""
+        most_bins = min(max(self._most_cells // len(self.index.bands), FEWEST_BINS), MAX_BINS)
+        while length_s > most_bins * self.width_s:
             self._widen()
+        return most_bins
+
+    def _spread(
+        self, start_s: np.ndarray, length_s: np.ndarray, seconds: np.ndarray, columns: np.ndarray
+    ) -> None:
+        """`seconds` are those observed and those on the air, each by stretch of time and then by column."""
+        most_bins = self._make_room(length_s.sum())
         first, last = (
             (start_s // self.width_s).astype(int),
             ((start_s + length_s) // self.width_s).astype(int),
@@ -103,7 +141,7 @@ class Timeline:
         """
         columns = len(self.index.bands) + 1
         span_s = (max(self._bins, default=0) - min(self._bins, default=0) + 1) * self.width_s
-        if not self._bins or not self.width_s <= HOUR_S <= span_s:
+        if not self._bins or not self.resolves_hours or not self.width_s <= HOUR_S <= span_s:
             return BusyHour(np.full(columns, np.nan), np.full(columns, np.nan))
         width_s = max(self.width_s, MINUTE_S)
         bins, per_hour = self._merged(round(width_s / self.width_s)), round(HOUR_S / width_s)

@@ -6,6 +6,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from ..analysis.surveys import Surveys
+from ..analysis.tally import Tally
+from ..analysis.transmissions import Transmission
 from ..core.files import is_stream, numbered_names
 from ..core.targets import Targets, holds_data
 from ..runtime.sinks import typed_sink
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 # As fine as a picture across a page can show.
 PICTURE_SPECTRUM_BINS = 1024
+MAX_SENSOR_PICTURES = 6  # As many lines can be told apart by their colours
 
 
 class Option(NamedTuple):
@@ -34,6 +38,28 @@ class SampleStream(NamedTuple):
     is_swept: bool
 
 
+class ListedAlert(NamedTuple):
+    time_s: float
+    sensor: str
+    kind: str
+    text: str
+    recording: str
+
+
+@dataclass
+class Replay:
+    """What the reader of logs or of a store works out, once for all outputs. It is whole when they close."""
+
+    surveys: Surveys
+    gives_events: bool = False  # They come through `write_event`, so the signals in records are to be left
+    joins_sensors: bool = False  # An event may have been heard by several
+    notes: list[str] = field(default_factory=list)
+    # The rest is a store's.
+    event_count: int | None = None  # A picture is given only the most prominent
+    places: dict[str, str] = field(default_factory=dict)  # By the sensor's name
+    alerts: list[ListedAlert] | None = None  # The latest first
+
+
 @dataclass
 class Context:
     """What an output is told of the run."""
@@ -44,6 +70,7 @@ class Context:
     sensor_name: str = ""
     notify: Callable[[str], object] = print
     stream: SampleStream | None = None
+    replay: Replay | None = None
 
 
 class Output:
@@ -77,6 +104,13 @@ class Output:
     def write(self, record: Any) -> None:
         """Takes a `Frame`, a `Sweep` or, if it says so, a `Summary`. Other outputs share that record."""
         raise NotImplementedError
+
+    def write_period(self, sensor: str, tally: Tally) -> None:
+        """Takes a store's period in place of records. One of all sensors as one has no sensor's name."""
+        raise ValueError(f"{self} cannot be written from a store")
+
+    def write_event(self, event: Transmission) -> None:
+        """After the last record or period, in no order, if the replay `gives_events`."""
 
     def refresh(self) -> None:
         """Called several times a second between records, whether or not any come."""

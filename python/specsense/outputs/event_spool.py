@@ -8,8 +8,12 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import msgspec
+
+from ..analysis.hearings import reach_s
 from ..analysis.signals import SignalLedger, rounded
 from ..analysis.surveys import BySensor
+from ..analysis.transmissions import Heard, Transmission, joined
 from ..core.files import scratch_folder
 from ..core.records import Frame, Signal, Summary
 
@@ -83,3 +87,36 @@ class EventSpool:
 
     def close(self) -> None:
         self._database.close()
+
+
+class JoinedEvents:
+    """Call it with several sensors' records, and close it. It gives each transmission once.
+
+    A sensor tells of a signal as it ends, perhaps a day after another did. So all wait beside `target`.
+    """
+
+    def __init__(self, target: Path) -> None:
+        self._source = EventSource(self._add, min_duration_s=0)
+        self._target, self._most_reach_s = target, 0.0
+        self._spools: dict[bool, EventSpool] = {}  # Of the dated and of the undated
+
+    def __call__(self, record: Frame | Summary) -> None:
+        self._source(record)
+
+    def _add(self, sensor_name: str, signal: Signal) -> None:
+        if (dated := signal.time is not None) not in self._spools:
+            self._spools[dated] = EventSpool(self._target)
+        self._spools[dated].add(
+            signal.start_s, signal.low_hz, msgspec.msgpack.encode((str(sensor_name), signal))
+        )
+        self._most_reach_s = max(self._most_reach_s, reach_s(signal))
+
+    def __iter__(self) -> Iterator[Transmission]:
+        self._source.close()
+        decode = msgspec.msgpack.Decoder(Heard).decode
+        for spool in self._spools.values():
+            yield from joined((decode(data) for _, data in spool.in_order()), self._most_reach_s)
+
+    def close(self) -> None:
+        for spool in self._spools.values():
+            spool.close()

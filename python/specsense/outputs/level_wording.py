@@ -29,11 +29,12 @@ def levels_of(rows: Sequence[Signal | Emitter | BandTotal]) -> dict[str, np.ndar
     return level_columns(*([getattr(row, key) for row in rows] for key in ("power_db", *CALIBRATED_KEYS)))
 
 
-def level_cautions(tally: Tally) -> Iterator[str]:
+def level_cautions(tally: Tally, is_merged: bool = False) -> Iterator[str]:
     observed_s = tally["observed_s"]
     dbm, field = tally.calibrated.get("power_dbm"), tally.calibrated.get("field_dbuv_m")
     if mixed := int(tally.has_several_gains.sum()):
-        yield f"No mean in dBFS is given for {counted(mixed, 'channel')} observed at more than one gain."
+        how = "by more than one sensor, or at more than one gain" if is_merged else "at more than one gain"
+        yield f"No mean in dBFS is given for {counted(mixed, 'channel')} observed {how}."
     if not dbm:
         return
     if lacking := int(((observed_s > 0) & (dbm.observed_s == 0)).sum()):

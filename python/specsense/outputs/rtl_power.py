@@ -104,6 +104,18 @@ class RtlPower(FileOutput):
         else:
             self._periods[record.sensor or ""](_cropped(record) if isinstance(record, Frame) else record)
 
+    def write_period(self, sensor: str, tally: Tally) -> None:
+        """A monitor's ranges share a period, so one with no offset keeps the file in dBFS."""
+        if not sensor:  # Sensors as one have no spectrum
+            return
+        dbm = tally.calibrated.get("power_dbm")
+        has_dbm = dbm is not None and bool(dbm.observed_s[tally["observed_s"] > 0].all())
+        if self._in_dbm is None:
+            self._in_dbm = has_dbm
+        self._left_out += self._in_dbm and not has_dbm
+        if dbm or not self._in_dbm:
+            self._write_lines(tally)
+
     def _write_lines(self, tally: Tally) -> None:
         # A period's first frame may begin just before it.
         start_s = tally.start_s + min(tally.end_s - tally.start_s, SHORTEST_INTERVAL_S) / 2

@@ -5,12 +5,16 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
+import numpy as np
 import pmt
 
+from ..analysis.gains import SEVERAL
+from ..analysis.merging import MergedPeriods, with_whole_counts
 from ..analysis.meter import Periods, check_period
 from ..analysis.period_signals import PeriodsWithSignals
 from ..analysis.summaries import summary_of
@@ -34,6 +38,7 @@ COLUMNS = (*FIRST_COLUMNS, *LEVEL_COLUMNS)
 
 
 def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Iterator[list[Any]]:
+    tally = with_whole_counts(tally)
     figures = [
         (values.round(2) if key.endswith("_db") else values).tolist()
         for key, values in tally.figures().items()
@@ -83,36 +88,65 @@ class Statistics(TableOutput):
         super().__post_init__()
         if self.period:
             check_period(self.period)
-        self._surveys = Surveys()
+        self._surveys, self._feeds_surveys = Surveys(), True
         self._periods = BySensor(lambda name: Periods(self.period or 0, partial(self._add_period, name)))
-        self._period_rows: IO[str] | None = None
+        self._merged_periods: MergedPeriods | None = None
+        self._period_rows: dict[bool, IO[str]] = {}  # By whether they merge the sensors
+
+    def open(self, context: Context) -> None:
+        if replay := context.replay:
+            self._surveys, self._feeds_surveys = replay.surveys, False
+            if self.period and replay.joins_sensors:
+                self._merged_periods = MergedPeriods(self.period, self._add_merged_period)
 
     def write(self, record: Frame | Summary) -> None:
-        self._surveys(record)
+        if self._feeds_surveys:
+            self._surveys(record)
         if self.period:
             self._periods[record.sensor or ""](record)
+        if self._merged_periods:
+            self._merged_periods(record)
 
-    def _add_period(self, sensor_name: str, tally: Tally) -> None:
+    def write_period(self, sensor: str, tally: Tally) -> None:
+        if self.period and sensor:
+            self._add_period(sensor, tally)
+        elif self.period:
+            self._add_merged_period(tally)
+
+    def _add_merged_period(self, tally: Tally) -> None:
+        """With no levels in dBFS, since those of its parts may be different receivers'."""
+        tally = copy(tally)
+        tally.gains_db = np.full(len(tally.bands), SEVERAL)
+        self._add_period("", tally, is_merged=True)
+
+    def _add_period(self, sensor_name: str, tally: Tally, is_merged: bool = False) -> None:
         with errors_named(self.path):
-            if not self._period_rows:
-                folder = scratch_folder(self.path)
-                self._period_rows = tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=folder)  # noqa: SIM115
-            write_rows(self._period_rows, _rows(tally, sensor_name))
+            if is_merged not in self._period_rows:
+                self._period_rows[is_merged] = tempfile.TemporaryFile(  # noqa: SIM115
+                    "w+", encoding="utf-8", newline="", dir=scratch_folder(self.path)
+                )
+            write_rows(self._period_rows[is_merged], _rows(tally, sensor_name))
+
+    def _copy_period_rows(self, file: IO[str], is_merged: bool) -> None:
+        if rows := self._period_rows.get(is_merged):
+            rows.seek(0)
+            shutil.copyfileobj(rows, file)
 
     def close(self) -> None:
         """It may be given more records afterwards, and is then written anew."""
         self._surveys.flush()
+        if self._merged_periods:
+            self._merged_periods.close()
         surveys = self._surveys.sensors
-        if len(surveys) > 1:
-            surveys.append(self._surveys.whole)
         if not any(survey.tally.frames for survey in surveys):
             return
         with self.saving() as file:
-            if self._period_rows:
-                self._period_rows.seek(0)
-                shutil.copyfileobj(self._period_rows, file)
+            self._copy_period_rows(file, is_merged=False)
             for name, periods in self._periods.items():
                 write_rows(file, _rows(periods.unfinished(), name))
+            if len(surveys) > 1:
+                self._copy_period_rows(file, is_merged=True)
+                surveys.append(self._surveys.whole)
             for survey in surveys:
                 write_rows(file, _rows(survey.tally, survey.name, survey.busy_hour()))
         self.overwrite = True

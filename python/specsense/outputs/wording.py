@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from ..analysis.surveys import Survey
+from ..analysis.surveys import Survey, Surveys
 from ..analysis.tally import MAX_CHANNELS
 from ..core.records import Keys
 from ..core.times import format_time
@@ -86,12 +86,34 @@ def how_made(run: Keys) -> str:
         "baseline": "with the baseline {}",
         "pfa": "at a false-alarm rate of {}",
         "version": "by gr-specsense {}",
+        "store": "into the store {}",
     }
     parts = [pattern.format(run[key]) for key, pattern in patterns.items() if run.get(key) is not None]
     return f"Sensed {', '.join(parts)}."
 
 
-def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
+def _merging_cautions(surveys: Surveys) -> Iterator[str]:
+    yield (
+        "Where sensors share a channel, it is busy while any of them finds it so, "
+        "and they share the false-alarm rate."
+    )
+    undated = sum(not each.tally.dated or each.timeline.left_out_undated for each in surveys.sensors)
+    if undated > 1:
+        yield (
+            "The undated logs of different sensors are taken to begin together. "
+            "If they did not, scan each recording again with --start-time."
+        )
+    if undated and surveys.whole.tally.dated:
+        yield "Undated logs cannot be set beside dated ones, so their times are added to those."
+    if surveys.is_out_of_order:
+        yield (
+            "Some records came out of order, so their time is added to the other sensors' and not merged "
+            "with it. Give each sensor's log once, as a file."
+        )
+
+
+def cautions(surveys: Surveys) -> Iterator[str]:
+    whole, sensors = surveys.whole, surveys.sensors
     tally = whole.tally
     if tally.longest_frame_s > SAME_FRAME_RATIO * tally.shortest_frame_s:
         yield "The frames differ in length. Short bursts look longer in the longer ones."
@@ -104,11 +126,11 @@ def cautions(whole: Survey, sensors: list[Survey]) -> Iterator[str]:
         )
     if one_sided := int(tally.never_free.sum()):
         yield never_free(one_sided)
-    yield from level_cautions(tally)
+    yield from level_cautions(tally, is_merged=len(sensors) > 1)
     if any(map(_covers_a_time_twice, sensors)):
         yield "One sensor's records cover some times twice, and count twice: look for a copy of a log."
     if len(sensors) > 1:
-        yield "Where sensors share a channel, their times add up, and its duty cycle is their weighted mean."
+        yield from _merging_cautions(surveys)
     if whole.timeline.left_out_undated:
         yield "Undated logs count in the totals, but not in the busy hour or the pictures over time."
     if tally.index.overflowed:

@@ -1,24 +1,51 @@
-"""Reading logs of frames and of summaries, and telling which belong to one sensor."""
+"""Reading logs of frames and of summaries."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
-from ...core.files import readable, shown_name
+from ...analysis.surveys import check_sensor_count
+from ...core.files import shown_name
 from ...core.records import Frame, Summary
 from ..line_file import BYTE_ORDER_MARK, Lines, parts_of, whole_path
 from .lines import LOG_VERSION, record_in
 
 MAX_LEADING_LINES = 100
+LAST_LINES = 3  # A crash cuts only the last
+_SENSOR = re.compile(rb'"sensor"\s*:\s*"((?:[^"\\]|\\.)*)"')
+_BROKEN = (ValueError, KeyError, TypeError, AttributeError, ArithmeticError)
+
+
+class Outline(NamedTuple):
+    """Of a log, from its first record and its last."""
+
+    sensor: str
+    dated: bool
+    begin_s: float
+    first_middle_s: float
+    end_s: float
+
+
+def _mark_of(line: bytes) -> bytes:
+    """Its sensor's name, as that is written."""
+    match = _SENSOR.search(line)
+    return match[1] if match else b""
 
 
 class LogReader:
-    """Gives each record. What is no whole record is left out, and noted."""
+    """Gives each record. What is no whole record is left out, and noted.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    With a `mark`, it passes over the lines of other sensors.
+    """
+
+    def __init__(self, path: Path, mark: bytes | None = None) -> None:
+        self.path, self._mark = path, mark
+        self.outline: Outline | None = None  # A pipe has none
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[Frame | Summary]:
@@ -28,11 +55,14 @@ class LogReader:
         for number, line in enumerate(lines, 1):
             if line.isspace():
                 continue
+            if self._mark is not None and _mark_of(line) != self._mark:
+                whole += 1
+                continue
             try:
                 document = orjson.loads(line.removeprefix(BYTE_ORDER_MARK))
                 newer = document.get("version", LOG_VERSION) > LOG_VERSION
                 record = None if newer else record_in(document)
-            except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError):
+            except _BROKEN:
                 cut = not line.endswith(b"\n")
                 broken, first_broken = broken + (not cut), first_broken or number
                 if not whole and broken > MAX_LEADING_LINES:
@@ -72,6 +102,41 @@ def stem_of(path: Path) -> str:
     return whole_path(path).name.removesuffix(".gz").removesuffix(".jsonl")
 
 
+def _outline(first: Frame | Summary, last_lines: Iterable[bytes]) -> Outline:
+    last = first
+    for line in last_lines:
+        with suppress(*_BROKEN):
+            last = record_in(orjson.loads(line))
+    return Outline(
+        sensor=first.sensor or "",
+        dated=first.time is not None,
+        begin_s=first.start_s,
+        first_middle_s=first.start_s + first.length_s / 2,
+        end_s=last.start_s + last.length_s,
+    )
+
+
+def _readers_of(path: Path) -> list[LogReader]:
+    """One for each sensor in the file. Looking for their names takes a hundredth of the time of reading."""
+    if path.exists() and not path.is_file():  # A pipe can be read just once
+        return [LogReader(path)]
+    whole = LogReader(path)
+    if (first := next(iter(whole), None)) is None:
+        return [whole]
+    last_lines: dict[bytes, deque[bytes]] = defaultdict(lambda: deque(maxlen=LAST_LINES))
+    for line in Lines(path):
+        last_lines[_mark_of(line)].append(line)
+        check_sensor_count(len(last_lines) - (b"" in last_lines))
+    if len(last_lines) == 1:
+        whole.outline = _outline(first, *last_lines.values())
+        return [whole]
+    readers = [LogReader(path, mark) for mark in last_lines]
+    for reader, lines in zip(readers, last_lines.values(), strict=True):
+        if first := next(iter(reader), None):
+            reader.outline = _outline(first, lines)
+    return readers
+
+
 def find_logs(names: list[Path]) -> list[LogReader]:
     """Each file once, dated ones first, in order of time. The name given to a rotated log finds its parts."""
     paths: dict[Path, Path] = {}
@@ -83,58 +148,6 @@ def find_logs(names: list[Path]) -> list[LogReader]:
             paths.setdefault(path.resolve(), path)
 
     def beginning(log: LogReader) -> tuple[bool, float]:
-        # A pipe can be read just once.
-        first = next(iter(log), None) if log.path.is_file() or not log.path.exists() else None
-        return (first.time is None, first.start_s) if first else (False, 0)
+        return (not log.outline.dated, log.outline.begin_s) if log.outline else (False, 0)
 
-    return sorted(map(LogReader, paths.values()), key=beginning)
-
-
-class LoneLogName(str):
-    """The name of the only log, which stands in for that of a sensor with none."""
-
-
-@dataclass
-class _Series:
-    name: str
-    path: Path
-    dated: bool
-    end_s: float
-
-
-class UnnamedSensors:
-    """Logs without a sensor's name are one sensor's if each begins after the last has ended."""
-
-    def __init__(self, has_one_log: bool) -> None:
-        self._has_one_log = has_one_log
-        self._series: list[_Series] = []
-
-    def series_for(self, path: Path, first: Frame | Summary) -> _Series:
-        dated, begin_s, end_s = first.time is not None, first.start_s, first.start_s + first.length_s
-        path = whole_path(path)
-        ended = [each for each in self._series if each.dated == dated and each.end_s <= (begin_s + end_s) / 2]
-        if ended:
-            return max(
-                ended, key=lambda each: (each.path == path, each.path.parent == path.parent, each.end_s)
-            )
-        name = readable(stem_of(path))
-        if any(each.name == name for each in self._series):
-            name = f"{shown_name(path.parent)}/{name} ({len(self._series) + 1})"
-        elif self._has_one_log:
-            name = LoneLogName(name)
-        self._series.append(_Series(name, path, dated, end_s))
-        return self._series[-1]
-
-
-def read_logs(logs: list[LogReader]) -> Iterator[Frame | Summary]:
-    """Every record, with a name for its sensor: the log's own, or else the file's."""
-    unnamed = UnnamedSensors(len({whole_path(log.path) for log in logs}) == 1)
-    for log in logs:
-        series = last = None
-        for last in log:
-            if not last.sensor:
-                series = series or unnamed.series_for(log.path, last)
-                last.sensor = series.name
-            yield last
-        if series and last is not None:
-            series.end_s = last.start_s + last.length_s
+    return sorted((log for path in paths.values() for log in _readers_of(path)), key=beginning)

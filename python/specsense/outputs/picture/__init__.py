@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ...analysis.tally import Tally
+from ...analysis.transmissions import Transmission
 from ...core.files import is_stream, readable, written_whole
 from ...core.records import Frame, Summary
 from ..base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option
@@ -29,10 +31,16 @@ class Picture(FileOutput):
         super().check(context)
 
     def open(self, context: Context) -> None:
-        self._air, self._notify = Air(context.recording, self.min_duration), context.notify
+        self._air, self._notify = Air(context.recording, self.min_duration, context.replay), context.notify
 
     def write(self, record: Frame | Summary) -> None:
         self._air(record)
+
+    def write_period(self, sensor: str, tally: Tally) -> None:
+        self._air.add_period(sensor, tally)
+
+    def write_event(self, event: Transmission) -> None:
+        self._air.add_event(event)
 
     def close(self) -> None:
         if not self._air.is_used:

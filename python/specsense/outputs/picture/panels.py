@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...analysis.ranges import MAX_RANGES, distant_ranges
+from ...analysis.transmissions import Heard
 from ...core.levels import Reference
-from ...core.records import Signal
 from ..base import PICTURE_SPECTRUM_BINS
 from .raster import Raster
 from .unsensed import Unsensed
@@ -18,11 +18,6 @@ from .waterfall import MAX_ROWS, Waterfall
 COLUMNS, ROWS = PICTURE_SPECTRUM_BINS, MAX_ROWS
 MAX_PANELS = 12
 SHARED_ROWS = 3  # A waterfall's row covers up to two of a panel's, and a box is rounded outwards
-
-
-class Heard(NamedTuple):
-    sensor: str
-    signal: Signal
 
 
 class Box(NamedTuple):

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 
 from ...analysis.surveys import Surveys
+from ...analysis.tally import Tally
+from ...analysis.transmissions import Transmission
 from ...core.files import readable
 from ...core.records import Frame, Summary
-from ..base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option
+from ..base import PICTURE_SPECTRUM_BINS, Context, FileOutput, Option, Replay
 from ..picture.air import Air
 from ..picture.fonts import font_list_beside
 
@@ -26,11 +28,22 @@ class Report(FileOutput):
         return PICTURE_SPECTRUM_BINS
 
     def open(self, context: Context) -> None:
-        self._surveys, self._air = Surveys(), Air(context.recording, self.min_duration)
+        self._replay, self._feeds_surveys = context.replay or Replay(Surveys()), not context.replay
+        self._surveys, self._air = (
+            self._replay.surveys,
+            Air(context.recording, self.min_duration, context.replay),
+        )
 
     def write(self, record: Frame | Summary) -> None:
-        self._surveys(record)
+        if self._feeds_surveys:
+            self._surveys(record)
         self._air(record)
+
+    def write_period(self, sensor: str, tally: Tally) -> None:
+        self._air.add_period(sensor, tally)
+
+    def write_event(self, event: Transmission) -> None:
+        self._air.add_event(event)
 
     def close(self) -> None:
         self._surveys.flush()
@@ -41,4 +54,4 @@ class Report(FileOutput):
             from .page import write_report
 
             title = readable(self.title or "Spectrum occupancy survey")
-            write_report(self.path, self._surveys, self._air, title, self.notes)
+            write_report(self.path, self._replay, self._air, title, self.notes)

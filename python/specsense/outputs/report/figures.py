@@ -1,6 +1,7 @@
 """Spectrum, duty cycle and occupancy over time, on one frequency axis."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
@@ -26,6 +27,14 @@ COLUMNS, ROWS = 1200, 540
 MAX_LABELS = 40
 MAX_LABEL_LENGTH = 18
 INK, PEAK = "#1f5fa8", "#d9822b"
+SENSOR_INKS = (INK, PEAK, "#1b8a5a", "#b0348c", "#6b5b4a", "#2aa7c9")
+
+
+class Curve(NamedTuple):
+    name: str
+    levels_db: np.ndarray
+    ink: str
+    width: float = 1
 
 
 def frequency_ranges(tally: Tally) -> list[np.ndarray]:
@@ -72,6 +81,42 @@ def _spectrum_db(
     return reference, picture
 
 
+def _shortened(name: str) -> str:
+    return name[: MAX_LABEL_LENGTH - 1] + "…" if len(name) > MAX_LABEL_LENGTH else name
+
+
+def _sensors_curves(sensors: list[Survey], raster: Raster) -> tuple[str, list[Curve]]:
+    """Each one's mean spectrum, if it is in the unit that most of them have."""
+    found = []
+    for sensor, ink in zip(sensors, SENSOR_INKS, strict=False):
+        tally, (low_hz, high_hz) = sensor.tally, raster.edges_hz[[0, -1]]
+        bands = np.array([band for part in frequency_ranges(tally) for band in part], int)
+        edges_hz = np.array([tally.bands[band][:2] for band in bands]).reshape(-1, 2)
+        if (inside := (edges_hz[:, 1] > low_hz) & (edges_hz[:, 0] < high_hz)).any():
+            reference, (mean_db, _) = _spectrum_db(tally, bands[inside], edges_hz[inside], raster)
+            found.append((reference.unit, Curve(_shortened(sensor.name), mean_db, ink)))
+    units = [unit for unit, _ in found]
+    common = max(units, key=units.count, default="")
+    return f"Mean power\n({common}/Hz)", [curve for unit, curve in found if unit == common]
+
+
+def _curves(
+    tally: Tally, bands: np.ndarray, edges_hz: np.ndarray, raster: Raster, merged: list[Survey] | None
+) -> tuple[str, list[Curve]]:
+    """With the label of their axis. Receivers share no full scale, so many as one show only their SNR."""
+    if merged:
+        return _sensors_curves(merged, raster)
+    if merged is None:
+        reference, (mean_db, peak_db) = _spectrum_db(tally, bands, edges_hz, raster)
+        label = power_label(reference).replace(", ", ",\n")
+    else:
+        figures, label = tally.figures(), "SNR at the best\nsensor (dB)"
+        mean_db, peak_db = raster.paint(
+            edges_hz, np.array([figures["snr_db"], figures["peak_snr_db"]])[:, bands]
+        )
+    return label, [Curve("Peak", peak_db, PEAK, 0.8), Curve("Mean", mean_db, INK)]
+
+
 def _label_channels(
     axes: Axes, names: list[str], centers: np.ndarray, duty: np.ndarray, width: float
 ) -> None:
@@ -82,15 +127,12 @@ def _label_channels(
         if worthy and all(abs(centers[band] - centers[other]) > width / 64 for other in chosen):
             chosen.append(band)
     if chosen := chosen[:MAX_LABELS]:
-        labels = [
-            names[b][: MAX_LABEL_LENGTH - 1] + "…" if len(names[b]) > MAX_LABEL_LENGTH else names[b]
-            for b in chosen
-        ]
+        labels = [_shortened(names[band]) for band in chosen]
         top = axes.secondary_xaxis("top")
         top.set_xticks(centers[chosen], labels, rotation=50, ha="left", rotation_mode="anchor", fontsize=8)
 
 
-def _draw(survey: Survey, bands: np.ndarray, run_start_s: float) -> Figure:
+def _draw(survey: Survey, bands: np.ndarray, run_start_s: float, merged: list[Survey] | None) -> Figure:
     tally = survey.tally
     edges_hz = np.array([tally.bands[band][:2] for band in bands])
     raster = Raster(edges_hz.min(), edges_hz.max(), COLUMNS)
@@ -100,11 +142,13 @@ def _draw(survey: Survey, bands: np.ndarray, run_start_s: float) -> Figure:
     (spectrum, key), (bars, bar_key), (heat, trend) = figure.subplots(
         3, 2, sharex="col", width_ratios=(7, 1), height_ratios=(1.4, 1, 3.8)
     )
-    reference, (mean_db, peak_db) = _spectrum_db(tally, bands, edges_hz, raster)
-    spectrum.stairs(peak_db, x, baseline=None, color=PEAK, linewidth=0.8, label="Peak")
-    spectrum.stairs(mean_db, x, baseline=None, color=INK, linewidth=1, label="Mean")
-    spectrum.set(ylabel=power_label(reference).replace(", ", ",\n"), xlim=(x[0], x[-1]))
-    key.legend(*spectrum.get_legend_handles_labels(), loc="center left", frameon=False)
+    label, curves = _curves(tally, bands, edges_hz, raster, merged)
+    lines = [
+        spectrum.stairs(each.levels_db, x, baseline=None, color=each.ink, linewidth=each.width)
+        for each in curves
+    ]
+    spectrum.set(ylabel=label, xlim=(x[0], x[-1]))
+    key.legend(lines, [each.name for each in curves], loc="center left", frameon=False)
 
     duty = np.nan_to_num(tally.duty_cycle[bands])
     inset_hz = np.diff(edges_hz) * [0.06, -0.06]
@@ -146,5 +190,6 @@ def _draw(survey: Survey, bands: np.ndarray, run_start_s: float) -> Figure:
     return figure
 
 
-def picture_png(survey: Survey, bands: np.ndarray, run_start_s: float) -> bytes:
-    return png_of(rendered(lambda: _draw(survey, bands, run_start_s)))
+def picture_png(survey: Survey, bands: np.ndarray, run_start_s: float, merged: list[Survey] | None) -> bytes:
+    """For a survey of several sensors as one, `merged` has those whose spectra are drawn, if any."""
+    return png_of(rendered(lambda: _draw(survey, bands, run_start_s, merged)))

@@ -8,30 +8,32 @@ from pathlib import Path
 from string import Template
 
 from ... import __version__
-from ...analysis.surveys import Survey, Surveys
+from ...analysis.surveys import Survey
 from ...analysis.timeline import BusyHour
 from ...core.files import written_whole
 from ...core.units import format_hz
 from .. import wording
+from ..base import MAX_SENSOR_PICTURES, Replay
 from ..picture.air import Air
 from .figures import frequency_ranges, picture_png
 from .markup import image, size_of
-from .signals import signal_sections
-from .table import channel_table, sensor_table
+from .signals import shared_section, signal_sections
+from .table import alert_table, channel_table, sensor_table
 
 REPORT_VERSION = 1
 # The page's own text takes far less than the rest of 10 MB. If all is too much, the channel table gives way.
 MAX_PAGE_BYTES = 9_500_000
 MAX_SIGNALS_BYTES, MAX_PICTURES_BYTES, MAX_CHANNELS_BYTES = 4_000_000, 3_000_000, 4_500_000
-MAX_SENSOR_PICTURES = 6
 MAX_NOTES = 50
 
 
-def _facts(whole: Survey, hour: BusyHour, signal_count: int) -> Iterator[tuple[str, str, str]]:
+def _facts(
+    whole: Survey, hour: BusyHour, signal_count: int, is_merged: bool
+) -> Iterator[tuple[str, str, str]]:
     """A heading, a figure, and a remark on it."""
     tally = whole.tally
     observed = tally["observed_s"] > 0
-    yield "Signals", str(signal_count), "found in all"
+    yield "Signals", str(signal_count), "each counted once" if is_merged else "found in all"
     yield (
         "Mean occupancy",
         wording.percent(tally.mean_duty_cycle),
@@ -61,13 +63,15 @@ def _within(most_bytes: int, pictures: Iterable[str], if_none: str) -> str:
 
 
 def _pictures(whole: Survey, sensors: list[Survey], run_start_s: float) -> Iterator[str]:
-    for survey in [whole, *(sensors if 1 < len(sensors) <= MAX_SENSOR_PICTURES else ())]:
+    drawn = sensors if 1 < len(sensors) <= MAX_SENSOR_PICTURES else []
+    for survey in [whole, *drawn]:
+        merged = drawn if survey is whole and len(sensors) > 1 else None
         for bands in frequency_ranges(survey.tally):
             edges_hz = [edge for band in bands for edge in survey.tally.bands[band][:2]]
             who = "" if len(sensors) == 1 else "All sensors, " if survey is whole else f"{survey.name}, "
             subject = f"{who}{format_hz(min(edges_hz), 7)} to {format_hz(max(edges_hz), 7)}"
             picture = image(
-                picture_png(survey, bands, run_start_s),
+                picture_png(survey, bands, run_start_s, merged),
                 f"Spectrum, duty cycle and occupancy over time: {subject}",
             )
             subject = escape(subject)
@@ -88,30 +92,39 @@ def _origins(sensors: list[Survey]) -> Iterator[str]:
 
 
 def write_report(
-    path: str | os.PathLike[str], surveys: Surveys, air: Air, title: str, notes: list[str]
+    path: str | os.PathLike[str], replay: Replay, air: Air, title: str, notes: list[str]
 ) -> None:
-    whole, sensors = surveys.whole, surveys.sensors
+    whole, sensors = replay.surveys.whole, replay.surveys.sensors
     hour = whole.busy_hour()
-    signals = _within(MAX_SIGNALS_BYTES, signal_sections(air, len(sensors) > 1), "Nothing was observed.")
+    if len(sensors) > 1:
+        signals = shared_section(air, MAX_SIGNALS_BYTES)
+    else:
+        signals = _within(MAX_SIGNALS_BYTES, signal_sections(air), "Nothing was observed.")
+    alerts = ""
+    if replay.alerts is not None:
+        alerts = f"<h2>Alerts</h2>{alert_table(replay.alerts, len(sensors) > 1)}"
     pictures = _within(
         MAX_PICTURES_BYTES, _pictures(whole, sensors, air.run_start_s), "No channel was observed."
     )
-    table_bytes = min(MAX_CHANNELS_BYTES, MAX_PAGE_BYTES - size_of(signals) - size_of(pictures))
-    cautions = [*wording.cautions(whole, sensors), *air.notes, *notes[:MAX_NOTES]]
+    table_bytes = min(MAX_CHANNELS_BYTES, MAX_PAGE_BYTES - sum(map(size_of, (signals, pictures, alerts))))
+    cautions = [*wording.cautions(replay.surveys), *air.notes, *[*notes, *replay.notes][:MAX_NOTES]]
     origin = wording.listed([air.subject(each.name) for each in sensors])
     if len(sensors) > 1:
         origin = f"{len(sensors)} sensors: {origin}"
+    elif place := replay.places.get(sensors[0].name):
+        origin = f"{origin} · {place}"
     page = Template(Path(__file__).with_suffix(".html").read_text("utf-8")).substitute(
         title=escape(title),
         subtitle=escape(" · ".join(filter(None, [origin, wording.span(whole)]))),
         facts="".join(
             "<div><dt>{}</dt><dd><b>{}</b>{}</dd></div>".format(*map(escape, fact))
-            for fact in _facts(whole, hour, air.signal_count)
+            for fact in _facts(whole, hour, air.signal_count, len(sensors) > 1)
         ),
         cautions="".join(f"<li>{escape(caution)}</li>" for caution in cautions),
+        alerts=alerts,
         signals=signals,
         pictures=pictures,
-        sensors=f"<h2>Sensors</h2>{sensor_table(sensors)}" if len(sensors) > 1 else "",
+        sensors=f"<h2>Sensors</h2>{sensor_table(sensors, replay.places)}" if len(sensors) > 1 else "",
         channels=channel_table(whole, sensors, hour, table_bytes),
         origins="".join(f"<li>{escape(line)}</li>" for line in _origins(sensors)),
         version=__version__,

@@ -1,17 +1,20 @@
-"""The page's tables of channels and of sensors."""
+"""The page's tables of channels, of sensors and of alerts."""
 
 import math
 
 import numpy as np
 
+from ...analysis.merging import with_whole_counts
 from ...analysis.surveys import Survey
 from ...analysis.timeline import BusyHour
 from ...core.units import counted, hz_unit
 from .. import wording
+from ..base import ListedAlert
 from ..level_wording import level_columns
 from .markup import Column, in_decibels, row, rows_within, table
 
 MAX_SENSOR_COLUMNS = 6
+MAX_ALERTS_BYTES = 300_000  # About a thousand
 
 
 def _duty_at(sensor: Survey, whole: Survey) -> list[float]:
@@ -21,7 +24,8 @@ def _duty_at(sensor: Survey, whole: Survey) -> list[float]:
 
 def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour, most_bytes: int) -> str:
     """Channels that were never observed come last, and are hidden until they are asked for."""
-    tally, figures = whole.tally, whole.tally.figures() | whole.tally.calibrated_figures()
+    tally = with_whole_counts(whole.tally)
+    figures = tally.figures() | tally.calibrated_figures()
     low_hz, high_hz = np.array([band[:2] for band in tally.bands]).T
     scale, unit = hz_unit(max(-low_hz.min(), high_hz.max()))
     center_hz, width_hz = (low_hz + high_hz) / 2, high_hz - low_hz
@@ -47,6 +51,8 @@ def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour, most_byt
     if (figures["watched_s"] < 0.99 * figures["observed_s"]).any():
         lengths["Revisit"] = "revisit_s"
     levels = level_columns(figures["power_db"], figures.get("power_dbm"), figures.get("field_dbuv_m"))
+    if len(sensors) > 1:
+        levels = {heading: values for heading, values in levels.items() if not np.isnan(values).all()}
     columns += [(heading, figures[key], wording.length) for heading, key in lengths.items()]
     columns += [
         *((heading, values, in_decibels) for heading, values in levels.items()),
@@ -71,7 +77,7 @@ def channel_table(whole: Survey, sensors: list[Survey], hour: BusyHour, most_byt
     return "".join(parts) + table("id=channels", columns, map(rows.__getitem__, order))
 
 
-def sensor_table(sensors: list[Survey]) -> str:
+def sensor_table(sensors: list[Survey], places: dict[str, str]) -> str:
     columns: list[Column] = [
         ("Sensor", [each.name for each in sensors], str),
         ("Time", [wording.span(each) for each in sensors], str),
@@ -79,4 +85,28 @@ def sensor_table(sensors: list[Survey]) -> str:
         ("Channels observed", [int((each.tally["observed_s"] > 0).sum()) for each in sensors], "{}".format),
         ("Mean occupancy", [each.tally.mean_duty_cycle for each in sensors], wording.percent),
     ]
+    if places:
+        columns.insert(1, ("Place", [places.get(each.name, "") for each in sensors], str))
     return table("id=sensors", columns, (row(columns, index) for index in range(len(sensors))))
+
+
+def alert_table(alerts: list[ListedAlert], names_sensors: bool) -> str:
+    """The latest first."""
+    if not alerts:
+        return "<p>No alert was raised in this time.</p>"
+    columns: list[Column] = [
+        ("Time UTC", [each.time_s for each in alerts], lambda time_s: wording.moment(time_s, True)),
+        ("Kind", [each.kind.replace("_", " ").capitalize() for each in alerts], str),
+        ("What happened", [each.text for each in alerts], str),
+    ]
+    if names_sensors:
+        columns.insert(1, ("Sensor", [each.sensor for each in alerts], str))
+    if any(each.recording for each in alerts):
+        columns.append(("Recording", [each.recording for each in alerts], str))
+    rows = rows_within(MAX_ALERTS_BYTES, range(len(alerts)), lambda index: row(columns, index))
+    remark = (
+        f"<p>The latest {len(rows)} of {len(alerts)}; --to chooses earlier ones.</p>"
+        if len(rows) < len(alerts)
+        else ""
+    )
+    return remark + table("id=alerts", columns, rows.values())
