@@ -81,7 +81,7 @@ def channels(site: Site, reader: Lookups, query: Query) -> list[Row]:
     tally, states = reader.tally(query.start_s, query.end_s, query.sensor), site.presence.states(query.sensor)
     if query.end_s == math.inf:  # Those that are so new that they have not been saved yet
         tally.add(Tally(list(states)))
-    figures, order = tally.figures(), tally.order()[: query.limit]
+    figures, order = tally.figures(), query.channels_of(tally)[: query.limit]
     figures = {key: figures[key] for key in _CHANNEL_FIGURES} | tally.calibrated_figures()
     columns = {
         key: np.round(values[order], 2 if "_db" in key else 6).tolist() for key, values in figures.items()

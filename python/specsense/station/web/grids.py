@@ -16,6 +16,7 @@ def packed_grid(values: np.ndarray, least: float, most: float) -> dict[str, Any]
         "rows": len(cells),
         "columns": cells.shape[1],
         "least": least,
+        "most": most,
         "step": (most - least) / STEPS,
         "cells": base64.b64encode(cells.tobytes()).decode(),
     }

@@ -46,8 +46,7 @@ def _busiest(duty: np.ndarray, firsts: np.ndarray) -> np.ndarray:
 
 def occupancy(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
     total = reader.tally(query.start_s, query.end_s, query.sensor)
-    bands = total.bands
-    order = [each for each in total.order() if query.low_hz <= sum(bands[each][:2]) / 2 <= query.high_hz]
+    bands, order = total.bands, query.channels_of(total)
     start_s, end_s = max(query.start_s, total.start_s), min(query.end_s, total.end_s)
     if not order or start_s >= end_s:
         return {"grid": None}

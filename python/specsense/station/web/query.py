@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ...analysis.tally import Tally
 from ...core.times import NS, parse_time_ns
 from ...core.units import parse_hz, parse_seconds
 
@@ -29,12 +30,17 @@ class Query:
     sensor: str | None = None
     limit: int = 0
     emitter: int | None = None
-    # These are for the pictures.
     low_hz: float = -math.inf
     high_hz: float = math.inf
+    # These are for the pictures.
     columns: int = 1024
     window_s: float = 120
     range_number: int = 0
+
+    def channels_of(self, tally: Tally) -> list[int]:
+        """By frequency, the columns of those whose centres lie in the range."""
+        bands = tally.bands
+        return [each for each in tally.order() if self.low_hz <= sum(bands[each][:2]) / 2 <= self.high_hz]
 
 
 def _time_s(text: str) -> float:

@@ -30,7 +30,7 @@ _LIST = (*SPAN, "limit")
 # What answers, the parameters that it takes, and the default and the largest `limit`.
 API: dict[str, tuple[Answer, tuple[str, ...], int, int]] = {
     "emitters": (answers.emitters, _LIST, 10_000, 100_000),
-    "channels": (answers.channels, _LIST, MAX_CHANNELS, MAX_CHANNELS),
+    "channels": (answers.channels, (*_LIST, "low", "high"), MAX_CHANNELS, MAX_CHANNELS),
     "sensors": (answers.sensors, _LIST, 10_000, 10_000),
     "events": (answers.events, (*_LIST, "emitter"), 1000, 10_000),
     "alerts": (answers.alerts, _LIST, 1000, 10_000),
