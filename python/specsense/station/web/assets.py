@@ -1,4 +1,4 @@
-"""The page's own files, and Plotly's script from the installed package."""
+"""The page's own files, and Bokeh's scripts from the installed package."""
 
 import gzip
 from functools import cache, lru_cache
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 FOLDER = Path(__file__).with_name("static")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-GZIP_LEVEL = 3  # It packs Plotly to within 15% of the best, in a third of the time
+BOKEH_SCRIPTS = ("bokeh.min.js", "bokeh-api.min.js")
 
 
 class Asset(NamedTuple):
@@ -20,17 +20,17 @@ class Asset(NamedTuple):
 
 @cache
 def _paths() -> dict[str, Path]:
-    # Importing plotly would cost time and memory, and only this one file of it is needed.
-    package = find_spec("plotly")
+    # Importing bokeh would cost time and memory, and only its scripts are needed.
+    package = find_spec("bokeh")
     assert package and package.origin
-    plotly = Path(package.origin).with_name("package_data") / "plotly.min.js"
+    scripts = {name: Path(package.origin).parent / "server/static/js" / name for name in BOKEH_SCRIPTS}
     own = [each for each in FOLDER.rglob("*") if each.suffix in MEDIA_TYPES]
-    return {each.relative_to(FOLDER).as_posix(): each for each in own} | {plotly.name: plotly}
+    return {each.relative_to(FOLDER).as_posix(): each for each in own} | scripts
 
 
 @lru_cache(maxsize=64)
 def _asset(path: Path) -> Asset:
-    packed = gzip.compress(path.read_bytes(), GZIP_LEVEL, mtime=0)
+    packed = gzip.compress(path.read_bytes(), compresslevel=4, mtime=0)
     return Asset(packed, MEDIA_TYPES[path.suffix], f'W/"{sha256(packed).hexdigest()[:32]}"')
 
 

@@ -7,10 +7,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from . import HOSTS_VARIABLE, TOKEN_VARIABLE
 from .access import Access
 
-# Plotly adds an empty style element, which it fills by script, and it draws heat maps as data: images.
-_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+# Bokeh lays out its pictures with style elements. A style can fetch nothing from elsewhere, and runs no code.
 HEADERS = {
-    "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; "
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",

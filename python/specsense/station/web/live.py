@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...analysis.tally import Tally
+from ..intake import COMMIT_S
 from ..store.periods import LENGTHS_S, MINUTE_S
 from .grids import packed_grid
 from .lookups import Lookups
@@ -18,7 +19,7 @@ from .traces import Axis, Trace, between, channel_axes, traces_of
 MOST_ROWS = 150  # Two pixels each on a phone. It also bounds the periods that are read from the store
 FINEST_ROW_S = 1.0  # A monitor's readings are that long
 MOST_SIGNALS = 200  # More marks would hide the waterfall
-LONGEST_MARKED_S = 600.0  # In a longer window, only the signals of the last minutes are looked up
+LONGEST_MARKED_S = 600.0  # In a longer window marks would be specks, so only the present signals are given
 LEAST_LEVEL_RANGE_DB = 20.0
 
 
@@ -127,7 +128,7 @@ def live(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
         if (each.unit, each.is_of_channels) == (newest.unit, newest.is_of_channels)
         and each.axis.overlaps(axis)
     ]
-    marked_since_s = max(start_s, end_s - LONGEST_MARKED_S)
+    marked_since_s = start_s if query.window_s <= LONGEST_MARKED_S else newest.start_s - COMMIT_S
     signals = reader.extents(sensor.name, marked_since_s, low_hz, high_hz, MOST_SIGNALS)
     return answer | {
         "low_hz": low_hz,
@@ -137,5 +138,10 @@ def live(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
         "is_current": bool(health and health.is_current),
         "spectrum": _spectrum(latest, axis),
         "waterfall": _waterfall(traces, axis, start_s, row_s, rows),
-        "signals": [each._asdict() for each in signals],
+        # They come from the store, which is a little behind the spectrum.
+        "signals": [
+            each._asdict() | {"is_present": each.is_open or each.end_s >= newest.start_s - COMMIT_S}
+            for each in signals
+        ],
+        "has_all_signals": query.window_s <= LONGEST_MARKED_S and len(signals) < MOST_SIGNALS,
     }

@@ -26,15 +26,19 @@ def _row_s(length_s: float, channels: int) -> int:
     return next((each for each in LENGTHS_S if each * most_rows >= length_s), days_s)
 
 
-def _duty_by_row(tallies: Iterable[Tally], total: Tally, first_row: int, row_s: int, rows: int) -> np.ndarray:
-    """By row, then by the columns of `total`. A period that is longer than a row fills all that it spans."""
+def _duty_by_row(
+    tallies: Iterable[Tally], total: Tally, first_row: int, row_s: int, rows: int
+) -> tuple[np.ndarray, float]:
+    """By row, then by the columns of `total`; and the longest period, which fills all rows that it spans."""
+    longest_s = 0.0
     times_s = np.zeros((len(_TIMES), rows, len(total.bands)), np.float32)
     for tally in tallies:
         kept, columns = total.index.place(tally.bands)
         first = max(math.floor(tally.start_s / row_s) - first_row, 0)
         end = max(math.ceil(tally.end_s / row_s) - first_row, 0)
         times_s[:, first:end, columns] += np.array([tally[name][kept] for name in _TIMES])[:, None]
-    return duty_cycle(*times_s)
+        longest_s = max(longest_s, tally.period_s or 0)
+    return duty_cycle(*times_s), longest_s
 
 
 def _busiest(duty: np.ndarray, firsts: np.ndarray) -> np.ndarray:
@@ -54,12 +58,14 @@ def occupancy(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
     first_row = math.floor(start_s / row_s)
     rows = math.ceil(end_s / row_s) - first_row
     tallies = reader.tallies(query.start_s, query.end_s, query.sensor, row_s)
-    duty = _duty_by_row(tallies, total, first_row, row_s, rows)[:, order]
+    duty, longest_period_s = _duty_by_row(tallies, total, first_row, row_s, rows)
+    duty = duty[:, order]
     group_size = math.ceil(len(order) / query.columns)
     firsts = np.arange(0, len(order), group_size)
     groups = [[bands[each] for each in order[first : first + group_size]] for first in firsts]
     return {
         "group_size": group_size,
+        "longest_period_s": longest_period_s,
         "low_hz": [group[0][0] for group in groups],
         "high_hz": [max(band[1] for band in group) for group in groups],
         "names": [group[0][2] if len(group) == 1 else "" for group in groups],

@@ -1,6 +1,5 @@
 """Which sensors' samples are flowing, and which readings still tell the present state of their channels."""
 
-import statistics
 import threading
 import time
 from collections import deque
@@ -54,8 +53,8 @@ class _Sensor:
 
     @property
     def usual_interval_s(self) -> float:
-        # The median, so that one outage does not pass for the usual wait.
-        between_s = statistics.median_low([0, *self.intervals_s])
+        # The shortest of several, so that outages do not pass for the usual wait.
+        between_s = min(self.intervals_s) if len(self.intervals_s) == REMEMBERED_INTERVALS else 0
         return max(between_s, *(each.length_s for each in self.watches.values()))
 
     def is_flowing(self, now_s: float) -> bool:

@@ -13,16 +13,16 @@ export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? 
 export const decibels = known((value, unit = "dB") => spaced(fixed(value, 1), unit));
 export const level = (row) => (Number.isFinite(row.power_dbm) ? decibels(row.power_dbm, "dBm") : decibels(row.power_db, "dBFS"));
 
-export const frequency = known((hz) => {
+export const frequency = known((hz, stepHz = 100) => {
   const [scale, unit] = hzUnit(hz);
-  return spaced(fixed(hz / scale, { MHz: 4, kHz: 3, Hz: 0 }[unit]), unit);
+  return spaced(fixed(hz / scale, scale < 1e6 ? Math.log10(scale) : Math.log10(scale / stepHz)), unit);
 });
 
 export const width = known((hz) => spaced(short(hz / hzUnit(hz)[0]), hzUnit(hz)[1]));
 
 export function frequencyRange(lowHz, highHz) {
   const [scale, unit] = hzUnit(highHz);
-  return spaced([lowHz, highHz].map((hz) => Number((hz / scale).toFixed(4))).join("–"), unit);
+  return spaced([lowHz, highHz].map((hz) => Number((hz / scale).toFixed(5))).join("–"), unit);
 }
 
 export const percent = known((share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${fixed(100 * share, 1)}%`));

@@ -2,11 +2,11 @@
 
 import { Refusal, get } from "./api.js";
 import { showAbsence, showStatus } from "./banner.js";
-import { loadPlotly } from "./chart.js";
 import { chosen, linkTo } from "./choices.js";
 import { Controls, spanOf } from "./controls.js";
 import { badge, element, setChildren, setMessage, setText } from "./dom.js";
 import { count } from "./format.js";
+import { loadBokeh } from "./plot.js";
 import { Alerts } from "./views/alerts.js";
 import { Downloads } from "./views/downloads.js";
 import { Emitters } from "./views/emitters.js";
@@ -61,7 +61,7 @@ async function refresh() {
     const beganMs = performance.now();
     const answer = await view.load({ ...choices, query: spanOf(choices, status) }, status);
     workMs = performance.now() - beganMs;
-    if (view.hasChart) await loadPlotly();
+    if (view.hasChart) await loadBokeh();
     if (ownTurn !== turn) return;
     view.root.hidden = false;
     await view.show(answer, choices, status);
@@ -82,7 +82,7 @@ async function refresh() {
 
 function open() {
   const { view } = current();
-  if (view.hasChart) loadPlotly().catch(() => {}); // It loads beside the data, and `refresh` tells of a failure
+  if (view.hasChart) loadBokeh().catch(() => {}); // It loads beside the data, and `refresh` tells of a failure
   if (byId("view").firstChild !== view.root) {
     byId("view").replaceChildren(view.root);
     setMessage(byId("failure"), "");

@@ -1,15 +1,17 @@
 // Each channel's duty cycle over the chosen time, as a picture and as a table.
 
 import { get } from "../api.js";
-import { Chart, Scale, axis, heatmap, key, timeAxis, timeOf, unobserved } from "../chart.js";
+import { Chart } from "../chart.js";
 import { choose } from "../choices.js";
 import { minuteOf } from "../controls.js";
 import { badge, card, element, note, row, setMessage } from "../dom.js";
 import { count, decibels, duration, frequency, frequencyRange, hzUnit, iso, level, percent, time, width } from "../format.js";
+import { Plot, timeRange } from "../plot.js";
 import { Table } from "../table.js";
 
 const MOST_CHANNELS = 10000;
 const PIXELS_A_TICK = 90;
+const STEPS = ["Free", "4%", "16%", "36%", "64%", "100%"]; // The grid holds square roots
 const STATES = { busy: ["Busy", "accent"], free: ["Free", "good"], unknown: ["Unknown"] };
 const centre = (channel) => (channel.low_hz + channel.high_hz) / 2;
 
@@ -21,22 +23,20 @@ export class Occupancy {
   constructor() {
     this.chart = new Chart({
       label: "The duty cycle of each channel over time. The table below has each channel's total.",
-      kind: "short",
+      plots: [new Plot({ isOfTime: true, drags: "both" })],
+      keys: { unobserved: "Not observed, or not known" },
       describe: (point) => this.describe(point),
       zoom: (columns, times) => this.zoom(columns, times),
       reset: () => choose({ low: "", high: "" }),
     });
-    const scale = new Scale();
-    scale.show(["Free", "4%", "16%", "36%", "64%", "100%"]); // The grid holds square roots
     this.caption = note();
     this.empty = element("p", { class: "empty", hidden: "" });
-    this.picture = element("div", { hidden: "" }, this.chart.plot, element("div", { class: "legend" }, key("unobserved", "Not observed, or not known"), scale.root), this.chart.readout);
     this.table = new Table({
       heading: "Channels",
       sortedBy: "Frequency",
-      words: (each) => `${frequency(centre(each))} ${each.name} ${each.state}`,
+      words: (each) => `${frequency(centre(each), this.stepHz)} ${each.name} ${each.state}`,
       columns: [
-        { heading: "Frequency", kind: "number", key: centre, cell: (each) => frequency(centre(each)) },
+        { heading: "Frequency", kind: "number", key: centre, cell: (each) => frequency(centre(each), this.stepHz) },
         { heading: "Width", kind: "number extra", cell: (each) => width(each.high_hz - each.low_hz) },
         { heading: "Name", key: (each) => each.name || null, cell: (each) => each.name, isUseful: (rows) => rows.some((each) => each.name) },
         { heading: "Now", key: (each) => each.state, cell: (each) => badge(...STATES[each.state]) },
@@ -48,21 +48,19 @@ export class Occupancy {
     });
     this.caution = note();
     const top = row(element("h2", {}, "Duty cycle over time"), element("div", { class: "buttons" }, this.chart.buttons));
-    this.root = element("div", {}, card(top, this.caption, this.empty, this.picture), card(this.table.parts, this.caution));
+    this.root = element("div", {}, card(top, this.caption, this.empty, this.chart.root), card(this.table.parts, this.caution));
   }
 
   // Columns are channels side by side. Those beyond the picture are taken to be as wide as those in it.
-  zoom(columns, times) {
+  zoom([left, right], times) {
     const { low_hz: lows, high_hz: highs } = this.answer;
     const columnHz = (highs.at(-1) - lows[0]) / lows.length;
-    const changes = {};
-    if (columns) {
-      const [first, last] = [Math.round(columns[0]), Math.max(Math.ceil(columns[1] - 0.5), Math.round(columns[0]))];
-      changes.low = String(lows[first] ?? (first < 0 ? lows[0] : highs.at(-1)) + (first < 0 ? first : first - lows.length) * columnHz);
-      changes.high = String(highs[last] ?? (last < 0 ? lows[0] : highs.at(-1)) + (last < 0 ? last + 1 : last + 1 - lows.length) * columnHz);
-    }
-    if (times) Object.assign(changes, { span: "custom", from: minuteOf(timeOf(times[0])), to: minuteOf(timeOf(times[1]) + 60) });
-    choose(changes);
+    const edge = (edges, column) => {
+      const nearest = Math.min(Math.max(column, 0), edges.length - 1);
+      return String(edges[nearest] + (column - nearest) * columnHz);
+    };
+    const span = times && { span: "custom", from: minuteOf(times[0]), to: minuteOf(times[1] + 60) };
+    choose({ low: edge(lows, Math.floor(left)), high: edge(highs, Math.ceil(right) - 1), ...span });
   }
 
   load({ query, low, high }) {
@@ -73,30 +71,34 @@ export class Occupancy {
   async show([answer, channels], choices) {
     const { grid } = answer;
     const nothing = "No channel was observed in this time.";
+    this.stepHz = [1000, 100].find((hz) => channels.every((each) => centre(each) % hz === 0)) ?? 10;
     this.table.show(channels, nothing);
     setMessage(this.caution, channels.length === MOST_CHANNELS ? `These are the lowest ${count(MOST_CHANNELS)}. Zoom the picture to see the others.` : "");
     setMessage(this.empty, grid ? "" : nothing);
-    this.picture.hidden = this.caption.hidden = !grid;
+    this.chart.root.hidden = this.caption.hidden = !grid;
     this.chart.showZoom(Boolean(choices.low));
     if (!grid) return;
     this.answer = answer;
     const columns = answer.group_size > 1 ? `the busiest of ${count(answer.group_size)} channels` : "one channel";
-    setMessage(this.caption, `Each row is ${duration(grid.row_s)}, from ${time(iso(grid.start_s))} UTC on. Each column is ${columns}.`);
-    const [scale, unit] = hzUnit(answer.high_hz.at(-1));
-    const apart = Math.ceil((grid.columns * PIXELS_A_TICK) / this.chart.columns);
-    const tickvals = [...answer.low_hz.keys()].filter((column) => column % apart === Math.floor(Math.min(apart, grid.columns) / 2));
-    const ticktext = tickvals.map((column) => String(Number(((answer.low_hz[column] + answer.high_hz[column]) / 2 / scale).toFixed(4))));
-    await this.chart.draw([heatmap(grid, { x0: 0, dx: 1 })], {
-      xaxis: axis({ title: `Channel, ${unit}`, range: [-0.5, grid.columns - 0.5], tickvals, ticktext, showgrid: false }),
-      yaxis: timeAxis(grid, {}),
-      shapes: [unobserved("y")],
-    });
+    const rolledUp = answer.longest_period_s > grid.row_s ? ` Older rows repeat the mean of ${duration(answer.longest_period_s)}, since their detail was dropped.` : "";
+    setMessage(this.caption, `Each row is ${duration(grid.row_s)}, from ${time(iso(grid.start_s))} UTC on. Each column is ${columns}.${rolledUp}`);
+    await this.chart.draw(STEPS, () => this.fill(answer));
   }
 
-  describe({ pointIndex: [period, column], z }) {
+  fill({ grid, low_hz: lows, high_hz: highs }) {
+    const [scale, unit] = hzUnit(highs.at(-1));
+    const apart = Math.min(Math.ceil((grid.columns * PIXELS_A_TICK) / this.chart.columns), grid.columns);
+    const named = [...lows.keys()].filter((column) => column % apart === Math.floor(apart / 2));
+    const decimals = apart > 10 ? 2 + (highs.at(-1) - lows[0] < 2 * scale) : 5; // No tick then points at one channel
+    const ticks = new Map(named.map((column) => [column + 0.5, String(Number(((lows[column] + highs[column]) / 2 / scale).toFixed(decimals)))]));
+    this.chart.plots[0].frame({ range: [0, grid.columns], label: `Channel, ${unit}`, ticks }, { range: timeRange(grid) });
+    this.chart.plots[0].cells(grid);
+  }
+
+  describe({ column, startS, value }) {
     const { grid, names, low_hz: lows, high_hz: highs } = this.answer;
     const channel = [names[column], frequencyRange(lows[column], highs[column])].filter(Boolean).join(", ");
-    const duty = Number.isFinite(z) ? `on the air for about ${percent(z * z)} of the time observed` : "not observed, or not known";
-    return `${channel}, ${duration(grid.row_s)} from ${time(iso(grid.start_s + period * grid.row_s))}: ${z === 0 ? "free" : duty}.`;
+    const duty = Number.isFinite(value) ? `on the air for about ${percent(value * value)} of the time observed` : "not observed, or not known";
+    return `${channel}, ${duration(grid.row_s)} from ${time(iso(startS))}: ${value === 0 ? "free" : duty}.`;
   }
 }
