@@ -1,80 +1,20 @@
 """Against real brokers, which these tests start on loopback."""
 
-import getpass
+# ruff: noqa: F811 (the fixture is imported)
+
 import json
-import os
-import queue
-import shutil
-import socket
 import subprocess
-import threading
 
 import numpy as np
 import pytest
 from gnuradio import specsense
-from gnuradio.specsense.outputs.mqtt import broker as broker_module
 from gnuradio.specsense.outputs.mqtt.publisher import MqttPublisher, mqtt_sink
 from live_support import FAST_SIM, chain
+from mqtt_support import broker  # noqa: F401
 from msgspec.structs import replace
-from paho.mqtt import client as paho
 from survey_support import MIDNIGHT, frame_of, measured, news, typed
 
 from support import FRAME, RATE, band_signal, cli, noise, source_of
-
-MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
-pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="mosquitto is not installed")
-
-
-class Mosquitto:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.folder, self.url, self.process = folder, f"mqtt://127.0.0.1:{self.port}", None
-        self.subscribers = []
-
-    def start(self, *settings):
-        lines = [f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}", "max_queued_messages 0"]
-        lines += ["persistence true", f"persistence_location {self.folder}/", "log_type all"]
-        lines += ["autosave_on_changes true", "autosave_interval 1", *(settings or ["allow_anonymous true"])]
-        (self.folder / "conf").write_text("\n".join(lines) + "\n")
-        self.process = subprocess.Popen(
-            [MOSQUITTO, "-c", self.folder / "conf"], stderr=subprocess.PIPE, text=True
-        )
-        assert any("running" in line for line in self.process.stderr), "mosquitto did not start"
-        threading.Thread(target=self.process.stderr.read, daemon=True).start()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def subscribe(self, prepare=lambda client: None):
-        """A subscriber with a lasting session, as a collector has. Returns its queue."""
-        messages, subscribed = queue.Queue(), threading.Event()
-        client = paho.Client(paho.CallbackAPIVersion.VERSION2, "collector", clean_session=False)
-        client.on_connect = lambda *_: client.subscribe("#", qos=1)
-        client.on_subscribe = lambda *_: subscribed.set()
-        client.on_message = lambda _, __, message: messages.put((message.topic, message.payload))
-        client.reconnect_delay_set(0.3, 0.3)
-        prepare(client)
-        client.connect("127.0.0.1", self.port)
-        client.loop_start()
-        self.subscribers.append(client)
-        assert subscribed.wait(30)
-        return messages
-
-
-@pytest.fixture
-def broker(tmp_path, monkeypatch):
-    monkeypatch.setattr(broker_module, "RECONNECT_S", (0.1, 0.1))
-    for name in ("USERNAME", "PASSWORD", "CA_FILE", "CERT_FILE", "KEY_FILE"):
-        monkeypatch.delenv(f"SPECSENSE_MQTT_{name}", raising=False)
-    server = Mosquitto(tmp_path)
-    yield server
-    for client in server.subscribers:
-        client.disconnect()
-        client.loop_stop()
-    if server.process:
-        server.kill()
 
 
 def until_offline(messages):

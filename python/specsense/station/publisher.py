@@ -9,7 +9,7 @@ import numpy as np
 
 from ..analysis.readings import Reading
 from ..analysis.tally import Tally
-from ..core.records import CALIBRATED_KEYS, Signal
+from ..core.records import CALIBRATED_KEYS, Keys, Signal
 from ..outputs.mqtt.broker import MAX_BACKLOG, Broker
 from ..outputs.mqtt.summary import Gathering
 from ..outputs.mqtt.topics import Moment, Outbox, Run, Topics
@@ -24,6 +24,10 @@ LONGEST_PAUSE_S = 2 * SUMMARY_S  # Between two readings of one summary
 
 def moment_of(time_s: float, began_s: float) -> Moment:
     return (int(time_s), time_s % 1), round(time_s - began_s, 6)
+
+
+def alert_keys(alert: Alert, is_new: bool) -> Keys:
+    return {"is_new": is_new, "alert": msgspec.structs.asdict(alert)}
 
 
 def _setting(tally: Tally) -> tuple[float | None, set[str]]:
@@ -132,8 +136,9 @@ class StationPublisher(Listener):
         watch.add(reading)
 
     def on_alert(self, alert: Alert, is_new: bool) -> None:
-        body = {"is_new": is_new, "alert": msgspec.to_builtins(alert)}
-        self._outbox.send("alerts", self._run, moment_of(alert.time_s, self._began_s), body)
+        self._outbox.send(
+            "alerts", self._run, moment_of(alert.time_s, self._began_s), alert_keys(alert, is_new)
+        )
 
     def on_facts(self, sensor: str, facts: dict[str, Any]) -> None:
         self._facts = {key: fact for key, fact in (self._facts | facts).items() if fact is not None}
