@@ -18,7 +18,9 @@ _DIRECT = build_opener(ProxyHandler({}))
 
 def documented_settings():
     """The lines of the guide's mosquitto.conf that say what the broker keeps."""
-    return re.findall(r"^(?:persistence|autosave_\w+|max_queued_\w+|message_size_limit) \w+$", GUIDE.read_text(), re.M)
+    return re.findall(
+        r"^(?:persistence|autosave_\w+|max_queued_\w+|message_size_limit) \w+$", GUIDE.read_text(), re.M
+    )
 
 
 def wait_until(holds, patience_s=120):
@@ -40,7 +42,9 @@ class HubProcess:
         self.url = found and found[0].rstrip("/")
 
     def wait_to_be_told(self, text, times=1):
-        wait_until(lambda: sum(text in line for line in self.told) >= times or self.process.poll() is not None)
+        wait_until(
+            lambda: sum(text in line for line in self.told) >= times or self.process.poll() is not None
+        )
         assert sum(text in line for line in self.told) >= times, self.told
 
     def text(self, path):

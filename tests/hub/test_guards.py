@@ -31,7 +31,9 @@ def good(sent):
     (reading,) = readings(grid("#.##", "..#?"), faint=np.array([False, True]), **levels)
     watches = [{"name": "FM", "low_hz": 88e6, "high_hz": 108e6, "is_swept": True, "share": 1}]
     with StationPublisher("127.0.0.1", "roof") as publisher:
-        publisher.on_reading(replace(reading, signals=[signal(0, "end", 0, 0.01), signal(1, "update", 0, 0.04)]))
+        publisher.on_reading(
+            replace(reading, signals=[signal(0, "end", 0, 0.01), signal(1, "update", 0, 0.04)])
+        )
         publisher.on_alert(Alert(key="a", sensor="roof", kind="unlisted", time_s=MIDNIGHT, text="A."), True)
         publisher.on_facts("roof", {"place": "Roof", "latitude": 52.0, "watches": watches})
     messages = {topic: json.loads(payload) for topic, payload in sent if topic != "changes"}
@@ -114,7 +116,10 @@ def test_each_fault_is_counted_and_nothing_of_its_message_is_stored(desk, good):
         before = dict(desk.counts)
         keys = [int(key) if key.isdigit() else key for key in path.split(".")]
         desk.take(topic_of(kind), altered(good[kind], keys, value))
-        assert [key for key in before if desk.counts[key] != before[key]] == ["messages", counter], (kind, path)
+        assert [key for key in before if desk.counts[key] != before[key]] == ["messages", counter], (
+            kind,
+            path,
+        )
     assert len(desk.told) == 3 and desk.facts() == {}
     for kind, message in good.items():
         desk.take(topic_of(kind), message)
@@ -122,8 +127,19 @@ def test_each_fault_is_counted_and_nothing_of_its_message_is_stored(desk, good):
 
 
 def test_what_is_no_message_is_counted(desk, good):
-    nested = json.dumps(good["plain"]).encode().replace(b"{", b'{"x":' + b"[" * 10**6 + b"]" * 10**6 + b",", 1)
-    junk = [b"null", b"[]", b"{", b"\xff\xfe", b'{"sensor":"\xff"}', b'{"run":"\\ud800"}', b"[" * 10**6, nested]
+    nested = (
+        json.dumps(good["plain"]).encode().replace(b"{", b'{"x":' + b"[" * 10**6 + b"]" * 10**6 + b",", 1)
+    )
+    junk = [
+        b"null",
+        b"[]",
+        b"{",
+        b"\xff\xfe",
+        b'{"sensor":"\xff"}',
+        b'{"run":"\\ud800"}',
+        b"[" * 10**6,
+        nested,
+    ]
     for topic in TOPICS:
         for payload in [*junk, b" " * (MOST_BYTES + 1)]:
             desk.take(topic, payload)
@@ -140,7 +156,9 @@ def test_a_station_states_only_its_own_known_facts(desk, good):
 
 
 def test_activity_that_its_figures_contradict_is_not_believed(desk, good):
-    good["summary"]["detail"]["figures"] |= dict.fromkeys(["observed_s", "busy_s", "air_s", "snr_measured_s"], 0)
+    good["summary"]["detail"]["figures"] |= dict.fromkeys(
+        ["observed_s", "busy_s", "air_s", "snr_measured_s"], 0
+    )
     desk.take("summary", good["summary"])
     assert desk.saved(lambda reader: reader.tally())["observed_s"].tolist() == [0, 0]
 
@@ -151,7 +169,9 @@ def test_a_name_cannot_steer_the_terminal(desk):
 
 
 ODD_VALUES = st.one_of(
-    st.sampled_from([GONE, None, 0, -1, 1, 1e-9, 1e-300, 999.9, -999.9, 9e14, 1e308, 2**53, 2**64, "", [], {}]),
+    st.sampled_from(
+        [GONE, None, 0, -1, 1, 1e-9, 1e-300, 999.9, -999.9, 9e14, 1e308, 2**53, 2**64, "", [], {}]
+    ),
     st.floats(),
     st.floats(0, 1),
     st.recursive(st.none() | st.booleans() | st.integers() | st.text(max_size=5), st.lists, max_leaves=4),

@@ -67,7 +67,9 @@ def test_each_run_counts_on_its_own_and_only_the_latest_are_remembered(desk, mon
 
 
 def test_a_repeat_does_not_bring_back_a_merged_signal(desk):
-    begun, merged = (signals_message("roof", n, signal(0, each, 0, 1)) for n, each in enumerate(["begin", "merged"]))
+    begun, merged = (
+        signals_message("roof", n, signal(0, each, 0, 1)) for n, each in enumerate(["begin", "merged"])
+    )
     for message in (begun, merged, begun):
         desk.take("signals", message)
     assert desk.saved(lambda reader: reader.latest_events()) == []

@@ -90,7 +90,9 @@ def test_the_most_channels_fit_a_message(sent, desk):
 def test_a_new_gain_or_a_clock_that_is_set_ends_a_summary(sent):
     first, second, third = frames(grid("###"), gain_db=10.0)
     publish([changed(first, time=(5, 0.0)), second, changed(third, gain_db=20.0)])
-    told = [(each["time"][:4], each["period_s"], each["detail"]["gain_db"]) for each in bodies(sent, "summary")]
+    told = [
+        (each["time"][:4], each["period_s"], each["detail"]["gain_db"]) for each in bodies(sent, "summary")
+    ]
     assert told == [("1970", 0.01, 10), ("2025", 0.01, 10), ("2025", 0.01, 20)]
 
 
@@ -110,10 +112,10 @@ def test_many_signals_are_sent_in_several_messages(sent):
 
 
 def test_a_plain_summary_needs_only_the_documented_keys(desk):
-    message = plain_summary("roof", 0, [0.58, 0, None, None])
+    message = plain_summary("roof", 10, [0.58, 0, None, None])
     message["bands"][0] |= {"name": "A", "power_dbm": -60}
     message["bands"][3] |= {"state": "unknown", "observed_s": 0}
-    desk.take("signals", signals_message("roof", 0, signal(0, "begin", -5, -4)))
+    desk.take("signals", signals_message("roof", 0, signal(0, "begin", 0, 1)))
     desk.take("summary", message)
     assert desk.readings[0].signals is None
     tally = desk.saved(lambda reader: reader.tally())

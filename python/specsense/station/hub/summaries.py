@@ -93,8 +93,10 @@ def _check_figures(figures: Keys, length_s: float) -> None:
     for key, values in figures.items():
         if key.endswith(_LEVEL_ENDINGS):
             _require(~(np.abs(values) >= MAX_DB), f"its {key} is impossible")
+        elif key.startswith("longest"):  # It may have begun in an earlier period. With no run, it is null
+            _require(~((values < 0) | (values > MOST_FIGURE)), f"its {key} is impossible")
         else:
-            most = length_s + slack_s if key.endswith("_s") and "longest" not in key else MOST_FIGURE
+            most = length_s + slack_s if key.endswith("_s") else MOST_FIGURE
             _require((values >= 0) & (values <= most), f"its {key} is negative, missing or too large")
     for part, whole in _PARTS:
         _require(figures[part] <= figures[whole] + slack_s, f"its {part} is more than its {whole}")
