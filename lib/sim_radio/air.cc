@@ -135,7 +135,8 @@ void air::next_block(double time_s)
         spectrum[k] = gaussian[k] * d_amplitude[k];
     d_fft.execute();
     const auto* wave = d_fft.output();
-    if (d_carrier != 0.0)
+    if (d_carrier != 0.0 &&
+        d_stream_start_s + std::max(time_s, 0.0) >= d_generator.after_s)
         for (int n = 0; n < HOP; n++, d_carrier *= d_carrier_step)
             d_tail[n] += std::complex<float>(d_carrier);
     for (int n = 0; n < HOP; n++) {

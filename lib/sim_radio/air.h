@@ -20,6 +20,7 @@ struct tuning {
 struct carrier {
     double hz = 0; //!< 0 for none
     double dbm = -80;
+    double after_s = 0; //!< From the opening of the radio until it comes on
 };
 
 //! The stations, as a receiver with noise, roll-off, a DC offset and a limit hears them.
@@ -29,6 +30,8 @@ public:
     air(unsigned seed, bool antenna, carrier generator);
 
     void tune(const tuning& settings);
+    //! A stream counts its time from zero, so long after the radio was opened.
+    void start_stream(double opened_for_s) { d_stream_start_s = opened_for_s; }
     void receive(std::complex<float>* samples, size_t count, double time_s);
 
 private:
@@ -47,6 +50,7 @@ private:
     tuning d_tuning;
     uint64_t d_on_air = 0; //!< One bit for each station
     size_t d_used = 0;
+    double d_stream_start_s = 0;
 };
 
 } // namespace specsense_sim

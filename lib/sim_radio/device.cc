@@ -53,7 +53,8 @@ public:
         : d_air(number(args, "seed", 1),
                 number(args, "antenna_on", true),
                 {number(args, "carrier", 0),
-                 number(args, "carrier_dbm", carrier().dbm, -200)}),
+                 number(args, "carrier_dbm", carrier().dbm, -200),
+                 number(args, "carrier_after", 0)}),
           d_paced(number(args, "paced", true)), d_has_time(number(args, "time", false)),
           d_overflow_on_tune(number(args, "overflow_on_tune", false)),
           d_transfer(std::max(number(args, "transfer", 8192), 1.0)),
@@ -145,6 +146,7 @@ public:
     {
         const std::lock_guard lock(d_mutex);
         d_started = steady::now();
+        d_air.start_stream(std::chrono::duration<double>(d_started - d_opened).count());
         d_read_s = d_delivered_s = 0;
         d_pending = {{0, d_set}};
         d_overflowed = false;
@@ -238,6 +240,7 @@ private:
     mutable std::mutex d_mutex;
     tuning d_set, d_heard;
     std::deque<std::pair<double, tuning>> d_pending; //!< With the time that each starts
+    const steady::time_point d_opened = steady::now();
     steady::time_point d_started;
     double d_read_s = 0, d_delivered_s = 0, d_next_overflow_s, d_transmit_hz = 0;
     bool d_overflowed = false;
