@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-WORK_DONE = -1
+WORK_DONE, WORK_CALLED_PRODUCE = -1, -2
 
 Work = Callable[..., int]
 

@@ -62,6 +62,30 @@ class byte_sink(gr.sync_block):
         return count
 
 
+class sample_router(gr.basic_block):
+    """One input of complex samples, and several outputs, on each of which `general_work` produces for itself.
+
+    It passes the gateway by, as `float_block` does.
+    """
+
+    def __init__(self, name: str, outputs: int) -> None:
+        super().__init__(name, [np.complex64], [np.complex64] * outputs)
+
+    def handle_forecast(self, *_: Any) -> list[int]:
+        return [1]
+
+    def handle_general_work(
+        self, room: int, waiting: list[int], inputs: list[Any], outputs: list[Any]
+    ) -> int:
+        def samples_at(buffer: Any, count: int) -> np.ndarray:
+            return floats_at(buffer, 1, 2 * count)[0].view(np.complex64)
+
+        keep_thread_state()
+        return self.general_work(
+            samples_at(inputs[0], waiting[0]), [samples_at(each, room) for each in outputs]
+        )
+
+
 def post(block: gr.basic_block, port: Any) -> None:
     """Wakes a block with no connection to it, which would also pass on the sender's end."""
     block.to_basic_block()._post(port, pmt.PMT_T)

@@ -141,7 +141,7 @@ class Extracts(FileOutput):
             self._files[burst] = BurstFile(self._folder, burst, self.datatype, self._context)
         self._files[burst].write(samples)
         if is_last:
-            self._written += self._files.pop(burst).finish()
+            self._written += bool(self._files.pop(burst).finish())
 
     def _warn(self, message: str) -> None:
         self._context.notify(f"{self}: {message}.")

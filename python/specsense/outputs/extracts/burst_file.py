@@ -87,16 +87,16 @@ class BurstFile:
             file.write(data.data)
         self._count += len(samples)
 
-    def finish(self) -> bool:
-        """Tells whether there is a recording."""
+    def finish(self) -> str | None:
+        """Gives the recording's name, if there is one."""
         if self._unscaled:
             self._choose_scale()
         if not self._draft:
-            return False
+            return None
         metadata = self._metadata()
-        self._folder.publish(self._draft, _stem(self._burst), metadata)
+        name = self._folder.publish(self._draft, _stem(self._burst), metadata)
         self._folder.keep_promise(self._metadata_bytes, len(metadata))
-        return True
+        return name
 
     def _metadata(self) -> bytes:
         burst, passband, recording = self._burst, self._burst.passband, self._context.recording

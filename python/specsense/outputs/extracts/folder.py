@@ -108,11 +108,12 @@ class Folder:
         path.touch(exist_ok=False)
         return path
 
-    def publish(self, draft: Path, stem: str, metadata: bytes) -> None:
-        """The metadata comes last, so a recording that has any is whole."""
+    def publish(self, draft: Path, stem: str, metadata: bytes) -> str:
+        """The metadata comes last, so a recording that has any is whole. Gives its name."""
         for path in numbered_names(self.path / (stem + DATA)):
             if not os.path.lexists(path) and not os.path.lexists(path.with_suffix(META)):
                 break
         draft.rename(path)
         with errors_named(path.with_suffix(META)), path.with_suffix(META).open("xb") as file:
             file.write(metadata)
+        return path.stem

@@ -1,11 +1,8 @@
 """The block that steps a radio through a sweep's hops, and says which samples belong to which."""
 
 import math
-import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -14,8 +11,8 @@ from gnuradio import gr
 
 from ...runtime.counting import SampleCount
 from ...runtime.errors import ReportsErrors, ends_run_on_error
-from ...specsense_python import LagMeter
 from .hops import MAX_HOPS, HopPlan
+from .settling import Arrivals, Retuning, is_elsewhere
 
 # Declared as a decimation, this makes GNU Radio put a buffer of twice as many samples before us.
 # That is two of a HackRF's transfers.
@@ -23,11 +20,6 @@ BUFFER_HINT_SAMPLES = 1 << 17
 # A source reads its messages between calls. After a command we look once, then one call may still
 # be under way; samples from the call after that show that the command has been carried out.
 ARRIVALS_UNTIL_TUNED = 3
-TUNING_TOLERANCE = 1e-3  # Of the sample rate
-USUAL_QUEUE_S = 2.0  # More than any USB driver holds
-# On a busy host even the promptest samples are late, which no clock shows. The spread of the delays does
-# show, so their median over so many arrivals is waited too, up to two of the scheduler's time slices.
-LATENESS_ARRIVALS, MOST_HIDDEN_DELAY_S = 64, 0.008
 # A tuner may have a gap in its range, so only failures that outlast two sweeps end the run.
 LEAST_FATAL_FAILURES = 20
 
@@ -37,16 +29,6 @@ _COMMAND, _RX_FREQ = pmt.intern("command"), pmt.intern("rx_freq")
 def freq_command(center_hz: float) -> Any:
     """The one shape that both gr-soapy and gr-uhd take."""
     return pmt.dict_add(pmt.make_dict(), pmt.intern("freq"), pmt.from_double(center_hz))
-
-
-@dataclass(frozen=True)
-class Retuning:
-    """How a radio is retuned, and how long its old tuning can last."""
-
-    settling_s: float
-    queue_s: float = USUAL_QUEUE_S
-    tune: Callable[[float], object] | None = None  # If None, commands are sent
-    reads_back: bool = False  # `tune` returns the frequency that was reached
 
 
 class sweep_controller(ReportsErrors, gr.basic_block):
@@ -62,8 +44,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         self.failed_visits: deque[tuple[int, int]] = deque(maxlen=2 * MAX_HOPS)  # Sweep and hop
         self._hops, self._rate_hz, self._retuning = hops, samp_rate, retuning
         self._dwell_samples = dwell_samples
-        self._lag, self._count = LagMeter(cautious=True), SampleCount()
-        self._lateness: deque[float] = deque([0], LATENESS_ARRIVALS)  # In samples
+        self._timing, self._count = Arrivals(samp_rate, retuning), SampleCount()
         self._visit = -1
         self._settling = False
         self._phase_end: float = 0  # The sample at which settling or the dwell ends
@@ -76,7 +57,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
 
     def start(self) -> bool:
         # No sample is older than this, whereas the first to arrive may be late already.
-        self._sample_in_the_air(self._count.position, keeping_up=False)
+        self._timing.sample_in_the_air(self._count.position)
         # A restart empties the buffers, with the tags in them, so the visit cannot go on.
         self._settling, self._phase_end, self._must_tune = False, self._count.position, True
         return True
@@ -110,17 +91,12 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         return self._hops.centers_hz[self._visit % len(self._hops.centers_hz)]
 
     def _is_elsewhere(self, tuned_hz: float) -> bool:
-        return abs(tuned_hz - self._center_hz) > TUNING_TOLERANCE * self._rate_hz
-
-    def _sample_in_the_air(self, newest: int, keeping_up: bool) -> float:
-        """Samples that were lost make this late, and never early."""
-        backlog_s = self._lag.measure_s(newest / self._rate_hz, time.monotonic(), keeping_up)
-        return newest + backlog_s * self._rate_hz
+        return is_elsewhere(tuned_hz, self._center_hz, self._rate_hz)
 
     def _watch_arrivals(self, newest: int, keeping_up: bool) -> None:
-        in_the_air = self._sample_in_the_air(newest, keeping_up)
+        in_the_air = self._timing.sample_in_the_air(newest, keeping_up)
         if newest > self._newest and self._tuned_at is None:
-            self._lateness.append(in_the_air - newest)
+            self._timing.note_lateness(in_the_air - newest)
         if self._tuned_at is not None:
             self._settle_after(self._tuned_at, newest)
         elif self._phase_end == math.inf:
@@ -131,13 +107,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         self._newest = newest
 
     def _settle_after(self, tuned_at: float, newest: int) -> None:
-        """What waits in the driver was captured before the retune, or may have been."""
-        tuned_at += min(median(self._lateness), MOST_HIDDEN_DELAY_S * self._rate_hz)
-        stale_end = min(max(tuned_at, newest), newest + self._retuning.queue_s * self._rate_hz)
-        self._phase_end, self._tuned_at = (
-            math.ceil(stale_end + self._retuning.settling_s * self._rate_hz),
-            None,
-        )
+        self._phase_end, self._tuned_at = self._timing.first_settled(tuned_at, newest), None
 
     def _next_phase(self, position: int) -> None:
         if self._settling and not self._mistuned:
@@ -176,7 +146,7 @@ class sweep_controller(ReportsErrors, gr.basic_block):
         else:
             self._errors_in_a_row = 0
             self._mistuned = self._retuning.reads_back and self._is_elsewhere(tuned_hz)
-        self._tuned_at = self._sample_in_the_air(self._newest, keeping_up=False)
+        self._tuned_at = self._timing.sample_in_the_air(self._newest)
 
     def _tag(self, position: int, key: str, value: object) -> None:
         self.add_item_tag(0, self._count.written_offset(self, position), pmt.intern(key), pmt.to_pmt(value))

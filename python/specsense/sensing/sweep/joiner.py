@@ -12,9 +12,11 @@ from ...specsense_python import Channel
 from .airtime import BORDER_SHARE, Part, SplitAirtimes, reaches
 from .hops import HopPlan
 from .signals import SweepSignals
-from .stitching import StitchedSpectrum, stitched_bins
+from .stitching import MOST_BINS, StitchedSpectrum, stitched_bins
 
 WHOLE_COVERAGE = 0.999
+# A frame with this number for its sweep ends one and begins none: the radio has turned to something else.
+PAUSE = 2**32 - 1
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
@@ -108,13 +110,15 @@ class SweepJoiner:
         publish: Callable[[Sweep], object],
         signals: SweepSignals | None = None,
         failed_visits: Container[tuple[int, int]] = (),
+        most_bins: int = MOST_BINS,
     ) -> None:
         self._low_hz = np.array([each.low_hz for each in channels])
         self._high_hz = np.array([each.high_hz for each in channels])
         self._names = [each.name for each in channels] if any(each.name for each in channels) else None
         self._hops, self._publish, self._signals = hops, publish, signals
         self._span_hz = (self._low_hz.min(), self._high_hz.max())
-        self._hop_bins, self._failed_visits = spectrum_bins, failed_visits
+        self._hop_bins, self._most_bins, self._failed_visits = spectrum_bins, most_bins, failed_visits
+        self._is_paused = False
         self._airtimes = SplitAirtimes()
         self._sweep: _Sweep | None = None
         self._visit: list[HopFrame] = []
@@ -122,6 +126,7 @@ class SweepJoiner:
         self._floor_is_known = False
 
     def __call__(self, record: HopFrame) -> None:
+        self._is_paused = record.sweep == PAUSE
         if self._signals:
             self._signals.add(record)
         if self._visit and (record.hop, record.sweep) != (self._visit[0].hop, self._visit[0].sweep):
@@ -133,12 +138,14 @@ class SweepJoiner:
             self._publish(joined)
             self._floor_is_known |= bool(self._sweep.coverage.any())
             self._sweep = None
+        if self._is_paused:
+            return
         if not self._sweep:
             spectrum = None
             if self._hop_bins:
                 low_hz, high_hz = self._span_hz
                 bins = stitched_bins(high_hz - low_hz, self._hops, record.rate_hz / self._hop_bins)
-                spectrum = StitchedSpectrum(low_hz, high_hz, bins)
+                spectrum = StitchedSpectrum(low_hz, high_hz, min(bins, self._most_bins))
             self._sweep = _Sweep(record, len(self._low_hz), spectrum)
         sweep = self._sweep
         if record.gain_db != self._gain_db:  # Each gain has a floor of its own, and levels of its own
@@ -184,9 +191,11 @@ class SweepJoiner:
         low_hz, high_hz = self._span_hz
         first = sweep.first
         learning = bool(sweep.coverage.any()) and not self._floor_is_known
+        # A reader would take samples that are in no record for records that it has missed.
+        end = following.sample_start + (following.sample_count if self._is_paused else 0)
         return Sweep(
             sample_start=first.sample_start,
-            sample_count=following.sample_start - first.sample_start,
+            sample_count=end - first.sample_start,
             time=first.time,
             clock=first.clock,
             elapsed_s=first.elapsed_s,
@@ -211,5 +220,6 @@ class SweepJoiner:
             revisit_s=following.elapsed_s - first.elapsed_s,
             dwell_s=(sweep.observed_s * (state != UNKNOWN)).astype(np.float32),
             run=sweep.run,
+            extra={"is_paused": True} if self._is_paused else {},
             **sweep.why_unknown(state == UNKNOWN, learning),
         )

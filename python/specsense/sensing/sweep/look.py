@@ -11,9 +11,10 @@ from gnuradio import gr
 
 from ...runtime.running import run_flowgraph
 from ...specsense_python import HEADER_BYTES, FrameHeader, Look, psd
-from .controller import Retuning, sweep_controller
+from .controller import sweep_controller
 from .hops import HopPlan, hop_share
 from .passband import narrower_share
+from .settling import Retuning
 
 if TYPE_CHECKING:
     from ...sources.radios.radio import radio_source

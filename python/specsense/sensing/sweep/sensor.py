@@ -1,6 +1,6 @@
 """A sensor for a range wider than the radio's sample rate."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import TYPE_CHECKING, Any
 
 import pmt
@@ -17,11 +17,13 @@ from ...runtime.sinks import publish, publish_signal, typed_sink
 from ...specsense_python import Channel
 from ..sensor import sensor
 from . import airtime
-from .controller import Retuning, sweep_controller
+from .controller import sweep_controller
 from .hops import HopPlan, channels_in, hop_share, plan_hops
 from .joiner import SweepJoiner
 from .look import Surroundings, look_beside, retuning_of
+from .settling import Retuning
 from .signals import SweepSignals
+from .stitching import MOST_BINS
 
 if TYPE_CHECKING:
     from ...sources.radios.radio import radio_source
@@ -71,6 +73,9 @@ class sweep_sensor(hier_block):
     ended. `pfa` is per channel per sweep. Given a `radio_source` as `radio`, it needs no commands: it takes
     a look around at once, and later retunes that radio as fast as it allows. The other keywords are the
     fields of `SweepSettings`, or go to `sensor`. Keep the radio's gain fixed.
+
+    A program that retunes the radio itself, and tags the samples as `sweep_controller` does, gives its
+    `failed_visits`. The sweep then has no controller.
     """
 
     def __init__(
@@ -86,6 +91,8 @@ class sweep_sensor(hier_block):
         radio: "radio_source | None" = None,
         tune: Callable[[float], object] | None = None,
         usable_share: float | None = None,
+        failed_visits: Container[tuple[int, int]] | None = None,
+        most_spectrum_bins: int = MOST_BINS,
         **keywords: Any,
     ) -> None:
         chosen = values_for(SweepSettings, keywords)
@@ -128,16 +135,19 @@ class sweep_sensor(hier_block):
                 f"{len(self.hops.centers_hz)} hops of {self.fft_size} bins are more than the "
                 f"{MEMORY_BINS} bins that can be remembered: narrow the sweep, or widen the channels"
             )
-        self.controller = sweep_controller(
-            self.hops, samp_rate, self.dwell_frames * self.frame_samples, retuning
-        )
+        self._controllers = []
+        if failed_visits is None:
+            dwell_samples = self.dwell_frames * self.frame_samples
+            self.controller = sweep_controller(self.hops, samp_rate, dwell_samples, retuning)
+            self._controllers, failed_visits = [self.controller], self.controller.failed_visits
         join = SweepJoiner(
             self.channels,
             self.hops,
             min(settings.spectrum_bins, self.fft_size),
             self._publish,
             SweepSignals(self.hops, samp_rate / self.fft_size, self._announce, settings.sweep),
-            self.controller.failed_visits,
+            failed_visits,
+            most_spectrum_bins,
         )
         self.joiner = typed_sink(join, name="specsense_sweep_joiner")
         self.joiner.message_port_register_out(_OCCUPANCY)
@@ -146,12 +156,12 @@ class sweep_sensor(hier_block):
         super().__init__(
             "specsense_sweep_sensor", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
         )
-        self.connect(self, self.controller, self.sensor)
+        self.connect(self, *self._controllers, self.sensor)
         self.msg_connect(self.sensor, "occupancy", self.joiner, "in")
         for block, port in (
             (self.joiner, "occupancy"),
             (self.joiner, "signals"),
-            (self.controller, "command"),
+            *((each, "command") for each in self._controllers),
         ):
             self.message_port_register_hier_out(port)
             self.msg_connect(block, port, self, port)
@@ -171,7 +181,7 @@ class sweep_sensor(hier_block):
     @property
     def error(self) -> Exception | None:
         """Why the sweep ended the run, if it did."""
-        return first_error(self.controller, self.joiner, self.sensor)
+        return first_error(*self._controllers, self.joiner, self.sensor)
 
     def dropped_frames(self) -> int:
         return self.sensor.dropped_frames() + self._missed_sweeps

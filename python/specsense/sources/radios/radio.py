@@ -52,20 +52,14 @@ class radio_source(hier_block):
         super().__init__(
             "specsense_radio_source", gr.io_signature(0, 0, 0), gr.io_signature(1, 1, gr.sizeof_gr_complex)
         )
-        if antenna and antenna not in self.driver.antennas():
-            raise ValueError(
-                f"the radio has no antenna {antenna!r}: use {' or '.join(self.driver.antennas())}"
-            )
         if antenna:
-            self.driver.set_antenna(antenna)
-        profile = self.driver.profile
-        best_rate_hz = (for_sweep and profile.sweep_rate_hz) or profile.rate_hz
-        self.set_samp_rate(samp_rate or nearest_within(self.driver.rates_hz(), best_rate_hz))
+            self.set_antenna(antenna)
+        self.set_samp_rate(samp_rate or self.best_rate_hz(for_sweep))
         if center_freq is None:
             center_freq = nearest_within(self._tuner.ranges_hz, DEFAULT_CENTER_HZ)
         self.set_center_freq(center_freq)
         self.set_gain(gain)
-        guards_commands = takes_commands and profile.tune_can_throw
+        guards_commands = takes_commands and self.driver.profile.tune_can_throw
         self._wire(with_relay=guards_commands or bool(self.ppm) or self._gain_set.lost_at_stop)
 
     def _wire(self, with_relay: bool) -> None:
@@ -95,6 +89,17 @@ class radio_source(hier_block):
         queued_samples = profile.queued_transfers * transfer_samples + (BUFFER_SAMPLES if self._relay else 0)
         queue_s = profile.queue_s + queued_samples / self.rate_hz
         return Timing(settling_s, queue_s, transfer_s=transfer_samples / self.rate_hz)
+
+    def best_rate_hz(self, for_sweep: bool) -> float:
+        profile = self.driver.profile
+        return nearest_within(
+            self.driver.rates_hz(), (for_sweep and profile.sweep_rate_hz) or profile.rate_hz
+        )
+
+    def set_antenna(self, antenna: str) -> None:
+        if antenna not in (antennas := self.driver.antennas()):
+            raise ValueError(f"the radio has no antenna {antenna!r}: use {' or '.join(antennas)}")
+        self.driver.set_antenna(antenna)
 
     def can_tune(self, center_hz: float) -> bool:
         return self._tuner.can_tune(center_hz)
