@@ -193,3 +193,28 @@ def test_what_is_not_this_stations_store_is_refused_and_left_alone(tmp_path):
         Store(tmp_path / "hub.db")
     with opened(tmp_path / "busy.db"), pytest.raises(ValueError, match="another run is writing"):
         Store(tmp_path / "busy.db")
+
+
+def test_bursts_with_short_gaps_stay_apart_and_pieces_of_a_carrier_do_not(path):
+    with opened(path, fuses=True) as store:
+        for n in range(5):
+            for name in "ab":
+                store.add_signals(name, "first", "", [signal(n, "end", 1.4 * n, 1.4 * n + 1.2)])
+        store.add_signals("a", "first", "", [signal(9, "update", 0, 30, 200e6)])
+        store.add_signals(
+            "b", "first", "", [signal(10 + n, "end", 10 * n, 10 * n + 3, 200e6) for n in range(3)]
+        )
+    with StoreReader(path) as reader:
+        assert [len(each.hearings) for each in reader.events()] == [2] * 5 + [4]
+
+
+def test_what_fails_part_of_the_way_is_taken_back(path):
+    first, second = readings(np.ones((200, 1)))
+    with opened(path) as store:
+        with store.all_or_nothing():
+            store.add_reading(first)
+        with pytest.raises(KeyError), store.all_or_nothing():
+            store.add_reading(second)
+            raise KeyError
+    with StoreReader(path) as reader:
+        assert reader.tally()["observed_s"] == pytest.approx([1])

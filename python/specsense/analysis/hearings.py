@@ -30,9 +30,15 @@ def reach_s(signal: Signal) -> float:
     return HOST_CLOCK_STEP_S + signal.step_s
 
 
+def _holds_another_piece(known: Transmission, signal: Signal) -> bool:
+    """Only while it is on the air, or bursts with short gaps would make one endless transmission."""
+    goes_on = known.is_open or signal.start_s + reach_s(signal) < known.end_s or signal.end_s <= known.end_s
+    return goes_on and known.end_s - known.start_s >= LONG_S
+
+
 def _may_be(known: Transmission, sensor: str, signal: Signal) -> bool:
     sensors = set(known.sensors)
-    if sensors == {sensor} or (sensor in sensors and known.end_s - known.start_s < LONG_S):
+    if sensor in sensors and (len(sensors) == 1 or not _holds_another_piece(known, signal)):
         return False
     has_ended = not known.is_open and known.end_s + reach_s(signal) < signal.start_s
     is_later = not signal.is_open and signal.end_s + reach_s(signal) < known.start_s

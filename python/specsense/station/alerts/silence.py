@@ -38,6 +38,12 @@ class Silence(Listener):
     def on_facts(self, sensor: str, facts: dict[str, Any]) -> None:
         self._waits.setdefault(sensor, _Wait())
 
+    def on_alert(self, alert: Alert, is_new: bool) -> None:
+        """A station tells its hub of its own silence, which then needs no second alert."""
+        if is_new and alert.kind == "silent":
+            self._waits.setdefault(alert.sensor, _Wait()).is_told = True
+            self._intake.store.end_signals(alert.sensor)
+
     def on_tick(self, now_s: float) -> None:
         step_s = min(max(now_s - (self._ticked_s or now_s), 0), LONGEST_TICK_S)
         self._ticked_s = now_s

@@ -43,7 +43,7 @@ def _event_of(database: Database, sensor: str, signal: Signal) -> Event | None:
         candidates += select_events(
             database, recent, emitter.id, signal.start_s - reach_s(signal), MOST_CANDIDATES
         )
-        candidates += select_events(database, "emitter = ? AND is_open", emitter.id)
+        candidates += select_events(database, "emitter = ? AND is_open LIMIT ?", emitter.id, MOST_CANDIDATES)
     return same_transmission(candidates, sensor, signal)
 
 

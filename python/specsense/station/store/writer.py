@@ -4,8 +4,8 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,24 @@ class Store:
                     self.end_signals(sensor)
             database.commit()
             self._opened = stack.pop_all()
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """What was added within is taken back if it ends in an exception. It must hold no `commit`."""
+        database = self._database
+        with named_errors(self.path):
+            if not database.in_transaction:
+                database.execute("BEGIN")
+            database.execute("SAVEPOINT whole")
+            try:
+                yield
+            except BaseException:
+                if database.in_transaction:  # A full disk has undone the whole transaction already
+                    database.execute("ROLLBACK TO whole")
+                raise
+            finally:
+                if database.in_transaction:
+                    database.execute("RELEASE whole")
 
     def add_reading(self, reading: Reading) -> list[tuple[Signal, Emitter]]:
         """It must be dated, and come once. Gives what `add_signals` does."""
