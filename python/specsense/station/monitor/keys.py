@@ -1,7 +1,7 @@
 """Reading the tables of a station file, so that every mistake is named by its key."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -63,7 +63,7 @@ class Table:
     def mistake(self, key: str, text: str) -> ValueError:
         return ValueError(f"{self.name_of(key)}: {text}")
 
-    def allow(self, known: Iterable[str], elsewhere: dict[str, Iterable[str]]) -> None:
+    def allow(self, known: Iterable[str], elsewhere: Mapping[str, Iterable[str]]) -> None:
         """`elsewhere` has the keys of the other tables, each under the words for its place."""
         known = list(known)
         for key in (each for each in self.values if each not in known):

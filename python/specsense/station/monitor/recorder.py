@@ -74,7 +74,7 @@ class Recorder:
         """Tells whether it goes on. A recording is not worth the end of the run."""
         try:
             return next(job, "done") is None
-        except (OSError, ValueError, RuntimeError) as error:
+        except Exception as error:
             self._send(Notice(f"An alert could not be recorded: {error}"))
             return False
 

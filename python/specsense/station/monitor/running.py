@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
 
 from ...core.files import readable
 from ...core.targets import claimed
@@ -16,6 +17,9 @@ from .station_file import Station
 from .supervisor import Supervisor
 from .watch_keys import USUAL_RATE_HZ
 
+if TYPE_CHECKING:
+    from ..publisher import StationPublisher
+
 
 class _AlertTeller(Listener):
     def __init__(self, notify: Callable[[str], object]) -> None:
@@ -26,6 +30,23 @@ class _AlertTeller(Listener):
             self._notify(f"Alert: {alert.text}")
         elif alert.recording:
             self._notify(f"Recorded it as {alert.recording}.")
+
+
+class _BrokerTeller(Listener):
+    """The publisher keeps trying in silence, in which a wrong address or password would go unnoticed."""
+
+    def __init__(self, publisher: "StationPublisher", notify: Callable[[str], object]) -> None:
+        self._broker, self._notify, self._told = publisher.broker, notify, ""
+
+    def on_tick(self, now_s: float) -> None:
+        news = f"Publishing to {self._broker}."
+        if not self._broker.connected:
+            news = (
+                f"Not publishing yet, and trying again: {self._broker.refusal or f'{self._broker} is away'}."
+            )
+        if news != self._told:
+            self._told = news
+            self._notify(news)
 
 
 def _describe(intake: Intake, station: Station) -> None:
@@ -56,7 +77,8 @@ def run_monitor(station: Station, notify: Callable[[str], object], is_over: Call
             from ..publisher import StationPublisher
 
             with named("mqtt"):
-                listeners.append(stack.enter_context(StationPublisher(station.mqtt, station.name)))
+                publisher = stack.enter_context(StationPublisher(station.mqtt, station.name))
+            listeners += [publisher, _BrokerTeller(publisher, notify)]
         with named("store"):
             store = Store(station.store, station.store_bytes)
         try:
@@ -67,7 +89,7 @@ def run_monitor(station: Station, notify: Callable[[str], object], is_over: Call
             supervisor = Supervisor(station, intake, notify)
             intake.listeners += [Watchman(intake, station.rules), supervisor]
             _describe(intake, station)
-            intake.commit(time.time())
+            store.commit()
             with page:
                 notify(f"The page is at {page.url}, and the store is {station.store}.")
                 supervisor.run(is_over)

@@ -1,6 +1,7 @@
 """Where the radio goes next: each watch has its share of the time, and a recording may ask for a stop."""
 
 import math
+import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from ...sensing.sweep.joiner import PAUSE
 from .watches import Post
 
 SHORTEST_TURN_S = 0.25  # A watch whose share is less waits some cycles, since a retune may take 80 ms
+# Cycles vary by this share. With steady ones, a beacon whose period is a multiple might never be heard.
+CYCLE_SCATTER = 0.25
 
 
 @dataclass(eq=False)
@@ -46,10 +49,12 @@ class Schedule:
         if self.never_retunes:
             yield Visit(self.posts[0], self.posts[0].center_hz, math.inf)
         owed_s = dict.fromkeys(self.posts, 0.0)
+        dice = random.Random(0)
         while True:
+            cycle_s = self._cycle_s * dice.uniform(1 - CYCLE_SCATTER, 1 + CYCLE_SCATTER)
             for post in self.posts:
                 # What a watch could not use, as when its retune failed, is not saved up.
-                owed_s[post] = min(owed_s[post], SHORTEST_TURN_S) + post.watch.share * self._cycle_s
+                owed_s[post] = min(owed_s[post], SHORTEST_TURN_S) + post.watch.share * cycle_s
                 if owed_s[post] >= SHORTEST_TURN_S:
                     end_s = clock_s() + owed_s[post]
                     yield from self._turn(post, end_s, clock_s)

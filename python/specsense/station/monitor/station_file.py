@@ -88,7 +88,6 @@ def _tables_of(text: str) -> Table:
         lines = dict(enumerate(text.split("\n"), 1))
         number = str(error).rpartition("at line ")[2].partition(",")[0]
         line = lines.get(int(number) if number.isdecimal() else len(lines), "").strip()
-        # The rest of the line may be a broker's password.
         key, equals, _ = line.partition("=")
         advice = ': put text in quotes, as in "200k"' if equals and "overwrite" not in str(error) else ""
         raise ValueError(f"{key.strip()[:60]}: this is not TOML. {error}{advice}".lstrip(": ")) from None

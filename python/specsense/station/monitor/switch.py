@@ -178,10 +178,11 @@ class watch_switch(ReportsErrors, sample_router):
             self._give(visit.post, samples, outputs)
 
     def _date(self, position: int, tags: list[gr.tag_t]) -> tuple[int, float]:
-        """A radio tags its tuning after a retune, and after an overflow. Only the second is a gap."""
+        """A radio tags its tuning after an overflow, and some do after a retune, which is no gap."""
+        means_overflow = self._is_dwelling or self._radio.driver.profile.shares_handle
         telling = [tag for tag in tags if pmt.eq(tag.key, _RX_TIME)]
         for tag in tags:
-            if pmt.eq(tag.key, _RX_FREQ) and self._is_dwelling:
+            if pmt.eq(tag.key, _RX_FREQ) and means_overflow:
                 tag.value = pmt.from_double(0)
                 telling.append(tag)
         if self._stream.arrive(position, self._newest, telling, HostTime.now()) | self._stream.advance(

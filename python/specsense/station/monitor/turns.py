@@ -24,7 +24,7 @@ class _Paused(NamedTuple):
 
 
 def _joined(earlier: Signal, piece: Signal) -> Signal:
-    weights = [earlier.sample_count or 1, piece.sample_count or 1]
+    weights: list[float] = [earlier.sample_count or 1, piece.sample_count or 1]
     share = weights[1] / sum(weights)
     whole = between(
         in_turn([earlier, piece], weights),

@@ -160,7 +160,7 @@ def _file_or_name(text: str, folder: Path) -> str:
 
 
 def _shared(table: Table, folder: Path) -> dict[str, Any]:
-    values = {"rate": table.get("rate", _parse_rate), "gain": table.get("gain", parse_gain)}
+    values: dict[str, Any] = {"rate": table.get("rate", _parse_rate), "gain": table.get("gain", parse_gain)}
     for key in ("level_offset", "antenna_factor"):
         source = table.get(key, _PARSERS[key])
         values[key] = source = folder / Path(source).expanduser() if isinstance(source, str) else source

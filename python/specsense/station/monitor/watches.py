@@ -155,10 +155,12 @@ def _post(radio: radio_source, watch: Watch, channels: list[Channel], settling_s
     if post.sensor:
         post.center_hz = radio.center_hz
         return post
+    low_hz, high_hz = watch.range_hz
     with named(_resolution_key(watch)):
         post.sensor = sweep_sensor(
             radio.rate_hz,
-            *watch.range_hz,
+            low_hz,
+            high_hz,
             radio=radio,
             settling=settling_s,
             failed_visits=post.failed_visits,
