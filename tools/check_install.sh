@@ -9,6 +9,12 @@ cd "$scratch"
 git clone -q "$root" source
 numpy=$(/usr/bin/python3 "$root/tools/requirements.py" base | grep -o 'numpy<[0-9]*')
 
+fetch_page='from urllib.request import urlopen
+from gnuradio.specsense.station.web.server import Page
+with Page("127.0.0.1:0", "none.db", "check") as page:
+    for path in ("", "static/views/live.js", "static/bokeh.min.js"):
+        assert urlopen(f"{page.url}/{path}").read()'
+
 new_environment() { /usr/bin/python3 -m venv --system-site-packages "$1"; }
 try() {
     echo "== $1"
@@ -18,21 +24,22 @@ try() {
     grep -q specsense.sensor simulated_band.py
     rm simulated_band.py specsense-demo.png
     "$1/bin/specsense" live --device driver=specsense_sim --duration 0.3 --jsonl - | grep -c '"busy"'
+    "$1/bin/python" -c "$fetch_page"
     if "$1/bin/python" -c 'import torch' 2>/dev/null; then echo "PyTorch was installed" && exit 1; fi
 }
 
 new_environment wheel
 wheel/bin/pip wheel -q --no-deps --wheel-dir dist ./source
-wheel/bin/pip install -q dist/*.whl "$numpy"
+wheel/bin/pip install -q "$(echo dist/*.whl)[station]" "$numpy"
 try wheel
 
 new_environment git
-git/bin/pip install -q "git+file://$scratch/source" "$numpy"
+git/bin/pip install -q "gr-specsense[station] @ git+file://$scratch/source" "$numpy"
 try git
 
 new_environment cmake
 # shellcheck disable=SC2046
-cmake/bin/pip install -q $(/usr/bin/python3 "$root/tools/requirements.py" base)
+cmake/bin/pip install -q $(for group in base station; do /usr/bin/python3 "$root/tools/requirements.py" $group; done)
 cmake -S source -B build -DCMAKE_INSTALL_PREFIX="$scratch/cmake" -DPYTHON_EXECUTABLE="$scratch/cmake/bin/python" >/dev/null
 cmake --build build --parallel 2 >/dev/null
 cmake --install build >/dev/null

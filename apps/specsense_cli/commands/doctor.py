@@ -48,6 +48,7 @@ IMPORTS = {
     "print('ONNX Runtime', onnxruntime.__version__)",
     "Model": "from gnuradio import specsense; print(specsense.sensor(1e6).model.name)",
 }
+STATION_MODULES = ("anyio", "bokeh", "prometheus_client", "starlette", "uvicorn")
 BLOCK_PATHS = """from gnuradio import gr
 from gnuradio.grc.core.Config import Config
 later = {"install_prefix": gr.prefix()} if "install_prefix" in Config.__init__.__code__.co_varnames else {}
@@ -138,6 +139,8 @@ def _findings() -> Iterator[Finding]:
         yield Finding("ok", subject, done.stdout.strip())
     yield from _companion()
     yield from _radios()
+    if not all(map(find_spec, STATION_MODULES)):
+        yield Finding("note", "Station", "`monitor` and `hub` need the page's server: install `.[station]`")
     if not find_spec("torch"):
         yield Finding(
             "note", "Training", "PyTorch is not installed. Sensing needs none; to train, install `.[train]`"

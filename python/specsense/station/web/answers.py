@@ -1,6 +1,5 @@
 """The API's answers, as JSON holds them. NaN is written as null."""
 
-import math
 import time
 from typing import Any
 from urllib.parse import quote
@@ -79,7 +78,7 @@ def alerts(site: Site, reader: Lookups, query: Query) -> list[Row]:
 
 def channels(site: Site, reader: Lookups, query: Query) -> list[Row]:
     tally, states = reader.tally(query.start_s, query.end_s, query.sensor), site.presence.states(query.sensor)
-    if query.end_s == math.inf:  # Those that are so new that they have not been saved yet
+    if query.start_s <= time.time() < query.end_s:  # Those that are so new that they have not been saved yet
         tally.add(Tally(list(states)))
     figures, order = tally.figures(), query.channels_of(tally)[: query.limit]
     figures = {key: figures[key] for key in _CHANNEL_FIGURES} | tally.calibrated_figures()

@@ -117,7 +117,8 @@ class Health(NamedTuple):
 
     @property
     def gaps(self) -> int:
-        return sum(each.gaps for each in self.latest)
+        """Each watch counts all of the radio's."""
+        return max(each.gaps for each in self.latest)
 
 
 class Presence:

@@ -33,7 +33,7 @@ export class Chart {
         const point = plot.pointOf(event);
         setText(this.readout, point ? describe(point) : HINT);
       };
-      for (const name of ["mousemove", "click", "mouseleave"]) plot.root.addEventListener(name, read);
+      for (const name of isTouched ? ["click"] : ["mousemove", "click", "mouseleave"]) plot.root.addEventListener(name, read);
       plot.root.addEventListener("pointerdown", () => (this.isHeld = true), true);
     }
     // By the next task, Bokeh has dealt with the end of the drag.
