@@ -125,7 +125,7 @@ def measure(sensors: int, channels: int, minutes: int, folder: Path) -> None:
 
 def profile(sensors: int, channels: int, minutes: int, folder: Path) -> None:
     batches = batches_of(sensors, channels, int(time.time()) // 600 * 600 - 7200, 60 * minutes)
-    with closing(Store(folder / "hub.db", fuses=True)) as store, cProfile.Profile(time.process_time) as times:
+    with closing(Store(folder / "hub.db", fuses=True)) as store, cProfile.Profile() as times:
         receiver = Receiver(Intake(store), print)
         for number, (topic, payload) in enumerate((each for batch in batches for each in batch), 1):
             receiver.take(*topic.split("/")[1:], payload)

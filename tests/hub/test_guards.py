@@ -3,16 +3,19 @@
 import copy
 import json
 import math
+import sqlite3
 import time
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from gnuradio.specsense.core.times import format_time
 from gnuradio.specsense.outputs.mqtt.summary import MOST_RUNS, MOST_SIGNALS
+from gnuradio.specsense.station.hub import receiver
 from gnuradio.specsense.station.hub.messages import MOST_BYTES, MOST_CHANNELS
-from gnuradio.specsense.station.hub.receiver import TOPICS
 from gnuradio.specsense.station.publisher import StationPublisher
+from gnuradio.specsense.station.store import events
 from gnuradio.specsense.station.store.rows import Alert
 from hub_support import plain_summary
 from hypothesis import HealthCheck, given, settings
@@ -21,7 +24,6 @@ from station_support import readings, signal
 from survey_support import MIDNIGHT, grid
 
 GONE = object()
-DROPS = ("malformed", "oversized", "undated", "refused")
 
 
 @pytest.fixture
@@ -140,12 +142,15 @@ def test_what_is_no_message_is_counted(desk, good):
         b"[" * 10**6,
         nested,
     ]
-    for topic in TOPICS:
+    for topic in receiver.TOPICS:
         for payload in [*junk, b" " * (MOST_BYTES + 1)]:
             desk.take(topic, payload)
     desk.take("summary", plain_summary("", 0), sensor="")
     desk.take("summary", b"")  # As one clears a retained message
-    assert (desk.counts["malformed"], desk.counts["oversized"]) == (len(TOPICS) * len(junk) + 1, len(TOPICS))
+    assert (desk.counts["malformed"], desk.counts["oversized"]) == (
+        len(receiver.TOPICS) * len(junk) + 1,
+        len(receiver.TOPICS),
+    )
     assert desk.facts() == {}
 
 
@@ -161,6 +166,19 @@ def test_activity_that_its_figures_contradict_is_not_believed(desk, good):
     )
     desk.take("summary", good["summary"])
     assert desk.saved(lambda reader: reader.tally())["observed_s"].tolist() == [0, 0]
+
+
+def test_a_message_that_fails_halfway_is_taken_back_but_a_full_disk_ends_the_hub(desk, good, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(events, "give_up", Mock(side_effect=ZeroDivisionError))
+        desk.take("summary", good["summary"])
+        patched.setattr(events, "give_up", Mock(side_effect=sqlite3.OperationalError("disk is full")))
+        with pytest.raises(RuntimeError, match="disk is full"):
+            desk.take("summary", good["summary"])
+    assert desk.counts["malformed"] == 1
+    assert desk.saved(lambda reader: (reader.tally().bands, reader.emitters())) == ([], [])
+    desk.take("summary", good["summary"])
+    assert len(desk.readings) == 1
 
 
 def test_a_name_cannot_steer_the_terminal(desk):
@@ -179,7 +197,8 @@ ODD_VALUES = st.one_of(
 
 
 @pytest.mark.filterwarnings("error")
-def test_no_altered_message_is_raised_or_spoils_the_store(desk, good):
+def test_no_altered_message_is_raised_or_spoils_the_store(desk, good, monkeypatch):
+    monkeypatch.setattr(receiver, "TOLD_EVERY_S", 0)
     runs = iter(range(10**6))
 
     @settings(max_examples=600, suppress_health_check=list(HealthCheck))

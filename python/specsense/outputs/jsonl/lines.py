@@ -71,12 +71,12 @@ def record_in(document: Keys) -> Frame | Summary:
         document["state"] = np.frombuffer(bytes(map(_STATE_CODES.__getitem__, document["state"])), np.uint8)
         document.setdefault("elapsed_s", document["sample_start"] / document["rate_hz"])
     record = record_of(document)
-    if not _is_possible(record) or not all(map(_is_possible_signal, record.signals or ())):
+    if not _is_possible(record) or not all(map(is_possible_signal, record.signals or ())):
         raise ValueError("the record is broken")
     return record
 
 
-def _is_possible_signal(signal: Signal) -> bool:
+def is_possible_signal(signal: Signal) -> bool:
     levels_db = (signal.power_db, signal.snr_db, signal.peak_snr_db, signal.power_dbm, signal.field_dbuv_m)
     return (
         0 <= signal.start_s <= signal.end_s < LATEST_S

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from ...core.records import Signal
 from ...core.settings import DEFAULT_PFA
 from ...core.times import NS, parse_time_ns
-from ...outputs.jsonl.lines import MAX_DB, MAX_HZ, _is_possible_signal
+from ...outputs.jsonl.lines import MAX_DB, MAX_HZ, is_possible_signal
 from ...outputs.mqtt.summary import MOST_BINS, MOST_SIGNALS
 from ..store.periods import DAY_S
 from ..store.rows import Alert
@@ -77,7 +77,7 @@ class ToldSignal(Signal, kw_only=True):
 
     def checked(self, now_s: float) -> Signal:
         signal = Signal(**msgspec.structs.asdict(self) | {"time": parsed_time(self.time, now_s)})
-        if not _is_possible_signal(signal):
+        if not is_possible_signal(signal):
             raise Malformed(f"the figures of its signal {signal.id} are impossible")
         check_time(signal.end_s, now_s)
         return signal

@@ -1,5 +1,6 @@
 """Checks each message whole, and gives it to the intake once."""
 
+import sqlite3
 import time
 from collections.abc import Callable
 from typing import Any
@@ -60,10 +61,15 @@ class Receiver:
                 "summary",
                 "status",
             ):  # An empty one clears what was retained
-                with self._intake.lock:
+                with self._intake.lock, self._intake.store.all_or_nothing():
                     self._take(sensor, topic, payload, is_retained)
         except Malformed as fault:
             self._drop(sensor, topic, fault)
+        except Exception as error:
+            if isinstance(error.__context__, sqlite3.Error):
+                raise
+            # The broker would send it again at each start, and so keep the hub down.
+            self._drop(sensor, topic, Malformed(f"it could not be stored ({error!r})"))
 
     def _take(self, sensor: str, topic: str, payload: bytes, is_retained: bool) -> None:
         if topic == "summary":
