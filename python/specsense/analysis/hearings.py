@@ -37,14 +37,14 @@ def _holds_another_piece(known: Transmission, signal: Signal) -> bool:
 
 
 def _may_be(known: Transmission, sensor: str, signal: Signal) -> bool:
-    sensors = set(known.sensors)
-    if sensor in sensors and (len(sensors) == 1 or not _holds_another_piece(known, signal)):
-        return False
     has_ended = not known.is_open and known.end_s + reach_s(signal) < signal.start_s
     is_later = not signal.is_open and signal.end_s + reach_s(signal) < known.start_s
     if has_ended or is_later:
         return False
-    return mismatch(known.center_hz, known.bandwidth_hz, signal.center_hz, signal.bandwidth_hz) <= 1
+    if mismatch(known.center_hz, known.bandwidth_hz, signal.center_hz, signal.bandwidth_hz) > 1:
+        return False
+    sensors = set(known.sensors)
+    return sensor not in sensors or (len(sensors) > 1 and _holds_another_piece(known, signal))
 
 
 def same_transmission(candidates: Iterable[Known], sensor: str, signal: Signal) -> Known | None:

@@ -29,8 +29,9 @@ LISTED_SHARE = 0.5  # Of its width. A station's 99% may spill over the edges of 
 
 
 def _described(signal: Signal) -> str:
-    center_hz = round(signal.center_hz, 2 - math.floor(math.log10(max(signal.bandwidth_hz, 1))))
-    return f"{format_hz(center_hz)}, {format_hz(signal.bandwidth_hz, 2)} wide"
+    decimals = 1 - math.floor(math.log10(max(signal.bandwidth_hz, 1)))  # Two digits of its width
+    center_hz, width_hz = round(signal.center_hz, decimals), round(signal.bandwidth_hz, decimals)
+    return f"{format_hz(center_hz)}, {format_hz(width_hz)} wide"
 
 
 def _are_together(one: Signal, other: Signal) -> bool:

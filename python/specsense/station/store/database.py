@@ -32,7 +32,7 @@ CREATE INDEX events_by_end ON events (end_s);
 CREATE INDEX events_by_emitter ON events (emitter, end_s);
 CREATE INDEX open_events ON events (emitter) WHERE is_open;
 CREATE TABLE signals (event INTEGER, sensor TEXT, run TEXT, number INTEGER, watch TEXT, phase TEXT,
-    signal BLOB, UNIQUE (sensor, run, number));
+    signal BLOB, start_s REAL, end_s REAL, snr_db REAL, UNIQUE (sensor, run, number));
 CREATE INDEX signals_by_event ON signals (event);
 CREATE INDEX open_signals ON signals (sensor, watch) WHERE phase = 'open';
 CREATE TABLE alerts (sensor TEXT, key TEXT, time_s REAL, alert BLOB, PRIMARY KEY (sensor, key));
