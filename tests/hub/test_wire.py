@@ -76,6 +76,20 @@ def test_a_restless_band_is_coarsened_and_keeps_its_time_on_the_air(sent, desk):
     np.testing.assert_allclose(activity.clear.seconds(200), states.sum(axis=0) / 100, atol=1e-3)
 
 
+def test_a_host_clock_s_jitter_is_not_sent_and_loses_no_time(sent, desk):
+    rng = np.random.default_rng(5)
+    states = rng.random((500, 2)) < 0.3
+    publish(
+        changed(each, time=(each.time[0], each.time[1] + rng.uniform(0, 0.009)))
+        for each in frames(states, clock="host")
+    )
+    deliver(sent, desk)
+    activity = desk.readings[0].activity
+    assert activity.step_s == 0.25 and activity.size <= 2 * 2 * 21
+    np.testing.assert_allclose(activity.observed.seconds(2), 5, atol=1e-3)
+    np.testing.assert_allclose(activity.clear.seconds(2), states.sum(axis=0) / 100, atol=1e-3)
+
+
 def test_the_most_channels_fit_a_message(sent, desk):
     rng = np.random.default_rng(3)
     records = [

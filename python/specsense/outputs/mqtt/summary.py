@@ -22,6 +22,7 @@ FIGURES = {
 # At about 25 bytes each. Ten seconds of 16 channels fit, even if each changes in every other frame.
 MOST_RUNS = 8192
 FINEST_CELLS = 8 * MOST_RUNS  # Over all bands. Coarsening starts here, since most cells join a neighbour
+MOST_SHARE = 2  # Of a stretch. Frames that the host's clock dates may overlap, and must still add up
 MOST_BINS = 1024  # Of each spectrum: as fine as a page can show
 # In one message, at about 400 bytes each. So many names of channels take as much room as a signal does.
 MOST_SIGNALS, NAMES_PER_SIGNAL = 2000, 16
@@ -32,14 +33,17 @@ def weight_of(signal: Signal) -> float:
 
 
 def _bounded(activity: Activity, length_s: float) -> Activity:
-    """Coarsened until it fits a message, or until one step is all of its time."""
-    if activity.size <= MOST_RUNS:
+    """Coarsened until it fits a message, or until one step is all of its time.
+
+    Times that are finer than its own step are of no use to a hub, and are mostly a host clock's jitter.
+    """
+    if activity.size <= MOST_RUNS and not activity.step_s:
         return activity
     # Powers of two, so that coarsening it again later divides no step.
     step_s = max(2.0 ** math.ceil(math.log2(length_s * len(activity.bands) / FINEST_CELLS)), activity.step_s)
     while (coarse := activity.coarsened(step_s)).size > MOST_RUNS and step_s < length_s:
         step_s *= 2
-    return coarse
+    return coarse if coarse.size < activity.size else activity
 
 
 class Gathering:
@@ -82,7 +86,7 @@ def _run_keys(runs: Runs, start_s: float) -> Keys:
         "band": runs.band.astype(int),
         "start_s": _column(runs.start_s - start_s, 6),
         "end_s": _column(runs.end_s - start_s, 6),
-        "share": _column(np.clip(runs.share, 0, 1), 6),
+        "share": _column(np.clip(runs.share, 0, MOST_SHARE), 6),
     }
 
 

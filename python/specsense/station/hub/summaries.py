@@ -11,7 +11,7 @@ from ...analysis.tally import Tally
 from ...core.records import CALIBRATED_KEYS, Keys, Summary
 from ...core.settings import DEFAULT_PFA
 from ...outputs.jsonl.lines import MAX_DB
-from ...outputs.mqtt.summary import FIGURES, MOST_RUNS
+from ...outputs.mqtt.summary import FIGURES, MOST_RUNS, MOST_SHARE
 from ..store.periods import MINUTE_S
 from .messages import (
     MOST_CHANNELS,
@@ -119,7 +119,7 @@ def _runs(told: ToldRuns, tally: Tally) -> Runs:
     start_s, end_s, share = (_array(getattr(told, key), len(band), key) for key in Runs._fields[1:])
     _require(band < len(tally.bands), "its activity is in a band that it lacks")
     is_within = (start_s >= -SLACK_S) & (start_s <= end_s) & (end_s <= length_s + SLACK_S)
-    _require(is_within & (share >= 0) & (share <= 1), "its activity has an impossible time or share")
+    _require(is_within & (share >= 0) & (share <= MOST_SHARE), "its activity has an impossible time or share")
     start_s, end_s = (tally.start_s + each.clip(0, length_s) for each in (start_s, end_s))
     return Runs(band, start_s, end_s, share)
 
