@@ -13,7 +13,7 @@ from .gains import SEVERAL
 from .merging import Merger
 from .meter import Meter
 from .tally import Tally
-from .timeline import HOUR_S, MAX_CELLS, BusyHour, Timeline
+from .timeline import MAX_CELLS, BusyHour, Timeline
 
 # Each may have a log open, and some systems allow a program only 256 open files.
 MAX_SENSORS = 200
@@ -106,7 +106,7 @@ class Surveys:
         else:
             survey.tally.add(tally)
             survey.timeline.index.place(tally.bands)
-        survey.timeline.resolves_hours &= (tally.period_s or 0) <= HOUR_S
+        survey.timeline.blur(tally.period_s or 0)
 
     def flush(self) -> None:
         for meter in self._meters.values():

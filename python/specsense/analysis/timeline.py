@@ -37,7 +37,7 @@ class Timeline:
         self.width_s = MINUTE_S / 2**24
         self.dated = False
         self.left_out_undated = False
-        self.resolves_hours = True  # Not if a store had only the sums of days
+        self._resolves_hours = True
         self._bins: dict[int, np.ndarray] = {}  # Seconds observed and on the air, by column
 
     def add(self, tally: Tally, cells: Sequence[Cells] = ()) -> None:
@@ -61,6 +61,12 @@ class Timeline:
             start_s, length_s = np.array([tally.start_s]), np.array([tally.end_s - tally.start_s])
             seconds = np.stack([tally["observed_s"], tally["air_s"]])[:, None, kept]
         self._spread(start_s, length_s, seconds, columns)
+
+    def blur(self, period_s: float) -> None:
+        """For a store's sums of hours or of days, within which no busy hour can be said to begin."""
+        while self.width_s < HOUR_S <= period_s:
+            self._widen()
+        self._resolves_hours &= period_s <= HOUR_S
 
     def _add_cells(self, cells: Cells, columns: np.ndarray) -> None:
         count = cells.air_s.shape[1]
@@ -141,7 +147,7 @@ class Timeline:
         """
         columns = len(self.index.bands) + 1
         span_s = (max(self._bins, default=0) - min(self._bins, default=0) + 1) * self.width_s
-        if not self._bins or not self.resolves_hours or not self.width_s <= HOUR_S <= span_s:
+        if not self._bins or not self._resolves_hours or not self.width_s <= HOUR_S <= span_s:
             return BusyHour(np.full(columns, np.nan), np.full(columns, np.nan))
         width_s = max(self.width_s, MINUTE_S)
         bins, per_hour = self._merged(round(width_s / self.width_s)), round(HOUR_S / width_s)

@@ -31,6 +31,7 @@ def time_axis(axes: Axes, edges_s: np.ndarray, dated: bool, run_start_s: float) 
         axes.yaxis.set_major_locator(locator)
         formatter = dates.ConciseDateFormatter(locator, show_offset=False)
         formatter.formats[-1] = formatter.zero_formats[-1] = "%H:%M:%S"  # In place of bare seconds
+        formatter.formats[2] = formatter.zero_formats[2] = "%b-%d"  # A bare day could be taken for an hour
         axes.yaxis.set_major_formatter(formatter)
         axes.set_ylabel(f"Time (UTC), from {wording.moment(edges_s[0], True, 'minutes')}")
         return dates.date2num(np.datetime64("1970-01-01")) + edges_s / 86400
