@@ -8,7 +8,7 @@ import pytest
 import survey_support
 from gnuradio.specsense.outputs.jsonl import Log
 from gnuradio.specsense.outputs.jsonl.reader import LogReader
-from survey_support import MIDNIGHT, command, grid, measured, read_csv, records, write_log
+from survey_support import MIDNIGHT, command, grid, measured, news, read_csv, records, write_log
 
 STATES = np.random.default_rng(0).choice(3, (750, 3), p=(0.6, 0.3, 0.1))
 ENTRIES = list(records(STATES, 10, MIDNIGHT, names=["a", "b", "c"]))
@@ -163,3 +163,46 @@ def test_a_log_with_a_date_in_its_name_is_no_rotated_part(folder):
 def test_a_folder_in_place_of_logs_is_explained(capfd):
     assert command("report", ".") == 2
     assert "name the logs in it" in capfd.readouterr().err
+
+
+def test_a_chosen_time_has_its_frames_the_signals_on_the_air_and_the_runs_facts(folder):
+    told = [
+        (5, 0, "begin", 5, 6),
+        (7, 1, "end", 6, 7),
+        (10, 2, "end", 9, 9.8),
+        (12, 3, "end", 11, 12),
+        (25, 4, "end", 24, 25),
+    ]
+    entries = measured(30, {frame: [news(*keys, day_s=MIDNIGHT)] for frame, *keys in told}, start_s=MIDNIGHT)
+    entries[0]["run"]["input"] = "morning.cf32"
+    write("a.jsonl", entries)
+    span = "--from", "2025-03-01T00:00:10Z", "--to", "2025-03-01T00:00:15Z"
+    assert statistics("a.jsonl", *span, "--events", "e.csv", "-o", "a.html")[0]["visits"] == "5"
+    assert [(row["start"][17:19], row["duration_s"]) for row in read_csv("e.csv")] == [
+        ("05", "10"),
+        ("11", "1"),
+    ]
+    assert "Sensed from morning.cf32" in (folder / "a.html").read_text("utf-8")
+    assert statistics("a.jsonl", "--last", "7s")[0]["start"] == "2025-03-01T00:00:23.000000Z"
+
+
+def test_a_summary_that_a_chosen_time_cuts_counts_whole():
+    write("a.jsonl", ENTRIES[:30], period=60)
+    (row, *_) = statistics("a.jsonl", "--from", "2025-03-01T00:01:50", "--to", "2025-03-01T00:03")
+    assert (row["start"][11:19], row["end"][11:19]) == ("00:01:00", "00:03:00")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("a.jsonl --to 2025-02-01", "between 2025-03-01T00:00:00Z and 2025-03-01T00:00:30Z"),
+        ("a.jsonl undated.jsonl --sensor roof", "choose from a, undated"),
+        ("undated.jsonl --from 2025-03-01", "no dated record"),
+        ("undated.jsonl --last 1h", "no dated record"),
+    ],
+)
+def test_a_choice_that_leaves_nothing_is_explained(arguments, message, folder, capfd):
+    write("a.jsonl", ENTRIES[:3])
+    write("undated.jsonl", records(grid("#.")))
+    assert command("report", *arguments.split(), "--rtl-power", "p.csv", "--events", "e.csv") == 2
+    assert message in capfd.readouterr().err and len(list(folder.iterdir())) == 2

@@ -9,6 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from gnuradio.specsense.outputs.jsonl import Log
 from gnuradio.specsense.outputs.picture.drawing import LEFT, TOP
 from gnuradio.specsense.outputs.report import Report
 from picture_support import air, extent, is_box, signal, spectrograms
@@ -167,3 +168,38 @@ def test_a_day_of_the_largest_plan_stays_under_ten_megabytes(tmp_path):
     page = page_of(tmp_path / "a.html", records(states, 600, MIDNIGHT, names=names, run={"signals": True}))
     assert len(page.encode()) < 10e6
     assert "busiest of 16384 channels" in page and "Busy hour from" in page
+
+
+SHARED_PROBE = """<script>onload = () => {
+  const rows = [...document.querySelector(".signals").tBodies[0].rows];
+  const marked = () => [...document.querySelectorAll(".mark")].map((mark) => !mark.hidden);
+  const seen = { hearers: rows.map((row) => row.lastChild.textContent), marks: [], ran: "ran" in window };
+  for (const row of rows) {
+    row.dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
+    seen.marks.push(marked());
+  }
+  const image = document.images[1], shown = image.getBoundingClientRect(), scale = image.naturalWidth / shown.width;
+  const pointer = { clientX: shown.left + POINT_X / scale, clientY: shown.top + POINT_Y / scale };
+  image.dispatchEvent(new MouseEvent("mousemove", pointer));
+  seen.chosen = rows.indexOf(document.querySelector(".chosen"));
+  document.title = JSON.stringify(seen);
+};</script>"""
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_a_transmission_that_two_heard_has_one_row_and_a_box_in_each_picture(tmp_path):
+    logs, other = (
+        [tmp_path / "a.jsonl", tmp_path / "b.jsonl"],
+        signal(2, 0.8, 0.1, 99.7e6, 99.8e6, snr_db=7.0),
+    )
+    for path, name, snr_db, more in zip(logs, ("roof", "<b>yard"), (12.0, 30.0), ([other], []), strict=True):
+        signals = [signal(1, 0.5, 0.25, 100e6, 100.25e6, snr_db=snr_db), *more]
+        write(Log(path, spectrum_bins=1024), air(100, signals, start_s=MIDNIGHT, sensor=name))
+    assert command("report", *logs, "-o", tmp_path / "a.html") == 0
+    probe = SHARED_PROBE.replace("POINT_X", str(LEFT + 640)).replace("POINT_Y", str(TOP + 640))
+    assert in_browser(tmp_path / "a.html", probe) == {
+        "hearers": ["<b>yard\xa030, roof\xa012", "roof\xa07"],
+        "marks": [[True, True], [True, False]],
+        "ran": False,
+        "chosen": 0,
+    }

@@ -13,12 +13,11 @@ from .gains import SEVERAL
 from .merging import Merger
 from .meter import Meter
 from .tally import Tally
-from .timeline import MAX_CELLS, BusyHour, Timeline
+from .timeline import BusyHour, Timeline
 
 # Each may have a log open, and some systems allow a program only 256 open files.
 MAX_SENSORS = 200
-# A timeline takes up to 16 MB. Those of further sensors get an eighth of that.
-MAX_FINE_TIMELINES = 8
+MAX_SENSOR_PICTURES = 6  # As many lines can be told apart by their colours
 MAX_RUNS = 20
 
 State = TypeVar("State")
@@ -45,9 +44,9 @@ class BySensor(dict[str, State], Generic[State]):
 class Survey:
     """A tally and a timeline of the same channels, in the same order."""
 
-    def __init__(self, name: str = "", timeline_cells: int = MAX_CELLS) -> None:
+    def __init__(self, name: str = "", is_drawn: bool = True) -> None:
         self.name = name
-        self.tally, self.timeline = Tally(), Timeline(timeline_cells)
+        self.tally, self.timeline = Tally(), Timeline(is_drawn)
         self.runs: list[Keys] = []  # The different ways in which its records were made
 
     def add(self, tally: Tally, cells: Sequence[Cells] = ()) -> None:
@@ -94,8 +93,7 @@ class Surveys:
 
     def of(self, name: str) -> Survey:
         if name not in self._by_sensor:
-            is_fine = len(self._by_sensor) < MAX_FINE_TIMELINES
-            self._by_sensor[name] = Survey(name, MAX_CELLS if is_fine else MAX_CELLS // MAX_FINE_TIMELINES)
+            self._by_sensor[name] = Survey(name, is_drawn=len(self._by_sensor) < MAX_SENSOR_PICTURES)
         return self._by_sensor[name]
 
     def add_period(self, name: str, tally: Tally, with_times: bool = True) -> None:

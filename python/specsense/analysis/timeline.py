@@ -13,6 +13,7 @@ from .tally import BandIndex, Tally
 MINUTE_S, HOUR_S = 60, 3600
 MAX_BINS = 2048
 MAX_CELLS = 1 << 21
+MAX_UNDRAWN_CELLS = 1 << 18  # 2 MB, since each of 200 sensors has a timeline
 FEWEST_BINS = 32
 CELLS_A_BIN = 4  # Finer cells of fused sensors are summed first, which blurs a bin's edge by an eighth of it
 CELLS_AT_ONCE = 256
@@ -32,9 +33,12 @@ def mean_over_channels(duty: np.ndarray) -> np.ndarray:
 
 
 class Timeline:
-    def __init__(self, most_cells: int = MAX_CELLS) -> None:
-        self.index, self._most_cells = BandIndex(), most_cells
-        self.width_s = MINUTE_S / 2**24
+    """One that is not drawn serves only to find the busy hour, and takes far less time and room."""
+
+    def __init__(self, is_drawn: bool = True) -> None:
+        self.index = BandIndex()
+        self.width_s = MINUTE_S / 2**24 if is_drawn else MINUTE_S
+        self._most_cells = MAX_CELLS if is_drawn else MAX_UNDRAWN_CELLS
         self.dated = False
         self.left_out_undated = False
         self._resolves_hours = True

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # As fine as a picture across a page can show.
 PICTURE_SPECTRUM_BINS = 1024
-MAX_SENSOR_PICTURES = 6  # As many lines can be told apart by their colours
 
 
 class Option(NamedTuple):

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from ..analysis.choice import Choice, time_words
 from ..analysis.merging import LongerPeriods
-from ..analysis.surveys import Surveys
+from ..analysis.surveys import MAX_SENSOR_PICTURES, Surveys
 from ..analysis.tally import Tally
 from ..analysis.timeline import MAX_BINS
 from ..analysis.transmissions import Transmission
 from ..core.files import shown_name
 from ..core.units import counted
-from ..outputs.base import MAX_SENSOR_PICTURES, ListedAlert, Output, Replay
+from ..outputs.base import ListedAlert, Output, Replay
 from ..outputs.picture.air import MAX_SIGNALS
 from .delivery import OnFailure
 from .replay import Attempt, delivering

@@ -4,7 +4,6 @@ import heapq
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from copy import copy
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +15,7 @@ from ...analysis.summaries import summary_of
 from ...analysis.surveys import BySensor
 from ...analysis.tally import Tally
 from ...analysis.transmissions import Heard, Transmission
-from ...core.levels import DBM, Reference
+from ...core.levels import DBM
 from ...core.records import Frame, Signal, Summary
 from .. import wording
 from ..base import Replay
@@ -47,17 +46,18 @@ class Kept(NamedTuple):
 
 def _summaries_of(sensor: str, tally: Tally) -> Iterator[Summary]:
     """One for each gain, with the spectra that were taken at it: a monitor's ranges share a period."""
-    references: list[Reference | None] = [key.reference for key in tally.spectra if key.reference != DBM]
-    for reference in dict.fromkeys(references or [None]):
-        part, spans = copy(tally), {key[:3] for key in tally.spectra if key.reference == reference}
+    if not tally.spectra:
+        yield replace(summary_of(tally), sensor=sensor)
+    for reference in dict.fromkeys(key.reference for key in tally.spectra if key.reference != DBM):
+        part = Tally(tally.bands[:1])  # Bands are drawn only in place of spectra, and cost more to convert
+        part.add_extent(tally)
+        spans = {key[:3] for key in tally.spectra if key.reference == reference}
         part.spectra = {
             key: sums
             for key, sums in tally.spectra.items()
             if key[:3] in spans and key.reference in (reference, DBM)
         }
-        yield replace(
-            summary_of(part), sensor=sensor, gain_db=reference.gain_db if reference else tally.gain_db
-        )
+        yield replace(summary_of(part), sensor=sensor, gain_db=reference.gain_db)
 
 
 class Air:

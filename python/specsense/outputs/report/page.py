@@ -8,12 +8,12 @@ from pathlib import Path
 from string import Template
 
 from ... import __version__
-from ...analysis.surveys import Survey
+from ...analysis.surveys import MAX_SENSOR_PICTURES, Survey
 from ...analysis.timeline import BusyHour
 from ...core.files import written_whole
 from ...core.units import format_hz
 from .. import wording
-from ..base import MAX_SENSOR_PICTURES, Replay
+from ..base import Replay
 from ..picture.air import Air
 from .figures import frequency_ranges, picture_png
 from .markup import image, size_of
