@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import pytest
-from support import RATE, band_signal, keyed, noise
 from survey_support import command, read_csv
+
+from support import RATE, band_signal, keyed, noise
 
 COUNT = 1_024_000  # A second
 BURSTS = [(30, 320), (600, 890)]  # In milliseconds: 58% of the time

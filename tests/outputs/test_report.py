@@ -178,7 +178,8 @@ SHARED_PROBE = """<script>onload = () => {
     row.dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
     seen.marks.push(marked());
   }
-  const image = document.images[1], shown = image.getBoundingClientRect(), scale = image.naturalWidth / shown.width;
+  const image = document.images[1], shown = image.getBoundingClientRect();
+  const scale = image.naturalWidth / shown.width;
   const pointer = { clientX: shown.left + POINT_X / scale, clientY: shown.top + POINT_Y / scale };
   image.dispatchEvent(new MouseEvent("mousemove", pointer));
   seen.chosen = rows.indexOf(document.querySelector(".chosen"));
@@ -198,7 +199,7 @@ def test_a_transmission_that_two_heard_has_one_row_and_a_box_in_each_picture(tmp
     assert command("report", *logs, "-o", tmp_path / "a.html") == 0
     probe = SHARED_PROBE.replace("POINT_X", str(LEFT + 640)).replace("POINT_Y", str(TOP + 640))
     assert in_browser(tmp_path / "a.html", probe) == {
-        "hearers": ["<b>yard\xa030, roof\xa012", "roof\xa07"],
+        "hearers": ["<b>yard\xa0(30), roof\xa0(12)", "roof\xa0(7)"],
         "marks": [[True, True], [True, False]],
         "ran": False,
         "chosen": 0,

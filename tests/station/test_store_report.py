@@ -116,7 +116,7 @@ def test_each_range_of_a_monitor_has_its_picture_its_gain_and_its_lines():
     assert re.findall('alt="Spectrogram: (.*?) to', text) == ["99.5 MHz", "433.5 MHz"]
     assert text.count('alt="Spectrum, duty') == 2 and Path("p.png").stat().st_size > 10_000
     assert "&lt;b&gt;Mast&lt;/b&gt; (51.5° N, 0.125° W)" in text and "driver=rtlsdr" in text
-    assert "New emitter<td class=t>&lt;i&gt;New." in text and "Later." not in text
+    assert "&lt;i&gt;New.<td class=t>New emitter" in text and "Later." not in text
     lines = [line.split(", ") for line in Path("p.csv").read_text().splitlines()]
     assert [(line[2], line[6]) for line in lines] == [("99500000", "-10.00"), ("433500000", "-40.00")] * 2
     rows = table("--stats", "roof.db", "--period", "2min")
@@ -212,8 +212,9 @@ def test_a_hubs_store_gives_the_fused_figures_and_each_transmission_once():
     assert text.count("<tr tabindex") == 1 and "<b>1</b>each counted once" in text and ">Yard" in text
 
 
-def test_a_hub_of_many_sensors_has_one_picture_and_a_table_of_all():
-    text = page(hub(8))
+def test_a_hub_of_many_sensors_has_one_picture_and_a_table_of_all(capfd):
+    assert command("report", hub(8), "--picture", "p.png") == 2 and "give --sensor" in capfd.readouterr().err
+    text = page("hub.db")
     assert text.count("<img") == 1 and "<b>58.0%</b>" in text and "and 3 more" in text and "--sensor" in text
 
 

@@ -12,11 +12,12 @@ from .signals import SignalLedger
 from .surveys import BySensor
 
 MAX_NAMES = 10  # In a message
+LATEST_S = 253_402_300_799  # The end of the year 9999
 
 
 def time_words(time_s: float) -> str:
     """As `--from` takes it."""
-    return format_time(time_s, 0, "seconds")
+    return format_time(min(max(time_s, 0), LATEST_S), 0, "seconds")
 
 
 def _span_words(start_s: float, end_s: float) -> str:

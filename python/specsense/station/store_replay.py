@@ -17,6 +17,7 @@ from ..analysis.transmissions import Transmission
 from ..core.files import shown_name
 from ..core.units import counted
 from ..outputs.base import ListedAlert, Output, Replay
+from ..outputs.picture import Picture
 from ..outputs.picture.air import MAX_SIGNALS
 from .delivery import OnFailure
 from .replay import Attempt, delivering
@@ -51,7 +52,7 @@ def _check(path: Path, outputs: Sequence[Output]) -> None:
     for output in outputs:
         if (target := getattr(output, "path", None)) and os.path.realpath(target) in side_files:
             raise ValueError(f"{target} is a part of the store {path}: name another file")
-        if (getattr(output, "period", None) or 0) % MINUTE_S:
+        if round(getattr(output, "period", None) or 0, 6) % MINUTE_S:
             raise ValueError("a store keeps one summary a minute: give a --period of whole minutes")
 
 
@@ -70,7 +71,7 @@ class _Span:
     def __init__(self, store: History, asked: Choice) -> None:
         self._store, self._choice = store, _whole_minutes(asked)
         first_s, last_s = _extent_s(store, asked.sensor)
-        self._is_empty = asked.lacks_time(str(store.path), first_s, last_s) if asked.limits_time else None
+        self._lacks_time = partial(asked.lacks_time, str(store.path), first_s, last_s)
         start_s, end_s = max(first_s, self._choice.start_s), min(last_s, self._choice.end_s)
         # The shortest periods of which a timeline has room for all. A picture shows no more.
         self._length_s = next((each for each in LENGTHS_S if end_s - start_s <= MAX_BINS * each), DAY_S)
@@ -100,6 +101,11 @@ class _Span:
     def survey(self, outputs: list[Output], attempt: Attempt) -> None:
         """Of many sensors only the totals are read, and they get no pictures."""
         surveys, are_few = self.replay.surveys, len(self._sensors) <= MAX_SENSOR_PICTURES
+        if not are_few and any(isinstance(output, Picture) for output in outputs):
+            raise ValueError(
+                f"{self._store.path} has {len(self._sensors)} sensors, and a picture has room for "
+                f"{MAX_SENSOR_PICTURES} of them: give --sensor"
+            )
         for name in self._names():
             is_drawn = are_few or name == FUSED
             for tally in self._periods(name, self._length_s if is_drawn else DAY_S):
@@ -108,14 +114,14 @@ class _Span:
                     attempt(output, partial(output.write_period, name, tally))
         surveys.flush()
         if not any(survey.tally.frames for survey in surveys.sensors):
-            raise self._is_empty or ValueError(f"{self._store.path} holds no whole frame")
+            raise self._lacks_time()
         if not surveys.whole.tally.bands:
             raise ValueError(
                 "the hub has not yet merged its sensors for that time: try again, or give --sensor"
             )
 
-    def tabulate(self, output: Output, period_s: float | None, attempt: Attempt) -> None:
-        """From the longest periods that make up `period_s`."""
+    def tabulate(self, output: Output, period_s: float, attempt: Attempt) -> None:
+        """From the longest periods that make up `period_s`, or if that is 0 from those of a picture."""
         length_s = max(each for each in LENGTHS_S if not period_s % each) if period_s else self._length_s
         for name in self._names():
             periods = LongerPeriods(period_s or length_s, partial(output.write_period, name))
@@ -202,7 +208,7 @@ def replay_store(
             pictures = [each for each in outputs if each.needs_signals and each.needed_spectrum_bins]
             span.survey(pictures, attempt)
             for output in outputs:
-                period_s = getattr(output, "period", None)
+                period_s = round(getattr(output, "period", None) or 0)
                 if output in pictures:
                     span.box_events(output, attempt)
                 elif output.needs_signals:

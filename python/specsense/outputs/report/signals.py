@@ -127,7 +127,7 @@ def _hearers(kept: Kept) -> str:
     named = kept.event.best_of_each_sensor()[:MAX_NAMED_HEARERS]
     names = [
         name[:MAX_NAME_LENGTH]
-        + ("" if signal.snr_db is None else f"\u00a0{without_minus_zero(signal.snr_db, 0):.0f}")
+        + ("" if signal.snr_db is None else f"\u00a0({without_minus_zero(signal.snr_db, 0):.0f})")
         for name, signal in named
     ]
     more = kept.sensor_count - len(named)
@@ -146,7 +146,7 @@ def _shared_table(air: Air, places: dict[int, str]) -> str:
     span_hz = min(each.low_hz for each in signals), max(each.high_hz for each in signals)
     columns = [
         *_columns(signals, dated, span_s, span_hz),
-        ("Heard by, with SNR dB", list(map(_hearers, kept)), str),
+        ("Heard by (SNR dB)", list(map(_hearers, kept)), str),
     ]
 
     def row_of(index: int) -> str:

@@ -96,11 +96,11 @@ def alert_table(alerts: list[ListedAlert], names_sensors: bool) -> str:
         return "<p>No alert was raised in this time.</p>"
     columns: list[Column] = [
         ("Time UTC", [each.time_s for each in alerts], lambda time_s: wording.moment(time_s, True)),
-        ("Kind", [each.kind.replace("_", " ").capitalize() for each in alerts], str),
         ("What happened", [each.text for each in alerts], str),
+        ("Kind", [each.kind.replace("_", " ").capitalize() for each in alerts], str),
     ]
     if names_sensors:
-        columns.insert(1, ("Sensor", [each.sensor for each in alerts], str))
+        columns.append(("Sensor", [each.sensor for each in alerts], str))
     if any(each.recording for each in alerts):
         columns.append(("Recording", [each.recording for each in alerts], str))
     rows = rows_within(MAX_ALERTS_BYTES, range(len(alerts)), lambda index: row(columns, index))
