@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ...analysis.readings import Reading
 from ...core.units import format_seconds
-from ..intake import Intake, Listener
+from ..intake import COMMIT_S, Intake, Listener
 from ..store.reader import StoreReader
 from ..store.rows import Alert
 from .link import Outbox
@@ -147,6 +147,8 @@ class Supervisor(Listener):
                 self._notify("The radio is working again." if self._has_worked else "The radio is working.")
             self._has_worked = True
             self._intake.reading(message)
+            if message.tally.end_s - message.tally.start_s >= COMMIT_S:  # A long sweep has waited enough
+                self._intake.commit(time.time())
         elif isinstance(message, Opened):
             self._intake.describe(name, device=message.device, watches=message.watches)
             for line in message.lines if message.lines != self._lines else ():

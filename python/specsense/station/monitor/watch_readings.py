@@ -50,7 +50,8 @@ class WatchReadings:
 
     def latest_signals(self) -> dict[int, Signal]:
         """The last news of each recent one, by its number. Any thread may ask."""
-        return self._signals.copy()
+        with self._lock:
+            return self._signals.copy()
 
     def _add(self, record: Frame) -> None:
         for signal in record.signals or ():
