@@ -11,10 +11,12 @@ import pytest
 from gnuradio.specsense.analysis.readings import Readings
 from gnuradio.specsense.outputs.extracts.folder import MARK
 from gnuradio.specsense.sensing.sweep.hops import HopPlan
+from gnuradio.specsense.station.monitor.catching_up import CatchingUp
 from gnuradio.specsense.station.monitor.link import MOST_QUEUED, Outbox
 from gnuradio.specsense.station.monitor.recordings import RecordingsFolder
 from gnuradio.specsense.station.monitor.schedule import Schedule
 from gnuradio.specsense.station.monitor.station_file import Recordings
+from gnuradio.specsense.station.monitor.stays import SampleRing
 from gnuradio.specsense.station.monitor.turns import TurnJoiner
 from gnuradio.specsense.station.monitor.watches import Post
 from gnuradio.specsense.station.store.reader import StoreReader
@@ -69,6 +71,15 @@ def test_parkings_wait_for_a_turn_each():
     assert order == "01P01P01"
 
 
+@pytest.mark.parametrize("speed", [1.3, 4, 50])
+def test_no_visit_begins_while_a_new_streams_backlog_is_being_read(speed):
+    catching_up, transfer_s, stream_s = CatchingUp(0.004), 0.004, 0
+    while not catching_up.is_done:
+        stream_s += transfer_s
+        catching_up.arrive(stream_s, host_s := max(stream_s, 0.3 + stream_s / speed))
+    assert host_s == stream_s < 0.3 / (1 - 1 / speed) + 0.12
+
+
 def events_of(path, on_air):
     """A watch has the first of every three seconds. The sensor ends each signal with the turn."""
     records = list(frames(np.zeros((1301, 1))))
@@ -106,6 +117,14 @@ def events_of(path, on_air):
 )
 def test_a_steady_signal_is_one_event_and_packets_are_not_joined(tmp_path, on_air, events):
     assert events_of(tmp_path / "roof.db", on_air) == events
+
+
+def test_the_history_gives_its_latest_samples_across_its_end():
+    ring, samples = SampleRing(100), np.arange(330, dtype=np.complex64)
+    for part in np.split(samples, [30, 250]):
+        ring.append(part)
+    assert ring.read(229, 300) is None
+    assert np.array_equal(ring.read(230, 330).view(np.complex64), samples[230:])
 
 
 def test_the_oldest_recordings_give_way_and_other_files_stay(tmp_path):

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from msgspec.structs import replace
 
 from ...core.records import Signal
 from .filters import Passband
-from .history import SampleHistory, Stretch
+from .history import Stretch
 
 STEP_SAMPLES = 1 << 17  # Filtered at a time, which fit in the processor's cache
 STEP_REACHES = 16  # Each step reads the filter's reach twice over, so a long filter needs long steps
@@ -34,6 +35,12 @@ def starting_at(signal: Signal, sample: int) -> Signal:
         whole_s, fraction_s = divmod(time[1] + later_s, 1)
         time = time[0] + int(whole_s), fraction_s
     return replace(signal, sample_start=sample, elapsed_s=signal.elapsed_s + later_s, time=time)
+
+
+class History(Protocol):
+    format: str
+
+    def read(self, start: int, end: int) -> np.ndarray | None: ...
 
 
 class SamplesGone(Exception):
@@ -76,7 +83,7 @@ class Burst:
         resumed = replace(self.signal, sample_start=self.after_break.start, elapsed_s=elapsed_s, time=time)
         return starting_at(resumed, sample)
 
-    def cut(self, history: SampleHistory, until: int, readable_to: float) -> Iterator[np.ndarray]:
+    def cut(self, history: History, until: int, readable_to: float) -> Iterator[np.ndarray]:
         """The outputs for the inputs before `until`. The filters take zeros from `readable_to` on."""
         decimation = self.passband.decimation
         step = math.ceil(max(STEP_SAMPLES, STEP_REACHES * self.reach) / decimation) * decimation

@@ -1,5 +1,6 @@
 """The block that takes the radio from visit to visit, and hands each watch's sensor its own samples."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...sensing.sweep.look import retuning_of
 from ...sensing.sweep.settling import Arrivals, is_elsewhere
 from ...sources.radios.radio import radio_source
 from ...specsense_python import HostTime, StreamFollower
+from .catching_up import CatchingUp
 from .schedule import Schedule, Visit
 from .stays import Stays
 from .watches import Post
@@ -67,15 +69,15 @@ class watch_switch(ReportsErrors, sample_router):
         self._must_stamp = False
         if self._schedule.never_retunes:  # It was tuned before the stream began
             self._dwell_end = self._visit.samples
-
-    def start(self) -> bool:
-        self._arrivals.sample_in_the_air(0)  # No sample is older than this
-        return True
+        self._catching_up = CatchingUp(radio.timing.transfer_s)
 
     @ends_run_on_error
     def general_work(self, samples: np.ndarray, outputs: list[np.ndarray]) -> int:
         position, room = self._count.position, len(outputs[0])
         self._watch_arrivals(position + len(samples), len(samples) <= min(room, BUFFER_HINT_SAMPLES))
+        if not (self._catching_up.is_done or self._schedule.never_retunes):
+            self._catching_up.arrive(self._newest / self._rate_hz, time.monotonic())
+            return self._consume(len(samples))
         if self._closing:
             return self._close_turn(outputs)
         if not self._has_begun:
@@ -95,6 +97,9 @@ class watch_switch(ReportsErrors, sample_router):
         tags = self._count.tags(self, len(samples))
         count = min([count, *(tag.offset - position for tag in tags if tag.offset > position)])
         self._hand_on(samples[:count], tags, outputs)
+        return self._consume(count)
+
+    def _consume(self, count: int) -> int:
         self.consume(0, count)
         self._count.position += count
         self._elapsed_s += count / self._rate_hz
@@ -168,12 +173,12 @@ class watch_switch(ReportsErrors, sample_router):
         for tag in tags if is_alone else ():  # Its sensor follows the radio's time by itself
             if tag.offset == position:
                 self.add_item_tag(0, self.nitems_written(0), tag.key, tag.value)
-        time = self._date(position, tags)
+        utc = self._date(position, tags)
         if self._stays and self._is_dwelling and visit.hop is None:
-            self._stays.add(visit, samples, self._given[visit.post], time)
+            self._stays.add(visit, samples, self._given[visit.post], utc)
         if not visit.is_parked and (self._is_dwelling or visit.hop is not None):
             if self._must_stamp and not is_alone:
-                self._tag("rx_time", pmt.make_tuple(pmt.from_uint64(time[0]), pmt.from_double(time[1])))
+                self._tag("rx_time", pmt.make_tuple(pmt.from_uint64(utc[0]), pmt.from_double(utc[1])))
                 self._must_stamp = False
             self._give(visit.post, samples, outputs)
 

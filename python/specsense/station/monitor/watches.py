@@ -11,7 +11,7 @@ from ...core.levels import level_scale
 from ...core.settings import Settings, values_for
 from ...core.units import counted, format_hz
 from ...sensing.sensor import sensor
-from ...sensing.sweep.hops import MAX_HOPS, HopPlan, center_for
+from ...sensing.sweep.hops import MAX_HOPS, HopPlan, center_for, hop_share, plan_hops
 from ...sensing.sweep.look import look_around
 from ...sensing.sweep.sensor import sweep_sensor
 from ...sensing.sweep.settling import is_elsewhere
@@ -156,6 +156,8 @@ def _post(radio: radio_source, watch: Watch, channels: list[Channel], settling_s
         post.center_hz = radio.center_hz
         return post
     low_hz, high_hz = watch.range_hz
+    with named(watch.key("range")):  # So that the look around cannot begin with another watch's samples
+        radio.set_center_freq(plan_hops(channels, radio.rate_hz, hop_share(radio.usable_share)).centers_hz[0])
     with named(_resolution_key(watch)):
         post.sensor = sweep_sensor(
             radio.rate_hz,
