@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from gnuradio.specsense.core.times import format_time
 from gnuradio.specsense.station.store.reader import StoreReader
 from gnuradio.specsense.station.store.rows import Alert
 from gnuradio.specsense.station.store.writer import Store
@@ -24,6 +25,7 @@ VIEWS = {
     "Live, 24 hours": "live?window=86400",
     "Emitters": "emitters",
     "Emitters of one sensor": "emitters?sensor={sensor}",
+    "Emitters of four weeks ago": "emitters?span=custom&to={long_ago}",
     "Occupancy, the month": "occupancy",
     "Occupancy, 7 days": "occupancy?span=604800",
     "Occupancy, 24 hours": "occupancy?span=86400",
@@ -76,10 +78,11 @@ def opening_s(browser: Browser, url: str) -> float:
 def rows(browser: Browser, path: Path, repeats: int) -> Iterator[str]:
     with StoreReader(path) as reader:
         sensors = [each.name for each in reader.sensors()]
+    long_ago = format_time(time.time() - 28 * DAY_S, timespec="minutes")
     with Page("127.0.0.1:0", path, "benchmark") as page:
         for name, place in VIEWS.items():
             hear_all(page, sensors)
-            url = f"{page.url}/#{place.format(sensor=sensors[0])}"
+            url = f"{page.url}/#{place.format(sensor=sensors[0], long_ago=long_ago)}"
             times_s = [opening_s(browser, url) for _ in range(repeats)]
             yield f"| {name} | {statistics.median(times_s):.2f} s | {max(times_s):.2f} s |"
 

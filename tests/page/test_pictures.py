@@ -37,9 +37,34 @@ def test_the_waterfall_has_the_carrier_its_signal_and_the_gap(monitor):
     np.testing.assert_allclose(
         cells(live["waterfall"]), [row] * 3 + [[np.nan] * 20] * 4 + [row] * 3, atol=0.2
     )
-    assert [(each["center_hz"], each["is_present"]) for each in live["signals"]] == [(CARRIER_HZ, True)]
+    assert [each["center_hz"] for each in live["signals"] + live["present"]] == [CARRIER_HZ] * 2
     zoomed = monitor.api("live", low="100.005M", high="100.02M", columns=3)
     assert zoomed["spectrum"]["mean_db"] == [CARRIER_DB] * 3
+
+
+def test_the_spectrum_marks_the_signals_of_its_reading_before_they_are_saved(monitor):
+    monitor.hear(SECOND, start_s=MIDNIGHT)
+    (reading,) = readings(grid(SECOND), start_s=MIDNIGHT + 1, frame_s=0.25)
+    reading.signals = [signal(1, "end", 1, 1.1), signal(2, "end", 1.5, 1.6), signal(3, "end", 1, 2, 300e6)]
+    monitor.intake.reading(reading)
+    assert monitor.api("live")["present"] == [{"center_hz": CARRIER_HZ, "bandwidth_hz": 25e3}]
+
+
+def test_each_row_holds_a_turn_unless_the_window_is_short(monitor):
+    watches = [{"name": name, "low_hz": 100e6, "high_hz": 100.025e6, "is_swept": False} for name in "ab"]
+    monitor.intake.describe("roof", watches=watches)
+    for turn in (*range(8), *range(12, 14)):
+        monitor.hear(SECOND, start_s=MIDNIGHT + 4 * turn, watch="a")
+        monitor.hear("." * 12, start_s=MIDNIGHT + 4 * turn + 1, watch="b")
+    observed = {
+        window_s: "".join(
+            np.where(
+                cells(monitor.api("live", window=window_s, columns=1)["waterfall"])[:, 0] > -70, "#", " "
+            )
+        )
+        for window_s in (10, 60)
+    }
+    assert observed == {10: "     #   #", 60: " ########    ##"}
 
 
 def test_calibrated_levels_are_in_dbm_and_are_not_mixed_with_others(monitor):

@@ -1,26 +1,24 @@
 """The live view of one range of one sensor: its spectrum, its waterfall and its signals."""
 
 import math
-import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...analysis.emitters import mismatch
 from ...analysis.tally import Tally
-from ..intake import COMMIT_S
-from ..store.periods import LENGTHS_S, MINUTE_S
-from .grids import packed_grid
-from .lookups import Lookups
+from ...core.records import Signal
+from ..store.periods import MINUTE_S
+from .lookups import Extent, Lookups
 from .presence import Health, watches_in
 from .query import Query
 from .site import Site
 from .traces import Axis, Trace, between, channel_axes, traces_of
+from .waterfall import waterfall
 
-MOST_ROWS = 150  # Two pixels each on a phone. It also bounds the periods that are read from the store
-FINEST_ROW_S = 1.0  # A monitor's readings are that long
-MOST_SIGNALS = 200  # More marks would hide the waterfall
+MOST_SIGNALS = 500  # More marks would hide the waterfall
 LONGEST_MARKED_S = 600.0  # In a longer window marks would be specks, so only the present signals are given
-LEAST_LEVEL_RANGE_DB = 20.0
 
 
 class Range(NamedTuple):
@@ -62,42 +60,23 @@ def _spectrum(traces: list[Trace], axis: Axis) -> dict[str, Any]:
     }
 
 
-def _recent_traces(
-    site: Site, reader: Lookups, sensor: str, watch: str, start_s: float, end_s: float
-) -> list[Trace]:
-    """From memory as far as that reaches, and before that from the store."""
-    remembered = site.history.traces(sensor)
-    since_s = min((trace.start_s for _, trace in remembered), default=end_s)
-    traces = [trace for name, trace in remembered if watch in ("", name) and trace.end_s > start_s]
-    if start_s < since_s:
-        length_s = next(each for each in LENGTHS_S if each * MOST_ROWS >= end_s - start_s)
-        for tally in reader.tallies(start_s, since_s, sensor, length_s):
-            traces += [each._replace(end_s=min(each.end_s, since_s)) for each in traces_of(tally)]
-    return [each for each in traces if each.start_s < each.end_s]
+def _told_signals(health: Health | None, newest: Trace) -> list[Signal]:
+    """Those of the reading itself, which the store may not have saved yet."""
+    readings = [each for each in (health.latest if health else ()) if each.tally.end_s == newest.end_s]
+    return [signal for each in readings for signal in each.signals or () if signal.phase != "merged"]
 
 
-def _waterfall(traces: list[Trace], axis: Axis, start_s: float, row_s: float, rows: int) -> dict[str, Any]:
-    peak_db = np.full((rows, axis.bins), np.nan, np.float32)
-    for trace in traces:
-        # Each end goes to the nearest edge of a row, but even the shortest trace fills one.
-        first, last = (trace.start_s - start_s) / row_s, (trace.end_s - start_s) / row_s
-        middle = math.floor((first + last) / 2)
-        filled = peak_db[max(min(round(first), middle), 0) : max(round(last), middle + 1, 0)]
-        np.fmax(filled, between(trace.axis, axis)(trace.peak_db), out=filled)
-    levels_db = peak_db[np.isfinite(peak_db)]
-    # The receiver's filter and the notch at its centre leave a few bins far below the noise.
-    least_db = math.floor(np.percentile(levels_db, 2)) if len(levels_db) else 0
-    most_db = max(math.ceil(levels_db.max(initial=least_db)), least_db + LEAST_LEVEL_RANGE_DB)
-    return {"start_s": start_s, "row_s": row_s} | packed_grid(peak_db, least_db, most_db)
-
-
-def _window_s(window_s: float, last_s: float) -> tuple[float, float, int]:
-    """Its start, the length of a row and their number. It ends now, unless it would then be empty."""
-    row_s = math.ceil(window_s / MOST_ROWS / FINEST_ROW_S) * FINEST_ROW_S
-    rows, now_s = math.ceil(window_s / row_s), time.time()
-    # The reading of the present second has not come yet, which is no gap.
-    end_s = now_s - 2 * FINEST_ROW_S if now_s - window_s < last_s else last_s
-    return (math.ceil(max(end_s, last_s) / row_s - 0.1) - rows) * row_s, row_s, rows
+def _present(signals: Sequence[Signal | Extent], axis: Axis) -> list[dict[str, float]]:
+    """Bursts on one frequency count once."""
+    kept: list[dict[str, float]] = []
+    for signal in sorted(signals, key=lambda each: each.center_hz):
+        is_inside = (
+            axis.low_hz - signal.bandwidth_hz / 2 < signal.center_hz < axis.high_hz + signal.bandwidth_hz / 2
+        )
+        place = {"center_hz": signal.center_hz, "bandwidth_hz": signal.bandwidth_hz}
+        if is_inside and not (kept and mismatch(*kept[-1].values(), *place.values()) <= 1):
+            kept.append(place)
+    return kept[:MOST_SIGNALS]
 
 
 def live(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
@@ -120,16 +99,12 @@ def live(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
     if not (latest := [trace for each in tallies for trace in traces_of(each) if trace.axis.overlaps(axis)]):
         return answer | {"spectrum": None}
     newest = latest[-1]
-    start_s, row_s, rows = _window_s(query.window_s, newest.end_s)
-    end_s = start_s + rows * row_s
-    traces = [
-        each
-        for each in _recent_traces(site, reader, sensor.name, watch, start_s, end_s)
-        if (each.unit, each.is_of_channels) == (newest.unit, newest.is_of_channels)
-        and each.axis.overlaps(axis)
-    ]
-    marked_since_s = start_s if query.window_s <= LONGEST_MARKED_S else newest.start_s - COMMIT_S
+    picture = waterfall(
+        site.history.traces(sensor.name), reader, sensor.name, watch, newest, axis, query.window_s
+    )
+    marked_since_s = picture["start_s"] if query.window_s <= LONGEST_MARKED_S else newest.start_s
     signals = reader.extents(sensor.name, marked_since_s, low_hz, high_hz, MOST_SIGNALS)
+    present = [each for each in signals if each.is_open or each.end_s >= newest.start_s]
     return answer | {
         "low_hz": low_hz,
         "high_hz": high_hz,
@@ -137,11 +112,8 @@ def live(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
         "is_of_channels": newest.is_of_channels,
         "is_current": bool(health and health.is_current),
         "spectrum": _spectrum(latest, axis),
-        "waterfall": _waterfall(traces, axis, start_s, row_s, rows),
-        # They come from the store, which is a little behind the spectrum.
-        "signals": [
-            each._asdict() | {"is_present": each.is_open or each.end_s >= newest.start_s - COMMIT_S}
-            for each in signals
-        ],
+        "waterfall": picture,
+        "present": _present(_told_signals(health, newest) or present, axis),
+        "signals": [each._asdict() for each in signals],
         "has_all_signals": query.window_s <= LONGEST_MARKED_S and len(signals) < MOST_SIGNALS,
     }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...analysis.duty import duty_cycle
+from ...analysis.ranges import distant_ranges
 from ...analysis.tally import Tally
 from ..store.periods import DAY_S, LENGTHS_S
 from .grids import packed_grid
@@ -63,7 +64,11 @@ def occupancy(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
     group_size = math.ceil(len(order) / query.columns)
     firsts = np.arange(0, len(order), group_size)
     groups = [[bands[each] for each in order[first : first + group_size]] for first in firsts]
+    ranges = distant_ranges(np.array([bands[each][:2] for each in order]))
     return {
+        "span_s": [start_s, end_s],
+        # The columns at which another range of frequencies begins.
+        "breaks": [round(int(each.min()) / group_size) for each in ranges[1:]],
         "group_size": group_size,
         "longest_period_s": longest_period_s,
         "low_hz": [group[0][0] for group in groups],

@@ -91,7 +91,7 @@ def parse_query(
             values[key] = parse(text)
         except ValueError as error:
             raise BadRequest(f"In the parameter {name}, {error}.") from None
-    query = Query(**{"limit": limit} | values)
+    query = Query(limit=values.pop("limit", limit), **values)
     if query.start_s >= query.end_s:
         raise BadRequest("The time in `from` must be before the one in `to`.")
     if query.low_hz >= query.high_hz:

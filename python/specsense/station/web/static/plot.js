@@ -38,7 +38,7 @@ export class Plot {
   }
 
   makeFigure() {
-    Bokeh.set_log_level("warn");
+    Bokeh.logger.set_level("warn");
     this.figure = Bokeh.Plotting.figure({
       tools: isTouched ? [] : [new Bokeh.BoxZoomTool({ dimensions: this.drags })],
       toolbar_location: null,
@@ -96,19 +96,26 @@ export class Plot {
     this.glyph(name, "line", { x, y: values.map((each) => each ?? NaN) }, { line_color: colour(name), line_width: 1.25 });
   }
 
-  // Each box has its left, right, bottom and top.
-  marks(boxes, isFilled) {
-    const side = (index, scale) => boxes.map((box) => box[index] * scale);
-    const data = { left: side(0, 1), right: side(1, 1), bottom: side(2, this.yScale), top: side(3, this.yScale) };
-    this.glyph("marks", "quad", data, { fill_color: colour("mark"), fill_alpha: isFilled ? 0.15 : 0, line_color: isFilled ? null : colour("mark") });
+  // Each of `sides` has a left and a right.
+  shade(sides) {
+    const [bottom, top] = this.ranges[1];
+    const data = { left: sides.map((each) => each[0]), right: sides.map((each) => each[1]), bottom: sides.map(() => bottom), top: sides.map(() => top) };
+    this.glyph("shade", "quad", data, { fill_color: colour("mark"), fill_alpha: 0.15, line_color: null });
   }
 
-  // A grid fills the panel. It has one byte for each cell, which is 0 where nothing was observed.
+  // Upright lines, each with an x, a bottom and a top. Its name is also that of its colour.
+  rules(name, lines, width) {
+    const part = (index, scale) => lines.map((line) => line[index] * scale);
+    const data = { x0: part(0, 1), x1: part(0, 1), y0: part(1, this.yScale), y1: part(2, this.yScale) };
+    this.glyph(name, "segment", data, { line_color: colour(name), line_width: width });
+  }
+
+  // A grid fills the panel's width. It has one byte for each cell, which is 0 where nothing was observed.
   cells(grid) {
     const text = atob(grid.cells);
     this.grid = { ...grid, bytes: new Uint8Array(text.length).map((_, cell) => text.charCodeAt(cell)) };
     const image = Bokeh.require("core/util/ndarray").ndarray(this.grid.bytes, { dtype: "uint8", shape: [grid.rows, grid.columns] });
-    const [[left, right], [bottom, top]] = this.ranges;
+    const [[left, right], [bottom, top]] = [this.ranges[0], timeRange(grid)];
     this.colours ??= new Bokeh.LinearColorMapper({ palette: palette(), low: 1, high: 255 });
     this.colours.low_color = colour("unobserved");
     const data = { image: [image], x: [left], y: [bottom * this.yScale], dw: [right - left], dh: [(top - bottom) * this.yScale] };
@@ -128,10 +135,11 @@ export class Plot {
     const { bbox } = this.view.frame;
     const shares = [(clientX - left - bbox.left) / bbox.width, (bbox.bottom - clientY + top) / bbox.height];
     if (!shares.every((share) => share >= 0 && share < 1)) return null;
-    const point = { share: shares[0], x: this.ranges[0][0] + shares[0] * (this.ranges[0][1] - this.ranges[0][0]) };
+    const [x, y] = this.ranges.map(([low, high], axis) => low + shares[axis] * (high - low));
+    const point = { share: shares[0], x };
     if (!this.grid) return point;
-    const { bytes, columns, rows, least, step, start_s: startS, row_s: rowS } = this.grid;
-    const [column, row] = [Math.floor(shares[0] * columns), Math.floor(shares[1] * rows)];
+    const { bytes, columns, least, step, start_s: startS, row_s: rowS } = this.grid;
+    const [column, row] = [Math.floor(shares[0] * columns), Math.floor((y - startS) / rowS)];
     return { ...point, column, startS: startS + row * rowS, value: least + step * ((bytes[row * columns + column] || NaN) - 1) };
   }
 

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { Chart } from "../chart.js";
 import { choose } from "../choices.js";
 import { button, card, element, labelled, note, row, setMessage, setOptions, setText } from "../dom.js";
-import { counted, decibels, frequency, frequencyRange, hzUnit, iso, time, width } from "../format.js";
+import { counted, decibels, duration, frequency, frequencyRange, hzUnit, iso, time, width } from "../format.js";
 import { Plot, timeRange } from "../plot.js";
 
 const WINDOWS = [["30", "30 seconds"], ["", "2 minutes"], ["600", "10 minutes"], ["3600", "1 hour"], ["86400", "24 hours"]];
@@ -38,14 +38,16 @@ export class Live {
       reset: () => choose(NO_ZOOM),
     });
     this.caption = note();
+    this.notice = element("p", { class: "note notice warn", hidden: "" });
     this.empty = element("p", { class: "empty", hidden: "" });
     const choices = [labelled("Sensor", this.sensor), labelled("Range", this.range), labelled("History", this.window)];
     this.sensor.parentNode.hidden = true;
     this.root = card(
       row(element("div", { class: "controls" }, choices, element("label", {}, this.marks, "Mark signals")), element("div", { class: "buttons" }, this.chart.buttons, this.pause)),
-      this.caption,
+      this.notice,
       this.empty,
       this.chart.root,
+      this.caption,
     );
   }
 
@@ -82,7 +84,7 @@ export class Live {
     this.sensor.parentNode.hidden = status.sensors.length < 2;
     this.range.parentNode.hidden = !ranges.length;
     this.marks.checked = choices.marks !== "off";
-    this.chart.root.hidden = this.caption.hidden = !answer.spectrum;
+    this.chart.root.hidden = this.caption.hidden = this.notice.hidden = !answer.spectrum;
     setMessage(this.empty, answer.spectrum ? "" : "There is no reading to show yet. It appears here as soon as one comes.");
     this.chart.showZoom(Boolean(choices.low));
     if (!answer.spectrum) return;
@@ -92,17 +94,16 @@ export class Live {
     await this.chart.draw(steps, () => this.fill(answer, this.marks.checked));
   }
 
-  get presentSignals() {
-    return this.answer.signals.filter((each) => each.is_present);
-  }
-
   showCaption() {
-    const { is_current: isCurrent, is_of_channels: isOfChannels, spectrum } = this.answer;
-    const state = this.isPaused ? "Paused. " : isCurrent ? "" : "Stale: this range is not being watched now. ";
-    const source = isOfChannels ? " This sensor sends no spectrum, so each level is a whole channel's." : "";
-    const marks = this.answer.has_all_signals ? "" : " Only the latest signals are marked.";
-    setText(this.caption, `${state}Reading of ${time(iso(spectrum.end_s))} UTC, with ${counted(this.presentSignals.length, "signal")}.${source}${marks}`);
-    this.caption.className = state ? "note notice warn" : "note";
+    const { is_current: isCurrent, spectrum, waterfall, present } = this.answer;
+    const sentences = [
+      `Reading of ${time(iso(spectrum.end_s))} UTC, with ${counted(present.length, "signal")}.`,
+      `Each row is the peak of what was observed in ${duration(waterfall.row_s)}.`,
+      this.answer.is_of_channels && "This sensor sends no spectrum, so each level is a whole channel's.",
+      !this.answer.has_all_signals && "Only the latest signals are marked.",
+    ];
+    setText(this.caption, sentences.filter(Boolean).join(" "));
+    setMessage(this.notice, this.isPaused ? "The picture is paused." : isCurrent ? "" : "Stale: this range is not being watched now.");
   }
 
   fill(answer, hasMarks) {
@@ -111,25 +112,26 @@ export class Live {
     const [scale, unit] = hzUnit(highHz);
     const range = [lowHz / scale, highHz / scale];
     const levels = levelRange(answer);
-    // A mark stands a little outside its signal, so that it hides none of it.
+    // A mark stands on each side of its signal, so that it hides none of it.
     const marginHz = (2 * (highHz - lowHz)) / waterfall.columns;
     const sides = (each) => [-1, 1].map((side) => (each.center_hz + side * (each.bandwidth_hz / 2 + marginHz)) / scale);
+    const marginS = (waterfall.rows * waterfall.row_s) / 300; // About a pixel, so that the shortest burst has a mark
     const untilS = (each) => (each.is_open ? Math.max(each.end_s, spectrum.end_s) : each.end_s);
-    const times = (each) => [Math.max(each.start_s, waterfall.start_s - waterfall.row_s) - waterfall.row_s / 2, untilS(each) + waterfall.row_s / 2];
+    const times = (each) => [Math.max(each.start_s, waterfall.start_s) - marginS, untilS(each) + marginS];
     this.hzScale = scale;
     upper.frame({ range }, { range: levels, label: `Level, ${answer.unit}` });
-    upper.marks(hasMarks ? this.presentSignals.map((each) => [...sides(each), ...levels]) : [], true);
+    upper.shade(hasMarks ? this.answer.present.map(sides) : []);
     upper.line("peak", spectrum.peak_db);
     upper.line("mean", spectrum.mean_db);
     lower.frame({ range, label: `Frequency, ${unit}` }, { range: timeRange(waterfall) });
     lower.cells(waterfall);
-    lower.marks(hasMarks ? answer.signals.map((each) => [...sides(each), ...times(each)]) : [], false);
+    lower.rules("mark", hasMarks ? answer.signals.flatMap((each) => sides(each).map((x) => [x, ...times(each)])) : [], 1.5);
   }
 
   describe({ x, share, startS, value }) {
     const { spectrum, waterfall, unit, signals } = this.answer;
     const [hz, bin] = [x * this.hzScale, Math.floor(share * spectrum.mean_db.length)];
-    const heard = startS ? signals.filter((each) => each.start_s < startS + waterfall.row_s && (each.is_open || each.end_s > startS)) : this.presentSignals;
+    const heard = startS ? signals.filter((each) => each.start_s < startS + waterfall.row_s && (each.is_open || each.end_s > startS)) : this.answer.present;
     const signal = heard.find((each) => Math.abs(each.center_hz - hz) <= each.bandwidth_hz / 2);
     const levels = startS
       ? `${time(iso(startS))}, ${Number.isFinite(value) ? `peak ${decibels(value, unit)}` : "not observed"}`

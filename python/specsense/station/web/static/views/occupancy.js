@@ -6,7 +6,7 @@ import { choose } from "../choices.js";
 import { minuteOf } from "../controls.js";
 import { badge, card, element, note, row, setMessage } from "../dom.js";
 import { count, decibels, duration, frequency, frequencyRange, hzUnit, iso, level, percent, time, width } from "../format.js";
-import { Plot, timeRange } from "../plot.js";
+import { Plot } from "../plot.js";
 import { Table } from "../table.js";
 
 const MOST_CHANNELS = 10000;
@@ -81,18 +81,19 @@ export class Occupancy {
     this.answer = answer;
     const columns = answer.group_size > 1 ? `the busiest of ${count(answer.group_size)} channels` : "one channel";
     const rolledUp = answer.longest_period_s > grid.row_s ? ` Older rows repeat the mean of ${duration(answer.longest_period_s)}, since their detail was dropped.` : "";
-    setMessage(this.caption, `Each row is ${duration(grid.row_s)}, from ${time(iso(grid.start_s))} UTC on. Each column is ${columns}.${rolledUp}`);
+    setMessage(this.caption, `Each row is ${duration(grid.row_s)}, from ${time(iso(answer.span_s[0]))} UTC on. Each column is ${columns}.${rolledUp}`);
     await this.chart.draw(STEPS, () => this.fill(answer));
   }
 
-  fill({ grid, low_hz: lows, high_hz: highs }) {
+  fill({ grid, span_s: spanS, breaks, low_hz: lows, high_hz: highs }) {
     const [scale, unit] = hzUnit(highs.at(-1));
     const apart = Math.min(Math.ceil((grid.columns * PIXELS_A_TICK) / this.chart.columns), grid.columns);
     const named = [...lows.keys()].filter((column) => column % apart === Math.floor(apart / 2));
     const decimals = apart > 10 ? 2 + (highs.at(-1) - lows[0] < 2 * scale) : 5; // No tick then points at one channel
     const ticks = new Map(named.map((column) => [column + 0.5, String(Number(((lows[column] + highs[column]) / 2 / scale).toFixed(decimals)))]));
-    this.chart.plots[0].frame({ range: [0, grid.columns], label: `Channel, ${unit}`, ticks }, { range: timeRange(grid) });
+    this.chart.plots[0].frame({ range: [0, grid.columns], label: `Channel, ${unit}`, ticks }, { range: spanS });
     this.chart.plots[0].cells(grid);
+    this.chart.plots[0].rules("card", breaks.map((column) => [column, ...spanS]), 3);
   }
 
   describe({ column, startS, value }) {

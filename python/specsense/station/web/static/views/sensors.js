@@ -7,10 +7,10 @@ import { count, duration, frequencyRange, percent, size, time } from "../format.
 import { Table } from "../table.js";
 
 const KEPT = {
-  minutes: "Statistics by the minute",
-  ten_minutes: "By ten minutes",
-  hours: "By the hour",
-  days: "By the day",
+  minutes: "Minutes",
+  ten_minutes: "Ten minutes",
+  hours: "Hours",
+  days: "Days",
   events: "Events",
   alerts: "Alerts",
 };
@@ -35,7 +35,8 @@ function details(sensor) {
     sensor.clipped_share > 0 && `${percent(sensor.clipped_share)} of its latest frames were clipped. Lower its gain.`,
     sensor.is_flowing && !sensor.is_current && "Its readings are old when they arrive. If that lasts, check its clock.",
     sensor.learning_left_s > 0 && `It learns what is usual for another ${duration(Math.round(sensor.learning_left_s))}.`,
-    [sensor.place, position, sensor.device].filter(Boolean).join(" · "),
+    [sensor.place, position].filter(Boolean).join(", "),
+    sensor.device && `Radio: ${sensor.device}`,
     ...(Array.isArray(sensor.watches) ? sensor.watches.filter(Boolean).map(watchText) : []),
   ];
   return element("ul", {}, lines.filter(Boolean).map((line) => element("li", {}, String(line))));
@@ -77,7 +78,7 @@ export class Sensors {
     this.counters = element("dl", { class: "tiles" });
     this.messages = card(element("h2", {}, "Messages since the hub started"), this.counters);
     this.messages.hidden = true;
-    const rule = note("When it is nine tenths full, the oldest detail is dropped. Each kind of data reaches back to:");
+    const rule = note("When it is nine tenths full, the oldest detail is dropped. Statistics of each length of time, events and alerts reach back to:");
     this.root = element("div", {}, card(this.table.parts), this.messages, card(element("h2", {}, "Store"), this.usage, this.meter, rule, this.kept));
   }
 
