@@ -35,8 +35,9 @@ VIEWS = {
 }
 # It gives the time from the start of the navigation to the frame after the view was drawn.
 DRAWN = """new Promise((done) => {
-    const check = () => requestAnimationFrame(
-        document.querySelector("#view[data-shown]") ? () => done(performance.now()) : check);
+    const check = () => document.querySelector("#view[data-shown]") &&
+        requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+    new MutationObserver(check).observe(document, {subtree: true, attributeFilter: ["data-shown"]});
     check();
 })"""
 
@@ -67,12 +68,20 @@ def hear_all(page: Page, sensors: list[str]) -> None:
         page.on_reading(replace(reading, sensor=sensor))
 
 
-def opening_s(browser: Browser, url: str) -> float:
-    """As at a first visit, with nothing in the browser's cache."""
+def opening_s(browser: Browser, url: str) -> tuple[float, float, float]:
+    """As at a first visit, with nothing in the browser's cache.
+
+    Also the processor time of the server and of the page's thread, which other programs hardly change.
+    """
     with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
         tab = context.new_page()
+        tools = context.new_cdp_session(tab)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        began_s = time.process_time()
         tab.goto(url, wait_until="commit")
-        return tab.evaluate(DRAWN) / 1000
+        drawn_s = tab.evaluate(DRAWN) / 1000
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        return drawn_s, time.process_time() - began_s, metrics["TaskDuration"]
 
 
 def rows(browser: Browser, path: Path, repeats: int) -> Iterator[str]:
@@ -84,7 +93,8 @@ def rows(browser: Browser, path: Path, repeats: int) -> Iterator[str]:
             hear_all(page, sensors)
             url = f"{page.url}/#{place.format(sensor=sensors[0], long_ago=long_ago)}"
             times_s = [opening_s(browser, url) for _ in range(repeats)]
-            yield f"| {name} | {statistics.median(times_s):.2f} s | {max(times_s):.2f} s |"
+            medians = (f"{statistics.median(each):.2f} s" for each in zip(*times_s, strict=True))
+            yield f"| {name} | {' | '.join(medians)} |"
 
 
 def main() -> None:
@@ -103,7 +113,7 @@ def main() -> None:
         if not args.store:
             make_hub(Path(folder, "hub.db"))
         browser = playwright.chromium.launch(executable_path=chromium)
-        print("| View | Median | Longest |\n|---|---|---|")
+        print("| View | Until it is drawn | Server's work | Page's work |\n|---|---|---|---|")
         for row in rows(browser, args.store or Path(folder, "hub.db"), args.repeats):
             print(row, flush=True)
         print(f"The load average was {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")

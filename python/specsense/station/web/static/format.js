@@ -4,11 +4,10 @@ const NOTHING = "–";
 const known = (format) => (value, ...more) => (Number.isFinite(value) ? format(value, ...more) : NOTHING);
 const fixed = (value, decimals) => value.toFixed(decimals).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
 const short = (value) => String(Number(value.toPrecision(3)));
-const wholeNumbers = new Intl.NumberFormat("en");
 const spaced = (number, unit) => `${number}\u00a0${unit}`;
 
 export const hzUnit = (hz) => (Math.abs(hz) >= 1e6 ? [1e6, "MHz"] : Math.abs(hz) >= 1e3 ? [1e3, "kHz"] : [1, "Hz"]);
-export const count = known((value) => wholeNumbers.format(value));
+export const count = known((value) => value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ","));
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const decibels = known((value, unit = "dB") => spaced(fixed(value, 1), unit));
 export const level = (row) => (Number.isFinite(row.power_dbm) ? decibels(row.power_dbm, "dBm") : decibels(row.power_db, "dBFS"));
