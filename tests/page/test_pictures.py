@@ -135,7 +135,8 @@ def test_occupancy_shows_what_was_not_observed_apart_from_what_was_free(monitor)
     np.testing.assert_allclose(cells(answer["grid"]) ** 2, expected, atol=0.005)
     grouped = cells(monitor.api("occupancy", columns=2)["grid"]) ** 2
     np.testing.assert_allclose(grouped, [[0.25, np.nan], [np.nan] * 2, [1, 0]], atol=0.005)
-    assert monitor.api("occupancy", from_="2025-03-01T00:02Z", high="100.025M")["names"] == ["a"]
+    zoomed = monitor.api("occupancy", from_="2025-03-01T00:02Z", high="100.025M")
+    assert (zoomed["names"], zoomed["grid"]["rows"], zoomed["outer_hz"]) == (["a"], 1, [100e6, 100.05e6])
 
 
 @pytest.mark.parametrize(("days", "row_s"), [(1, 600), (7, 3600), (30, 86400), (1000, 6 * 86400)])

@@ -49,6 +49,13 @@ def _busiest(duty: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     return np.where(is_partial & (busiest < 0.01), np.nan, busiest)
 
 
+def _outer_hz(total: Tally, shown: list[int]) -> tuple[float, float]:
+    """The edges of half as many channels again on each side, however far away those are."""
+    order, more = total.order(), math.ceil(len(shown) / 2)
+    first, last = max(order.index(shown[0]) - more, 0), min(order.index(shown[-1]) + more, len(order) - 1)
+    return total.bands[order[first]][0], total.bands[order[last]][1]
+
+
 def occupancy(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
     total = reader.tally(query.start_s, query.end_s, query.sensor)
     bands, order = total.bands, query.channels_of(total)
@@ -69,6 +76,7 @@ def occupancy(site: Site, reader: Lookups, query: Query) -> dict[str, Any]:
         "span_s": [start_s, end_s],
         # The columns at which another range of frequencies begins.
         "breaks": [round(int(each.min()) / group_size) for each in ranges[1:]],
+        "outer_hz": _outer_hz(total, order),
         "group_size": group_size,
         "longest_period_s": longest_period_s,
         "low_hz": [group[0][0] for group in groups],

@@ -24,11 +24,15 @@ export function showStatus(status) {
     const cause = status.is_hub ? "No sensor is sending samples." : "No samples are coming from the radio.";
     show("No samples", "warn", [cause, status.trouble, lastReading(status)].filter(Boolean).join(" "));
   } else if (!status.current_sensors) {
-    const cause = "Readings are arriving, but they are old. They may be a backlog or a recording, or a clock is wrong.";
+    const cause =
+      "Readings are arriving, but they are old. They may be a backlog or a recording, or a clock is wrong.";
     show("Old data", "warn", `${cause} ${lastReading(status)}`);
   } else if (status.is_hub) {
     const isWhole = status.current_sensors >= sensors.length;
-    show(`${count(status.current_sensors)} of ${counted(sensors.length, "sensor")} live`, isWhole ? "good" : "warn");
+    show(
+      `${count(status.current_sensors)} of ${counted(sensors.length, "sensor")} live`,
+      isWhole ? "good" : "warn",
+    );
   } else {
     show("Live", "good");
   }

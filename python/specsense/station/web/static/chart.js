@@ -15,17 +15,33 @@ export class Chart {
     this.colours = element("div", { class: "colours" });
     this.steps = element("div", { class: "steps" });
     this.readout = element("p", { class: "readout" }, HINT);
-    const legend = Object.entries(keys).map(([kind, text]) => element("span", { class: `key ${kind}` }, text));
+    const legend = Object.entries(keys).map(([kind, text]) =>
+      element("span", { class: `key ${kind}` }, text),
+    );
     this.root = element(
       "div",
       { hidden: "" },
-      element("div", { class: "chart", role: "img", "aria-label": label, dblclick: reset }, plots.map((plot) => plot.root)),
-      element("div", { class: "legend" }, legend, element("div", { class: "scale" }, this.colours, this.steps)),
+      element(
+        "div",
+        { class: "chart", role: "img", "aria-label": label, dblclick: reset },
+        plots.map((plot) => plot.root),
+      ),
+      element(
+        "div",
+        { class: "legend" },
+        legend,
+        element("div", { class: "scale" }, this.colours, this.steps),
+      ),
       this.readout,
     );
-    const move = (text, name, shift, scale) => button(text, () => this.move(shift, scale), { "aria-label": name, title: name });
+    const move = (text, name, shift, scale) =>
+      button(text, () => this.move(shift, scale), { "aria-label": name, title: name });
     const all = button("All", reset, { "aria-label": "Show all frequencies" });
-    this.outward = [move("←", "Lower frequencies", -0.5, 1), move("→", "Higher frequencies", 0.5, 1), move("−", "Zoom out", 0, 2)];
+    this.outward = [
+      move("←", "Lower frequencies", -0.5, 1),
+      move("→", "Higher frequencies", 0.5, 1),
+      move("−", "Zoom out", 0, 2),
+    ];
     this.buttons = [...this.outward, move("+", "Zoom in", 0, 0.5), all];
     this.outward.push(all);
     for (const plot of plots) {
@@ -33,11 +49,13 @@ export class Chart {
         const point = plot.pointOf(event);
         setText(this.readout, point ? describe(point) : HINT);
       };
-      for (const name of isTouched ? ["click"] : ["mousemove", "click", "mouseleave"]) plot.root.addEventListener(name, read);
+      for (const name of isTouched ? ["click"] : ["mousemove", "click", "mouseleave"])
+        plot.root.addEventListener(name, read);
       plot.root.addEventListener("pointerdown", () => (this.isHeld = true), true);
     }
     // By the next task, Bokeh has dealt with the end of the drag.
-    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(() => this.release()), true);
+    for (const name of ["pointerup", "pointercancel"])
+      addEventListener(name, () => setTimeout(() => this.release()), true);
   }
 
   // With no more columns than pixels, no narrow signal is dropped when the picture is scaled.
@@ -67,9 +85,14 @@ export class Chart {
   async draw(steps, fill) {
     if (this.isHeld) return; // Drawing anew would move the picture under a drag
     fill();
-    const stops = palette().filter((_, index) => index % 51 === 0).map((rgba) => `#${(rgba >>> 0).toString(16).padStart(8, "0")}`);
+    const stops = palette()
+      .filter((_, index) => index % 51 === 0)
+      .map((rgba) => `#${(rgba >>> 0).toString(16).padStart(8, "0")}`);
     this.colours.style.background = `linear-gradient(to right, ${stops})`;
-    setChildren(this.steps, steps.map((text) => element("span", {}, text)));
+    setChildren(
+      this.steps,
+      steps.map((text) => element("span", {}, text)),
+    );
     await Promise.all(this.plots.map((plot) => plot.paint()));
   }
 }

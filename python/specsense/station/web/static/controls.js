@@ -26,8 +26,11 @@ export const minuteOf = (timeS) => iso(timeS).slice(0, 16);
 
 export class Controls {
   constructor(target) {
-    const moment = (key) => element("input", { type: "datetime-local", change: (event) => choose({ [key]: event.target.value }) });
-    this.sensor = element("select", { change: () => choose({ sensor: this.sensor.value, range: "", low: "", high: "" }) });
+    const moment = (key) =>
+      element("input", { type: "datetime-local", change: (event) => choose({ [key]: event.target.value }) });
+    this.sensor = element("select", {
+      change: () => choose({ sensor: this.sensor.value, range: "", low: "", high: "" }),
+    });
     this.span = element("select", { change: () => this.chooseSpan() });
     this.from = moment("from");
     this.to = moment("to");
@@ -37,7 +40,8 @@ export class Controls {
   }
 
   chooseSpan() {
-    const from = this.span.value === "custom" ? minuteOf(seconds(this.status.last_seen ?? this.status.now) - DAY_S) : "";
+    const from =
+      this.span.value === "custom" ? minuteOf(seconds(this.status.last_seen ?? this.status.now) - DAY_S) : "";
     choose({ span: this.span.value, from, to: "" });
   }
 

@@ -48,10 +48,16 @@ export function setOptions(select, options, value) {
 export function setChildren(target, children) {
   const keyed = (roots) => roots.flatMap((root) => [...root.querySelectorAll("[data-key]")]);
   const old = [...target.children];
-  const unfolded = new Set(keyed(old).filter((each) => each.parentNode.open).map((each) => each.dataset.key));
+  const unfolded = new Set(
+    keyed(old)
+      .filter((each) => each.parentNode.open)
+      .map((each) => each.dataset.key),
+  );
   for (const each of keyed(children)) if (unfolded.has(each.dataset.key)) each.parentNode.open = true;
   if (old.length === children.length && children.every((each, index) => each.isEqualNode(old[index]))) return;
   const focused = target.contains(document.activeElement) && document.activeElement.dataset.key;
   target.replaceChildren(...children);
-  keyed(children).find((each) => each.dataset.key === focused)?.focus({ preventScroll: true });
+  keyed(children)
+    .find((each) => each.dataset.key === focused)
+    ?.focus({ preventScroll: true });
 }

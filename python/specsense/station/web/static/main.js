@@ -15,9 +15,12 @@ import { Occupancy } from "./views/occupancy.js";
 import { Sensors } from "./views/sensors.js";
 
 // A view has a `root`, a `load(choices, status)` that fetches, and a `show` that takes what that gave.
-const VIEWS = new Map(Object.entries({ Live, Emitters, Occupancy, Alerts, Sensors, Downloads }).map(
-  ([heading, View]) => [heading.toLowerCase(), { heading, view: new View() }],
-));
+const VIEWS = new Map(
+  Object.entries({ Live, Emitters, Occupancy, Alerts, Sensors, Downloads }).map(([heading, View]) => [
+    heading.toLowerCase(),
+    { heading, view: new View() },
+  ]),
+);
 const STATUS_INTERVAL_MS = 2000;
 const STATUS_PATIENCE_MS = 6000;
 // An open page keeps the station busy for a tenth of the time at most, however slow that machine is.
@@ -41,7 +44,12 @@ function showFrame() {
   const links = [...VIEWS].map(([key, each]) => {
     const news = key === "alerts" && alerts ? badge(count(alerts), "bad") : null;
     const title = news && `${count(alerts)} in the last 24 hours`;
-    return element("a", { href: linkTo(key), title, "data-key": key, "aria-current": key === name && "page" }, each.heading, news);
+    return element(
+      "a",
+      { href: linkTo(key), title, "data-key": key, "aria-current": key === name && "page" },
+      each.heading,
+      news,
+    );
   });
   setChildren(byId("views"), links);
   if (!status) return;

@@ -6,12 +6,25 @@ import { element } from "./dom.js";
 export const BORDER_PX = { left: 66, right: 8 };
 export const isTouched = matchMedia("(pointer: coarse)").matches;
 const FONT = "system-ui, sans-serif";
-const TIME_FORMATS = { milliseconds: "%H:%M:%S", seconds: "%H:%M:%S", minsec: "%H:%M:%S", minutes: "%H:%M", hourmin: "%H:%M", hours: "%H:%M", days: "%b %d", months: "%b %Y" };
+const TIME_FORMATS = {
+  milliseconds: "%H:%M:%S",
+  seconds: "%H:%M:%S",
+  minsec: "%H:%M:%S",
+  minutes: "%H:%M",
+  hourmin: "%H:%M",
+  hours: "%H:%M",
+  days: "%b %d",
+  months: "%b %Y",
+};
 let loading = null;
 
 function script(name) {
   return new Promise((load, reject) => {
-    const made = element("script", { src: address(`static/${name}`), load, error: () => reject(new Error(`${name} did not load`)) });
+    const made = element("script", {
+      src: address(`static/${name}`),
+      load,
+      error: () => reject(new Error(`${name} did not load`)),
+    });
     made.async = false; // They are fetched together, and run in order
     document.head.append(made);
   });
@@ -48,8 +61,6 @@ export class Plot {
       y_axis_type: this.isOfTime ? "datetime" : "linear",
       min_border_left: BORDER_PX.left,
       min_border_right: BORDER_PX.right,
-      background_fill_color: null,
-      border_fill_color: null,
     });
     if (!this.isOfTime) this.figure.left[0].ticker.desired_num_ticks = 4;
     this.figure.xaxis.visible = this.hasXAxis;
@@ -65,12 +76,32 @@ export class Plot {
     this.ranges = [x.range, y.range];
     figure.x_range.setv({ start: x.range[0], end: x.range[1] });
     figure.y_range.setv({ start: y.range[0] * this.yScale, end: y.range[1] * this.yScale });
-    figure.outline_line_color = line;
-    for (const grid of figure.center.filter((each) => each instanceof Bokeh.Grid)) grid.grid_line_color = this.isOfTime ? null : line;
-    for (const [axis, { label = "" }] of [[figure.below[0], x], [figure.left[0], y]]) {
-      axis.setv({ axis_label: label, axis_line_color: null, major_tick_line_color: text, major_tick_in: 0, major_tick_out: 4, minor_tick_line_color: null });
+    figure.setv({
+      outline_line_color: line,
+      background_fill_color: colour("card"),
+      border_fill_color: colour("card"),
+    });
+    for (const grid of figure.center.filter((each) => each instanceof Bokeh.Grid))
+      grid.grid_line_color = this.isOfTime ? null : line;
+    for (const [axis, { label = "" }] of [
+      [figure.below[0], x],
+      [figure.left[0], y],
+    ]) {
+      axis.setv({
+        axis_label: label,
+        axis_line_color: null,
+        major_tick_line_color: text,
+        major_tick_in: 0,
+        major_tick_out: 4,
+        minor_tick_line_color: null,
+      });
       for (const part of ["axis_label", "major_label"]) {
-        axis.setv({ [`${part}_text_color`]: text, [`${part}_text_font`]: FONT, [`${part}_text_font_size`]: "12px", [`${part}_text_font_style`]: "normal" });
+        axis.setv({
+          [`${part}_text_color`]: text,
+          [`${part}_text_font`]: FONT,
+          [`${part}_text_font_size`]: "12px",
+          [`${part}_text_font_style`]: "normal",
+        });
       }
     }
     const ticker = x.ticks ? new Bokeh.FixedTicker({ ticks: [...x.ticks.keys()] }) : figure.below[0].ticker;
@@ -82,7 +113,10 @@ export class Plot {
   glyph(name, method, data, style) {
     if (!this.renderers.has(name)) {
       const fields = Object.fromEntries(Object.keys(data).map((field) => [field, { field }]));
-      this.renderers.set(name, this.figure[method]({ ...fields, ...style, source: new Bokeh.ColumnDataSource({ data }) }));
+      this.renderers.set(
+        name,
+        this.figure[method]({ ...fields, ...style, source: new Bokeh.ColumnDataSource({ data }) }),
+      );
     } else {
       this.renderers.get(name).data_source.data = data;
       this.renderers.get(name).glyph.setv(style);
@@ -93,13 +127,23 @@ export class Plot {
   line(name, values) {
     const [low, high] = this.ranges[0];
     const x = values.map((_, index) => low + ((index + 0.5) * (high - low)) / values.length);
-    this.glyph(name, "line", { x, y: values.map((each) => each ?? NaN) }, { line_color: colour(name), line_width: 1.25 });
+    this.glyph(
+      name,
+      "line",
+      { x, y: values.map((each) => each ?? NaN) },
+      { line_color: colour(name), line_width: 1.25 },
+    );
   }
 
   // Each of `sides` has a left and a right.
   shade(sides) {
     const [bottom, top] = this.ranges[1];
-    const data = { left: sides.map((each) => each[0]), right: sides.map((each) => each[1]), bottom: sides.map(() => bottom), top: sides.map(() => top) };
+    const data = {
+      left: sides.map((each) => each[0]),
+      right: sides.map((each) => each[1]),
+      bottom: sides.map(() => bottom),
+      top: sides.map(() => top),
+    };
     this.glyph("shade", "quad", data, { fill_color: colour("mark"), fill_alpha: 0.15, line_color: null });
   }
 
@@ -114,11 +158,20 @@ export class Plot {
   cells(grid) {
     const text = atob(grid.cells);
     this.grid = { ...grid, bytes: new Uint8Array(text.length).map((_, cell) => text.charCodeAt(cell)) };
-    const image = Bokeh.require("core/util/ndarray").ndarray(this.grid.bytes, { dtype: "uint8", shape: [grid.rows, grid.columns] });
+    const image = Bokeh.require("core/util/ndarray").ndarray(this.grid.bytes, {
+      dtype: "uint8",
+      shape: [grid.rows, grid.columns],
+    });
     const [[left, right], [bottom, top]] = [this.ranges[0], timeRange(grid)];
     this.colours ??= new Bokeh.LinearColorMapper({ palette: palette(), low: 1, high: 255 });
     this.colours.low_color = colour("unobserved");
-    const data = { image: [image], x: [left], y: [bottom * this.yScale], dw: [right - left], dh: [(top - bottom) * this.yScale] };
+    const data = {
+      image: [image],
+      x: [left],
+      y: [bottom * this.yScale],
+      dw: [right - left],
+      dh: [(top - bottom) * this.yScale],
+    };
     this.glyph("cells", "image", data, { color_mapper: this.colours });
   }
 
@@ -140,14 +193,22 @@ export class Plot {
     if (!this.grid) return point;
     const { bytes, columns, least, step, start_s: startS, row_s: rowS } = this.grid;
     const [column, row] = [Math.floor(shares[0] * columns), Math.floor((y - startS) / rowS)];
-    return { ...point, column, startS: startS + row * rowS, value: least + step * ((bytes[row * columns + column] || NaN) - 1) };
+    return {
+      ...point,
+      column,
+      startS: startS + row * rowS,
+      value: least + step * ((bytes[row * columns + column] || NaN) - 1),
+    };
   }
 
   // The ranges of x and y, if a drag has changed them since they were drawn.
   get draggedRanges() {
     if (!this.figure) return null;
     const { x_range: x, y_range: y } = this.figure;
-    const ranges = [[x.start, x.end], [y.start / this.yScale, y.end / this.yScale]];
+    const ranges = [
+      [x.start, x.end],
+      [y.start / this.yScale, y.end / this.yScale],
+    ];
     return x.start === this.ranges[0][0] && x.end === this.ranges[0][1] ? null : ranges;
   }
 }

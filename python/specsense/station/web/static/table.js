@@ -8,14 +8,32 @@ const isMissing = (value) => value === null || value === undefined;
 export class Table {
   // A column has a `heading`, a `cell` that gives a row's text or element, a `kind` for the style sheet, and
   // a `key` if it can be sorted. `words` gives the text of a row that is searched.
-  constructor({ heading, columns, sortedBy = null, words = null, pageRows = 25, stacks = false, isChosen = () => false }) {
+  constructor({
+    heading,
+    columns,
+    sortedBy = null,
+    words = null,
+    pageRows = 25,
+    stacks = false,
+    isChosen = () => false,
+  }) {
     Object.assign(this, { columns, sortedBy, words, pageRows, isChosen, rows: [], page: 0, direction: 1 });
     this.heading = element("h2", {}, heading);
-    this.search = element("input", { type: "search", placeholder: "Find", "aria-label": `Find in ${heading}`, input: () => this.turnTo(0) });
+    this.search = element("input", {
+      type: "search",
+      placeholder: "Find",
+      "aria-label": `Find in ${heading}`,
+      input: () => this.turnTo(0),
+    });
     this.search.hidden = true;
     this.head = element("tr");
     this.body = element("tbody");
-    this.table = element("table", { class: stacks && "stacks", "aria-label": heading }, element("thead", {}, this.head), this.body);
+    this.table = element(
+      "table",
+      { class: stacks && "stacks", "aria-label": heading },
+      element("thead", {}, this.head),
+      this.body,
+    );
     this.empty = element("p", { class: "empty", hidden: "" });
     this.place = element("span", { class: "note" });
     this.previous = button("Previous", () => this.turnTo(this.page - 1));
@@ -62,9 +80,18 @@ export class Table {
     const first = this.page * this.pageRows;
     const shown = rows.slice(first, first + this.pageRows);
     const columns = this.columns.filter((column) => !column.isUseful || column.isUseful(this.rows));
-    const cells = (each) => columns.map(({ heading, cell, kind }) => element("td", { class: kind, "data-heading": heading }, cell(each) || null));
-    setChildren(this.head, columns.map((column) => this.headingCell(column)));
-    setChildren(this.body, shown.map((each) => element("tr", { class: this.isChosen(each) && "chosen" }, cells(each))));
+    const cells = (each) =>
+      columns.map(({ heading, cell, kind }) =>
+        element("td", { class: kind, "data-heading": heading }, cell(each) || null),
+      );
+    setChildren(
+      this.head,
+      columns.map((column) => this.headingCell(column)),
+    );
+    setChildren(
+      this.body,
+      shown.map((each) => element("tr", { class: this.isChosen(each) && "chosen" }, cells(each))),
+    );
     setMessage(this.empty, rows.length ? "" : this.rows.length ? "Nothing matches that." : this.whenEmpty);
     setText(this.place, `${count(first + 1)} to ${count(first + shown.length)} of ${count(rows.length)}`);
     this.table.hidden = !rows.length;

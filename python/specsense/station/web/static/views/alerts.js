@@ -17,8 +17,14 @@ const kindOf = (alert) => KINDS.get(alert.kind) ?? ["Other"];
 
 function recording(alert, isHub) {
   if (!alert.recording) return null;
-  if (!alert.recording_files.length) return note(isHub ? `On its station, as ${alert.recording}` : "No longer kept");
-  const link = (path) => element("a", { href: address(path), download: "", "data-key": path }, path.endsWith("-data") ? "Samples" : "Metadata");
+  if (!alert.recording_files.length)
+    return note(isHub ? `On its station, as ${alert.recording}` : "No longer kept");
+  const link = (path) =>
+    element(
+      "a",
+      { href: address(path), download: "", "data-key": path },
+      path.endsWith("-data") ? "Samples" : "Metadata",
+    );
   return element("div", { class: "buttons" }, alert.recording_files.map(link).reverse());
 }
 
@@ -34,10 +40,26 @@ export class Alerts {
       columns: [
         { heading: "Time", kind: "time", key: (each) => each.time, cell: (each) => time(each.time) },
         { heading: "Kind", key: (each) => each.kind, cell: (each) => badge(...kindOf(each)) },
-        { heading: "Sensor", kind: "name extra", key: (each) => each.sensor, cell: (each) => each.sensor, isUseful: () => this.isHub },
-        { heading: "Frequency", kind: "number", key: (each) => each.center_hz, cell: (each) => each.center_hz !== null && frequency(each.center_hz) },
+        {
+          heading: "Sensor",
+          kind: "name extra",
+          key: (each) => each.sensor,
+          cell: (each) => each.sensor,
+          isUseful: () => this.isHub,
+        },
+        {
+          heading: "Frequency",
+          kind: "number",
+          key: (each) => each.center_hz,
+          cell: (each) => each.center_hz !== null && frequency(each.center_hz),
+        },
         { heading: "What happened", kind: "prose", cell: (each) => each.text },
-        { heading: "Recording", kind: "name extra", cell: (each) => recording(each, this.isHub), isUseful: (rows) => rows.some((each) => each.recording) },
+        {
+          heading: "Recording",
+          kind: "name extra",
+          cell: (each) => recording(each, this.isHub),
+          isUseful: (rows) => rows.some((each) => each.recording),
+        },
       ],
     });
     this.caution = note();
@@ -52,8 +74,10 @@ export class Alerts {
     this.isHub = status.is_hub;
     this.table.show(alerts, "No alert was raised in this time.");
     const cautions = [
-      alerts.length === MOST_ALERTS && `These are the latest ${count(MOST_ALERTS)}. Choose an earlier time to see the others.`,
-      alerts.some((each) => each.recording_files.length) && "A recording is SigMF. Save its samples and its metadata in one folder.",
+      alerts.length === MOST_ALERTS &&
+        `These are the latest ${count(MOST_ALERTS)}. Choose an earlier time to see the others.`,
+      alerts.some((each) => each.recording_files.length) &&
+        "A recording is SigMF. Save its samples and its metadata in one folder.",
     ];
     setMessage(this.caution, cautions.filter(Boolean).join(" "));
   }

@@ -16,13 +16,27 @@ export class Downloads {
   intervalMs = 2000;
 
   constructor() {
-    this.buttons = FILES.map(([name, heading]) => button("Download", () => this.download(name), { "aria-label": `Download the ${heading.toLowerCase()}` }));
+    this.buttons = FILES.map(([name, heading]) =>
+      button("Download", () => this.download(name), {
+        "aria-label": `Download the ${heading.toLowerCase()}`,
+      }),
+    );
     this.cancel = button("Cancel", () => this.stopper.abort(), { hidden: "" });
     this.progress = element("p", { role: "status", hidden: "" });
     const offers = FILES.map(([, heading, text], index) =>
-      element("div", { class: "row download" }, element("div", {}, element("h3", {}, heading), note(text)), this.buttons[index]),
+      element(
+        "div",
+        { class: "row download" },
+        element("div", {}, element("h3", {}, heading), note(text)),
+        this.buttons[index],
+      ),
     );
-    this.root = card(element("h2", {}, "Downloads"), note("Each is made for the time that is chosen above."), offers, element("div", { class: "row" }, this.progress, this.cancel));
+    this.root = card(
+      element("h2", {}, "Downloads"),
+      note("Each is made for the time that is chosen above."),
+      offers,
+      element("div", { class: "row" }, this.progress, this.cancel),
+    );
   }
 
   tell(text, isBusy, tone = "") {
@@ -44,7 +58,12 @@ export class Downloads {
       this.tell(`Your browser has specsense-${name} (${size(file.size)}).`, false);
     } catch (error) {
       if (error.name === "AbortError") this.tell("", false);
-      else this.tell(error instanceof Refusal ? error.message : "The download broke off. Try again.", false, "failure");
+      else
+        this.tell(
+          error instanceof Refusal ? error.message : "The download broke off. Try again.",
+          false,
+          "failure",
+        );
     }
   }
 

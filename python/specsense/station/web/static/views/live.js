@@ -4,10 +4,26 @@ import { get } from "../api.js";
 import { Chart } from "../chart.js";
 import { choose } from "../choices.js";
 import { button, card, element, labelled, note, row, setMessage, setOptions, setText } from "../dom.js";
-import { counted, decibels, duration, frequency, frequencyRange, hzUnit, iso, time, width } from "../format.js";
+import {
+  counted,
+  decibels,
+  duration,
+  frequency,
+  frequencyRange,
+  hzUnit,
+  iso,
+  time,
+  width,
+} from "../format.js";
 import { Plot, timeRange } from "../plot.js";
 
-const WINDOWS = [["30", "30 seconds"], ["", "2 minutes"], ["600", "10 minutes"], ["3600", "1 hour"], ["86400", "24 hours"]];
+const WINDOWS = [
+  ["30", "30 seconds"],
+  ["", "2 minutes"],
+  ["600", "10 minutes"],
+  ["3600", "1 hour"],
+  ["86400", "24 hours"],
+];
 const LONGEST_LIVELY_WINDOW_S = 600; // Longer ones come from the store, by the minute
 const NARROWEST_HZ = 100;
 const NO_ZOOM = { low: "", high: "" };
@@ -24,10 +40,15 @@ export class Live {
   intervalMs = 1000;
 
   constructor() {
-    this.sensor = element("select", { change: () => choose({ sensor: this.sensor.value, range: "", ...NO_ZOOM }) });
+    this.sensor = element("select", {
+      change: () => choose({ sensor: this.sensor.value, range: "", ...NO_ZOOM }),
+    });
     this.range = element("select", { change: () => choose({ range: this.range.value, ...NO_ZOOM }) });
     this.window = element("select", { change: () => choose({ window: this.window.value }) });
-    this.marks = element("input", { type: "checkbox", change: () => choose({ marks: this.marks.checked ? "" : "off" }) });
+    this.marks = element("input", {
+      type: "checkbox",
+      change: () => choose({ marks: this.marks.checked ? "" : "off" }),
+    });
     this.pause = button("Pause", () => this.setPaused(!this.isPaused), { "aria-pressed": "false" });
     this.chart = new Chart({
       label: "The spectrum and the waterfall. The view Emitters lists the same signals.",
@@ -40,10 +61,17 @@ export class Live {
     this.caption = note();
     this.notice = element("p", { class: "note notice warn", hidden: "" });
     this.empty = element("p", { class: "empty", hidden: "" });
-    const choices = [labelled("Sensor", this.sensor), labelled("Range", this.range), labelled("History", this.window)];
+    const choices = [
+      labelled("Sensor", this.sensor),
+      labelled("Range", this.range),
+      labelled("History", this.window),
+    ];
     this.sensor.parentNode.hidden = true;
     this.root = card(
-      row(element("div", { class: "controls" }, choices, element("label", {}, this.marks, "Mark signals")), element("div", { class: "buttons" }, this.chart.buttons, this.pause)),
+      row(
+        element("div", { class: "controls" }, choices, element("label", {}, this.marks, "Mark signals")),
+        element("div", { class: "buttons" }, this.chart.buttons, this.pause),
+      ),
       this.notice,
       this.empty,
       this.chart.root,
@@ -77,20 +105,32 @@ export class Live {
 
   async show(answer, choices, status) {
     this.answer = answer;
-    const ranges = answer.ranges.map(({ name, low_hz, high_hz }, number) => [String(number), [name, frequencyRange(low_hz, high_hz)].filter(Boolean).join(", ")]);
-    setOptions(this.sensor, status.sensors.map((name) => [name, name]), answer.sensor);
+    const ranges = answer.ranges.map(({ name, low_hz, high_hz }, number) => [
+      String(number),
+      [name, frequencyRange(low_hz, high_hz)].filter(Boolean).join(", "),
+    ]);
+    setOptions(
+      this.sensor,
+      status.sensors.map((name) => [name, name]),
+      answer.sensor,
+    );
     setOptions(this.range, ranges, String(answer.range));
     setOptions(this.window, WINDOWS, choices.window ?? "");
     this.sensor.parentNode.hidden = status.sensors.length < 2;
     this.range.parentNode.hidden = !ranges.length;
     this.marks.checked = choices.marks !== "off";
     this.chart.root.hidden = this.caption.hidden = this.notice.hidden = !answer.spectrum;
-    setMessage(this.empty, answer.spectrum ? "" : "There is no reading to show yet. It appears here as soon as one comes.");
+    setMessage(
+      this.empty,
+      answer.spectrum ? "" : "There is no reading to show yet. It appears here as soon as one comes.",
+    );
     this.chart.showZoom(Boolean(choices.low));
     if (!answer.spectrum) return;
     this.showCaption();
     const { least, most } = answer.waterfall;
-    const steps = [least, (least + most) / 2, most].map((each) => decibels(each, answer.unit).replace(".0", ""));
+    const steps = [least, (least + most) / 2, most].map((each) =>
+      decibels(each, answer.unit).replace(".0", ""),
+    );
     await this.chart.draw(steps, () => this.fill(answer, this.marks.checked));
   }
 
@@ -103,7 +143,14 @@ export class Live {
       !this.answer.has_all_signals && "Only the latest signals are marked.",
     ];
     setText(this.caption, sentences.filter(Boolean).join(" "));
-    setMessage(this.notice, this.isPaused ? "The picture is paused." : isCurrent ? "" : "Stale: this range is not being watched now.");
+    setMessage(
+      this.notice,
+      this.isPaused
+        ? "The picture is paused."
+        : isCurrent
+          ? ""
+          : "Stale: this range is not being watched now.",
+    );
   }
 
   fill(answer, hasMarks) {
@@ -114,7 +161,8 @@ export class Live {
     const levels = levelRange(answer);
     // A mark stands on each side of its signal, so that it hides none of it.
     const marginHz = (2 * (highHz - lowHz)) / waterfall.columns;
-    const sides = (each) => [-1, 1].map((side) => (each.center_hz + side * (each.bandwidth_hz / 2 + marginHz)) / scale);
+    const sides = (each) =>
+      [-1, 1].map((side) => (each.center_hz + side * (each.bandwidth_hz / 2 + marginHz)) / scale);
     const marginS = (waterfall.rows * waterfall.row_s) / 300; // About a pixel, so that the shortest burst has a mark
     const untilS = (each) => (each.is_open ? Math.max(each.end_s, spectrum.end_s) : each.end_s);
     const times = (each) => [Math.max(each.start_s, waterfall.start_s) - marginS, untilS(each) + marginS];
@@ -125,13 +173,21 @@ export class Live {
     upper.line("mean", spectrum.mean_db);
     lower.frame({ range, label: `Frequency, ${unit}` }, { range: timeRange(waterfall) });
     lower.cells(waterfall);
-    lower.rules("mark", hasMarks ? answer.signals.flatMap((each) => sides(each).map((x) => [x, ...times(each)])) : [], 1.5);
+    lower.rules(
+      "mark",
+      hasMarks ? answer.signals.flatMap((each) => sides(each).map((x) => [x, ...times(each)])) : [],
+      1.5,
+    );
   }
 
   describe({ x, share, startS, value }) {
     const { spectrum, waterfall, unit, signals } = this.answer;
     const [hz, bin] = [x * this.hzScale, Math.floor(share * spectrum.mean_db.length)];
-    const heard = startS ? signals.filter((each) => each.start_s < startS + waterfall.row_s && (each.is_open || each.end_s > startS)) : this.answer.present;
+    const heard = startS
+      ? signals.filter(
+          (each) => each.start_s < startS + waterfall.row_s && (each.is_open || each.end_s > startS),
+        )
+      : this.answer.present;
     const signal = heard.find((each) => Math.abs(each.center_hz - hz) <= each.bandwidth_hz / 2);
     const levels = startS
       ? `${time(iso(startS))}, ${Number.isFinite(value) ? `peak ${decibels(value, unit)}` : "not observed"}`
