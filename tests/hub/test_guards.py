@@ -181,6 +181,18 @@ def test_a_message_that_fails_halfway_is_taken_back_but_a_full_disk_ends_the_hub
     assert len(desk.readings) == 1
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_highest_levels_do_not_overflow_the_store(desk, good):
+    detail = good["summary"]["detail"]
+    detail["figures"] |= {key: 999 for key in detail["figures"] if "_db" in key}
+    detail["spectra"][0] |= {"power_db": [999, None, -999], "peak_power_db": [999] * 3}
+    desk.take("summary", good["summary"])
+    tally = desk.saved(lambda reader: reader.tally(sensor="roof"))
+    (spectrum,) = tally.spectra.values()
+    highest_db = [tally.figures()["snr_db"][0], tally.calibrated["power_dbm"].mean_db[0], spectrum.mean_db[0]]
+    assert highest_db == pytest.approx([300] * 3)
+
+
 def test_a_name_cannot_steer_the_terminal(desk):
     desk.take("status", b"?", sensor="\x1b[2J")
     assert desk.told[0].isprintable()

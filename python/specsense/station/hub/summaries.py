@@ -31,6 +31,8 @@ MOST_CELLS = 500_000  # Minutes, times channels and bins
 # Figures are rounded, and frames that the host's clock dates may overlap a little.
 SLACK_SHARE, SLACK_S = 0.02, 1e-3
 MOST_FIGURE = 1e12  # A count, or a run's length in seconds
+# Higher levels are taken as this. The store's 32-bit sums hold 385 dB, of which a day's seconds take 50.
+HIGHEST_DB = 300.0
 _STATE_CODES = {name: code for code, name in enumerate(STATE_NAMES)}
 _LEVEL_ENDINGS = ("_db", "_dbm", "_dbuv_m")
 _CALIBRATED_PAIRS = [(key, f"peak_{key}") for key in CALIBRATED_KEYS]
@@ -93,6 +95,7 @@ def _check_figures(figures: Keys, length_s: float) -> None:
     for key, values in figures.items():
         if key.endswith(_LEVEL_ENDINGS):
             _require(~(np.abs(values) >= MAX_DB), f"its {key} is impossible")
+            figures[key] = np.minimum(values, HIGHEST_DB)
         elif key.startswith("longest"):  # It may have begun in an earlier period. With no run, it is null
             _require(~((values < 0) | (values > MOST_FIGURE)), f"its {key} is impossible")
         else:
@@ -111,7 +114,13 @@ def _spectra(detail: Detail) -> list[Keys]:
             levels += [each.power_dbm or [], each.peak_power_dbm or []]
         _require(len(set(map(len, levels))) == 1, "the levels of a spectrum differ in number")
         _require(each.low_hz < each.high_hz, "a spectrum has no width")
-    return msgspec.to_builtins(detail.spectra)
+    return [
+        {
+            key: np.minimum(np.array(value, float), HIGHEST_DB) if isinstance(value, list) else value
+            for key, value in each.items()
+        }
+        for each in msgspec.to_builtins(detail.spectra)
+    ]
 
 
 def _runs(told: ToldRuns, tally: Tally) -> Runs:
