@@ -83,11 +83,9 @@ class Recorder:
         if not post.hops and (found := self._from_start(post, alert)):
             yield from self._write(alert, *found)
             return
-        parking = (
-            self._schedule.park(post, self._center_for(post, alert), self._recordings.length_s)
-            if post.hops
-            else None
-        )
+        parking = None
+        if post.hops:
+            parking = self._schedule.park(post, self._center_for(post, alert), self._recordings.length_s)
 
         def will_do(stay: Stay) -> bool:
             is_wanted = stay.visit is parking if parking else stay.visit.post is post
@@ -104,7 +102,7 @@ class Recorder:
         yield from self._write(alert, stay, _as_told(alert, stay, start), None)
 
     def _oldest(self, post: Post) -> float:
-        return self._history.start and self._history.start + SPARE_S * post.rate_hz
+        return self._history.start + SPARE_S * post.rate_hz if self._history.start else 0
 
     @staticmethod
     def _center_for(post: Post, alert: Alert) -> float:
@@ -124,12 +122,9 @@ class Recorder:
             return None
         for stay in self._stays.latest():
             if stay.visit.post is post and stay.sensor_start <= signal.sample_start:
-                start = _in_history(signal, stay).sample_start
-                return (
-                    (stay, _in_history(signal, stay), signal.id)
-                    if self._oldest(post) <= start < stay.end
-                    else None
-                )
+                signal = _in_history(signal, stay)
+                is_held = self._oldest(post) <= signal.sample_start < stay.end
+                return (stay, signal, signal.id) if is_held else None
         return None
 
     def _write(self, alert: Alert, stay: Stay, signal: Signal, number: int | None) -> Job:
@@ -148,10 +143,8 @@ class Recorder:
         file = BurstFile(self._folder, burst, "cf32", Context(sensor_name=alert.sensor))
         try:
             while True:
-                newest, stay_end = (
-                    self._history.end,
-                    stay.end,
-                )  # In this order, so that the newest is the stay's
+                newest = self._history.end  # Read first, so that it is the stay's if that has not ended
+                stay_end = stay.end
                 until = min(end, stay_end, newest - burst.reach if stay_end == math.inf else math.inf)
                 for samples in burst.cut(self._history, math.floor(until), stay_end):
                     file.write(samples)

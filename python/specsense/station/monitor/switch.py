@@ -76,8 +76,7 @@ class watch_switch(ReportsErrors, sample_router):
         position, room = self._count.position, len(outputs[0])
         self._watch_arrivals(position + len(samples), len(samples) <= min(room, BUFFER_HINT_SAMPLES))
         if not (self._catching_up.is_done or self._schedule.never_retunes):
-            self._catching_up.arrive(self._newest / self._rate_hz, time.monotonic())
-            return self._consume(len(samples))
+            return self._pass_backlog(len(samples))
         if self._closing:
             return self._close_turn(outputs)
         if not self._has_begun:
@@ -91,12 +90,19 @@ class watch_switch(ReportsErrors, sample_router):
         if position >= self._dwell_end:
             self._end_visit()
             return 0
-        count = int(
-            min(len(samples), room, (self._dwell_end if self._is_dwelling else self._dwell_start) - position)
-        )
         tags = self._count.tags(self, len(samples))
-        count = min([count, *(tag.offset - position for tag in tags if tag.offset > position)])
+        phase_end = self._dwell_end if self._is_dwelling else self._dwell_start
+        end = min([phase_end, *(tag.offset for tag in tags if tag.offset > position)])
+        count = int(min(len(samples), room, end - position))
         self._hand_on(samples[:count], tags, outputs)
+        return self._consume(count)
+
+    def _pass_backlog(self, count: int) -> int:
+        """Only the radio's own time is kept, which it may not tell again."""
+        self._catching_up.arrive(self._newest / self._rate_hz, time.monotonic())
+        stamps = [tag for tag in self._count.tags(self, count) if pmt.eq(tag.key, _RX_TIME)]
+        self._stream.arrive(self._count.position, self._newest, stamps)
+        self._stream.advance(self._newest)
         return self._consume(count)
 
     def _consume(self, count: int) -> int:
@@ -131,9 +137,8 @@ class watch_switch(ReportsErrors, sample_router):
     def _retune(self, visit: Visit) -> None:
         """A visit that fails is unknown, and the next round tries again."""
         try:
-            visit.has_failed = is_elsewhere(
-                self._radio.retune(visit.center_hz), visit.center_hz, self._rate_hz
-            )
+            tuned_hz = self._radio.retune(visit.center_hz)
+            visit.has_failed = is_elsewhere(tuned_hz, visit.center_hz, self._rate_hz)
             self._failures_in_a_row = 0
         except RuntimeError:
             visit.has_failed = True
@@ -190,9 +195,8 @@ class watch_switch(ReportsErrors, sample_router):
             if pmt.eq(tag.key, _RX_FREQ) and means_overflow:
                 tag.value = pmt.from_double(0)
                 telling.append(tag)
-        if self._stream.arrive(position, self._newest, telling, HostTime.now()) | self._stream.advance(
-            position
-        ):
+        shows_loss = self._stream.arrive(position, self._newest, telling, HostTime.now())
+        if self._stream.advance(position) or shows_loss:
             self.gaps += 1
             self._must_stamp = True
             if self._stays:
