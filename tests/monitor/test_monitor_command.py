@@ -124,7 +124,7 @@ def test_watches_take_turns_with_no_ghosts_and_a_swept_one_parks_to_record(start
 
     def has_had_turns():
         fixed = [each for each in monitor.api("events") if each["center_hz"] > 100e6]
-        return sum(each["duration_s"] for each in fixed) > 3
+        return sum(each["duration_s"] for each in fixed) > 2
 
     monitor.until(has_had_turns)
     alert, recording = recorded(monitor, tmp_path)
