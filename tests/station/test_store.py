@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from gnuradio.specsense.analysis.activity import Activity
 from gnuradio.specsense.analysis.tally import Tally
+from gnuradio.specsense.station.store import periods
+from gnuradio.specsense.station.store.coding import activity_from
 from gnuradio.specsense.station.store.reader import StoreReader
 from gnuradio.specsense.station.store.rows import Alert
 from gnuradio.specsense.station.store.writer import Store
@@ -218,3 +220,17 @@ def test_what_fails_part_of_the_way_is_taken_back(path):
             raise KeyError
     with StoreReader(path) as reader:
         assert reader.tally()["observed_s"] == pytest.approx([1])
+
+
+def test_a_time_that_is_told_again_and_again_is_fused_once_and_takes_bounded_room(path, monkeypatch):
+    monkeypatch.setattr(periods, "MOST_RUNS", 600)
+    (reading,) = readings(np.arange(100)[:, None] % 4 < [1, 2], period_s=60, frame_s=0.6)
+    with opened(path, fuses=True) as store:
+        for _ in range(50):
+            store.add_reading(reading)
+    with closing(sqlite3.connect(path)) as database:
+        (data,) = database.execute("SELECT activity FROM periods WHERE activity NOT NULL").fetchone()
+    assert activity_from(data)[0].size <= 600
+    with StoreReader(path) as reader:
+        assert reader.tally()["observed_s"] == pytest.approx([60, 60])
+        assert reader.tally().duty_cycle == pytest.approx([0.25, 0.5], abs=0.01)

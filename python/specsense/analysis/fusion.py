@@ -81,6 +81,9 @@ def _fused_cells(
             .raster(len(rows), start_s, step_s, cells)
             for runs in (witness.activity.observed, witness.counted, witness.doubtful)
         )
+        # A time that it told of twice counts once.
+        own_air, own_doubtful = (each / np.maximum(own_observed, 1) for each in (own_air, own_doubtful))
+        own_observed = np.minimum(own_observed, 1)
         observed[rows], air[rows] = np.maximum(observed[rows], own_observed), np.maximum(air[rows], own_air)
         per_observed = np.divide(1, own_observed, out=np.zeros_like(own_observed), where=own_observed > 0)
         # Where it can see a band busy but never free, the time that it observed is no fair sample.

@@ -17,6 +17,16 @@ from .database import FUSED, Database
 # Each is at most 24 of the one before, so any span is made of under a hundred rows, and its days.
 LENGTHS_S = MINUTE_S, _, _, DAY_S = 60, 600, 3600, 86400
 _KEY = "length_s = ? AND sensor = ? AND slot = ?"
+# Readings that overlap in time, as from a clock that is stuck, would make a minute's runs grow without end.
+MOST_RUNS, MOST_RUNS_A_BAND = 100_000, 24
+
+
+def _bounded(activity: Activity) -> Activity:
+    most_runs = max(MOST_RUNS, MOST_RUNS_A_BAND * len(activity.bands))
+    if activity.size <= most_runs:
+        return activity
+    # Each of its three kinds of run then fills at most a sixth of the limit.
+    return activity.coarsened(MINUTE_S / (most_runs // (6 * len(activity.bands))))
 
 
 class Periods:
@@ -81,7 +91,7 @@ class Periods:
             if is_fused and not level:
                 earlier = self._database.value(f"SELECT activity FROM periods WHERE {_KEY}", *key)
                 parts = [activity_from(earlier)[0]] if earlier else []
-                activity = activity_data(Activity.joined([*parts, part.activity]), part.pfa)
+                activity = activity_data(_bounded(Activity.joined([*parts, part.activity])), part.pfa)
                 self._mark_stale(LENGTHS_S, FUSED, time_s)
             self._put(*key, Tally.sum_of(filter(None, [self._tally(*key), part.tally])), activity)
             self._mark_stale(LENGTHS_S[level + 1 :], sensor, time_s)
