@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from gnuradio.specsense.analysis.readings import Readings
+from gnuradio.specsense.analysis.readings import Reading, Readings
 from gnuradio.specsense.core.records import Signal
 from gnuradio.specsense.outputs.mqtt.broker import Broker
 from gnuradio.specsense.station.hub.receiver import Receiver
@@ -26,7 +26,7 @@ from gnuradio.specsense.station.store.writer import Store
 from msgspec.structs import replace as changed
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from hub_support import HubProcess, documented_settings, wait_until
+from hub_support import HubProcess, documented_settings
 from mqtt_support import Mosquitto
 from station_support import frames, signal
 
@@ -46,12 +46,12 @@ def signals_in(second: int, start_s: int) -> list[Signal]:
 
 def batches_of(sensors: int, channels: int, start_s: int, seconds: int) -> list[Batch]:
     """What the monitors send in each period of their summaries. They differ only in their names."""
-    rng, count, sent = np.random.default_rng(0), round(seconds / FRAME_S), []
+    rng, count = np.random.default_rng(0), round(seconds / FRAME_S)
     is_on = rng.random((count // BURST_FRAMES, channels)) < DUTY * (rng.random(channels) < ACTIVE_SHARE)
-    with patch.object(Broker, "send", lambda _, topic, payload, **__: not sent.append((topic, payload))):
+    with patch.object(Broker, "send", return_value=True) as send:
         publisher = StationPublisher("127.0.0.1", "NAME")
 
-        def take(reading):
+        def take(reading: Reading) -> None:
             news = signals_in(round(reading.tally.start_s - start_s), start_s)
             publisher.on_reading(replace(reading, signals=news))
 
@@ -61,7 +61,7 @@ def batches_of(sensors: int, channels: int, start_s: int, seconds: int) -> list[
                 frame.power_db += rng.normal(0, 1, channels)
                 readings(frame)
     batches: list[Batch] = [[]]
-    for topic, payload in sent:
+    for topic, payload in (call.args for call in send.call_args_list):
         if topic != "changes":
             names = [f"s{number}" for number in range(sensors)]
             batches[-1] += [(f"specsense/{n}/{topic}", payload.replace(b"NAME", n.encode())) for n in names]
@@ -80,7 +80,8 @@ def peak_mb(hub: HubProcess) -> float:
 
 
 def wait_for_messages(hub: HubProcess, count: int) -> None:
-    wait_until(lambda: time.sleep(0.2) or hub.counts()["messages"] >= count, patience_s=3600)
+    while hub.counts()["messages"] < count:
+        time.sleep(0.25)  # Asking costs the hub a little too
 
 
 def started(broker: Mosquitto, store: Path) -> HubProcess:
@@ -128,7 +129,8 @@ def profile(sensors: int, channels: int, minutes: int, folder: Path) -> None:
     with closing(Store(folder / "hub.db", fuses=True)) as store, cProfile.Profile() as times:
         receiver = Receiver(Intake(store), print)
         for number, (topic, payload) in enumerate((each for batch in batches for each in batch), 1):
-            receiver.take(*topic.split("/")[1:], payload)
+            _, sensor, kind = topic.split("/")
+            receiver.take(sensor, kind, payload)
             if number % (WINDOW // 2) == 0:
                 store.commit()
     pstats.Stats(times).strip_dirs().sort_stats("cumulative").print_stats(35)

@@ -108,7 +108,7 @@ def _detail(reading: Reading) -> Keys:
     tally, activity = reading.tally, reading.activity
     summary = summary_of(_with_coarse_spectra(tally))
     as_told = np.argsort(tally.order())  # A log has its bands in order of frequency
-    detail = {
+    detail: Keys = {
         "duration_s": summary.duration_s,
         "frames": summary.frames,
         "clipped_frames": summary.clipped_frames,

@@ -76,7 +76,9 @@ class ToldSignal(Signal, kw_only=True):
     gain_db: Level | None = None
 
     def checked(self, now_s: float) -> Signal:
-        signal = Signal(**msgspec.structs.asdict(self) | {"time": parsed_time(self.time, now_s)})
+        keys = msgspec.structs.asdict(self)
+        keys["time"] = parsed_time(self.time, now_s)
+        signal = Signal(**keys)
         if not is_possible_signal(signal):
             raise Malformed(f"the figures of its signal {signal.id} are impossible")
         check_time(signal.end_s, now_s)
