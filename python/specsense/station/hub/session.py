@@ -20,6 +20,7 @@ from .receiver import TOPICS
 # The messages that may await acknowledgement. By MQTT 5, this replaces mosquitto's own limit of 20.
 WINDOW = 500
 # While the inbox is full, the connection is not read, and the broker keeps the rest.
+# The window alone bounds nothing: mosquitto 2.0.11 sends a whole further one for each acknowledgement.
 INBOX_MESSAGES, INBOX_BYTES = WINDOW, 2 * MOST_BYTES
 RETRY_S = HOLD_S / 4  # So that it is back at a restarted broker before the stations' backlogs are
 EXPIRY_S = 30 * 86400  # After which a broker gives up on a hub that stays away
