@@ -40,6 +40,12 @@ DRAWN = """new Promise((done) => {
     new MutationObserver(check).observe(document, {subtree: true, attributeFilter: ["data-shown"]});
     check();
 })"""
+SWITCHED = f"""async (place) => {{
+    const began = performance.now();
+    delete document.querySelector("#view").dataset.shown;
+    location.hash = place;
+    return await {DRAWN} - began;
+}}"""
 
 
 def make_hub(path: Path) -> None:
@@ -68,10 +74,10 @@ def hear_all(page: Page, sensors: list[str]) -> None:
         page.on_reading(replace(reading, sensor=sensor))
 
 
-def opening_s(browser: Browser, url: str) -> tuple[float, float, float]:
-    """As at a first visit, with nothing in the browser's cache.
+def opening_s(browser: Browser, url: str) -> tuple[float, ...]:
+    """At a first visit, with nothing in the browser's cache, and on coming back from another view.
 
-    Also the processor time of the server and of the page's thread, which other programs hardly change.
+    Also the first visit's processor time in the server and the page's thread, which load hardly changes.
     """
     with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
         tab = context.new_page()
@@ -81,7 +87,9 @@ def opening_s(browser: Browser, url: str) -> tuple[float, float, float]:
         tab.goto(url, wait_until="commit")
         drawn_s = tab.evaluate(DRAWN) / 1000
         metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
-        return drawn_s, time.process_time() - began_s, metrics["TaskDuration"]
+        server_s, place = time.process_time() - began_s, url.partition("#")[2]
+        tab.evaluate(SWITCHED, "sensors" if place == "downloads" else "downloads")
+        return drawn_s, tab.evaluate(SWITCHED, place) / 1000, server_s, metrics["TaskDuration"]
 
 
 def rows(browser: Browser, path: Path, repeats: int) -> Iterator[str]:
@@ -113,7 +121,9 @@ def main() -> None:
         if not args.store:
             make_hub(Path(folder, "hub.db"))
         browser = playwright.chromium.launch(executable_path=chromium)
-        print("| View | Until it is drawn | Server's work | Page's work |\n|---|---|---|---|")
+        print(
+            "| View | First visit | From another view | Server's work | Page's work |\n|---|---|---|---|---|"
+        )
         for row in rows(browser, args.store or Path(folder, "hub.db"), args.repeats):
             print(row, flush=True)
         print(f"The load average was {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
