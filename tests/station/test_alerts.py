@@ -12,6 +12,7 @@ from gnuradio.specsense.analysis.tally import Tally
 from gnuradio.specsense.station.alerts.rules import AlertRules, Mask
 from gnuradio.specsense.station.alerts.watchman import Watchman
 from gnuradio.specsense.station.intake import Intake, Listener
+from gnuradio.specsense.station.keys import Table
 from gnuradio.specsense.station.store.reader import StoreReader
 from signal_support import SECOND, flat, fsk
 from station_support import opened, readings, signal
@@ -211,9 +212,9 @@ def test_a_real_transmitter_raises_one_alert_at_its_start(station, tmp_path, dev
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        ({"lerning": "1h"}, "alerts.lerning: .* did you mean learning"),
+        ({"mask": [{"rnge": "1M:2M"}]}, r"alerts.mask\[1\].rnge: .* did you mean range"),
         ({"learning": "soon"}, "alerts.learning: 'soon' is not a length of time"),
-        ({"silence": True}, "alerts.silence: give a number"),
+        ({"silence": True}, "alerts.silence: give one number"),
         ({"floor_rise": 1}, "alerts.floor_rise: .* 2 dB or more"),
         ({"expected": "none.csv"}, "alerts.expected: .*none.csv"),
         ({"mask": {"range": "1M:2M"}}, r"alerts.mask: .*\[\[alerts.mask\]\]"),
@@ -225,7 +226,7 @@ def test_a_real_transmitter_raises_one_alert_at_its_start(station, tmp_path, dev
 )
 def test_a_mistake_is_named_by_its_key(table, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
-        AlertRules.from_table(table, tmp_path).check_watches([(88e6, 108e6, False, False)])
+        AlertRules.from_table(Table(table, "alerts"), tmp_path).check_watches([(88e6, 108e6, False, False)])
 
 
 def test_rules_as_they_are_typed(tmp_path):
@@ -238,7 +239,7 @@ def test_rules_as_they_are_typed(tmp_path):
         "expected_width": "200k",
         "mask": [mask],
     }
-    assert AlertRules.from_table(table, tmp_path) == AlertRules(
+    assert AlertRules.from_table(Table(table, "alerts"), tmp_path) == AlertRules(
         learning_s=7200,
         silence_s=30,
         expected=((100e6, 100.2e6, "A"),),

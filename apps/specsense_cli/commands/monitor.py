@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gnuradio.specsense.core.units import counted, format_hz, format_seconds
 from gnuradio.specsense.runtime.running import on_stop_signal
-from gnuradio.specsense.station.monitor.keys import named
+from gnuradio.specsense.station.keys import named
 from gnuradio.specsense.station.monitor.running import run_monitor
 from gnuradio.specsense.station.monitor.station_file import Station, demo_station, read_station
 from gnuradio.specsense.station.monitor.watch_keys import USUAL_RATE_HZ

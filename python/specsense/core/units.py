@@ -28,7 +28,7 @@ def parse_seconds(text: str) -> float:
     match = _TIME.fullmatch(text.strip())
     value = float(match[1]) * _SECONDS[match[2].lower()] if match else math.nan
     if not 0 <= value < math.inf:
-        raise ValueError(f"{text!r} is not a length of time: write it as 0.01, 10ms or 5min")
+        raise ValueError(f"{text!r} is not a length of time: write it as 0.01, 10ms, 5min, 2h or 1d")
     return value
 
 

@@ -1,26 +1,25 @@
 """The `[alerts]` table of a station file."""
 
-import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ...core.levels import parse_db
 from ...core.plans import load_channels
 from ...core.records import Band
 from ...core.units import parse_hz, parse_range_hz, parse_seconds, positive
+from ..keys import Table
 
 # By unit, the key of a signal's level.
 LEVEL_KEYS = {"dBFS": "power_db", "dBm": "power_dbm", "dBµV/m": "field_dbuv_m"}
 _UNITS = {"dbfs": "dBFS", "dbm": "dBm", "dbuv/m": "dBµV/m", "dbµv/m": "dBµV/m", "dbμv/m": "dBµV/m"}
 _LEVEL = re.compile(f"(.*?) *({'|'.join(_UNITS)})")
-_KEYS = ("learning", "silence", "floor_rise", "expected", "expected_width", "mask")
+_MASK_KEYS = ("range", "level")
+KEYS = ("learning", "silence", "floor_rise", "expected", "expected_width", "mask")
 # Antennas and the weather move a floor by less. The sensor itself takes up to 2.5 dB for wander.
 LEAST_FLOOR_RISE_DB = 2.0
-
-Value = TypeVar("Value")
 
 
 class Mask(NamedTuple):
@@ -42,33 +41,16 @@ def _parse_rise(text: str) -> float:
     return rise_db
 
 
-def _read(table: dict[str, Any], where: str, key: str, parse: Callable[[str], Value]) -> Value:
-    try:
-        if key not in table:
-            raise ValueError("it is missing")
-        if isinstance(table[key], bool) or not isinstance(table[key], str | int | float):
-            raise ValueError("give a number, or text in quotes")
-        return parse(str(table[key]))
-    except OSError as error:
-        raise ValueError(f"{where}.{key}: {error.filename}: {error.strerror}") from None
-    except ValueError as error:
-        raise ValueError(f"{where}.{key}: {error}") from None
-
-
-def _check_keys(table: dict[str, Any], where: str, known: Iterable[str]) -> None:
-    for key in sorted(table.keys() - set(known)):
-        likely = difflib.get_close_matches(key, known, 1)
-        advice = f"did you mean {likely[0]}?" if likely else f"use {', '.join(known)}"
-        raise ValueError(f"{where}.{key}: there is no such key; {advice}")
-
-
 def _masks(tables: object) -> Iterable[Mask]:
     if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
         raise ValueError("alerts.mask: give each mask a table of its own, headed [[alerts.mask]]")
-    for number, table in enumerate(tables, 1):
-        where = f"alerts.mask[{number}]"
-        _check_keys(table, where, ("range", "level"))
-        yield Mask(*_read(table, where, "range", parse_range_hz), *_read(table, where, "level", _parse_level))
+    for number, values in enumerate(tables, 1):
+        table = Table(values, f"alerts.mask[{number}]")
+        table.allow(_MASK_KEYS, {"under [alerts], above the masks": KEYS})
+        for key in _MASK_KEYS:
+            if key not in table:
+                raise table.mistake(key, "it is missing")
+        yield Mask(*table.get("range", parse_range_hz), *table.get("level", _parse_level))
 
 
 def _expected(name: str, folder: Path, width_hz: float | None) -> tuple[Band, ...]:
@@ -89,20 +71,15 @@ class AlertRules:
     masks: tuple[Mask, ...] = ()
 
     @classmethod
-    def from_table(cls, table: dict[str, Any], folder: Path) -> "AlertRules":
-        """A mistake raises ValueError, which names its key. Files are found from `folder`."""
-        _check_keys(table, "alerts", _KEYS)
-
-        def read(key: str, parse: Callable[[str], Value], default: Value) -> Value:
-            return _read(table, "alerts", key, parse) if key in table else default
-
-        width_hz = read("expected_width", positive(parse_hz), 0.0) or None
+    def from_table(cls, table: Table, folder: Path) -> "AlertRules":
+        """Of its `KEYS`. A mistake raises ValueError, which names its key. Files are found from `folder`."""
+        width_hz = table.get("expected_width", positive(parse_hz))
         return cls(
-            learning_s=read("learning", parse_seconds, cls.learning_s),
-            silence_s=read("silence", positive(parse_seconds), cls.silence_s),
-            floor_rise_db=read("floor_rise", _parse_rise, cls.floor_rise_db),
-            expected=read("expected", lambda name: _expected(name, folder, width_hz), cls.expected),
-            masks=tuple(_masks(table.get("mask", []))),
+            learning_s=table.get("learning", parse_seconds, cls.learning_s),
+            silence_s=table.get("silence", positive(parse_seconds), cls.silence_s),
+            floor_rise_db=table.get("floor_rise", _parse_rise, cls.floor_rise_db),
+            expected=table.get("expected", lambda name: _expected(name, folder, width_hz), cls.expected),
+            masks=tuple(_masks(table.values.get("mask", []))),
         )
 
     def check_watches(self, watches: Iterable[tuple[float, float, bool, bool]]) -> None:

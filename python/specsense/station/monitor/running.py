@@ -9,10 +9,10 @@ from ...core.files import readable
 from ...core.targets import claimed
 from ..alerts.watchman import Watchman
 from ..intake import Intake, Listener
+from ..keys import named
 from ..store.rows import Alert
 from ..store.writer import Store
 from ..web.server import Page
-from .keys import named
 from .station_file import Station
 from .supervisor import Supervisor
 from .watch_keys import USUAL_RATE_HZ

@@ -1,7 +1,6 @@
 """The station file. docs/monitor.md has every key."""
 
 import codecs
-import difflib
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +9,11 @@ import tomli
 
 from ...core.targets import check_writable
 from ...core.units import parse_bytes, parse_seconds
+from ..alerts.rules import KEYS as ALERT_KEYS
 from ..alerts.rules import AlertRules
+from ..keys import Table, named, within
 from ..store.retention import DEFAULT_SIZE_BYTES, LEAST_SIZE_BYTES
 from ..web import DEFAULT_LISTEN
-from .keys import Table, named, within
 from .watch_keys import LONGEST_NAME, RADIO_KEYS, WATCH_KEYS, Radio, Watch, read_radio, read_watches
 
 VERSION = 1
@@ -122,13 +122,8 @@ def _recordings(table: Table, store: Path, folder: Path) -> Recordings | None:
 
 
 def _rules(table: Table, watches: list[Watch], folder: Path) -> AlertRules:
-    others = Table(
-        {key: value for key, value in table.values.items() if key not in _RECORDING_KEYS}, "alerts"
-    )
-    for key in others.values:
-        if difflib.get_close_matches(key, _RECORDING_KEYS, cutoff=0.75):
-            Table({key: None}, "alerts").allow(_RECORDING_KEYS, {})
-    rules = AlertRules.from_table(others.values, folder)
+    table.allow([*ALERT_KEYS, *_RECORDING_KEYS], {})
+    rules = AlertRules.from_table(table, folder)
     rules.check_watches(
         (*each.range_hz, "level_offset" in each.settings, "antenna_factor" in each.settings)
         for each in watches

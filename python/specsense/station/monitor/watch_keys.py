@@ -17,7 +17,7 @@ from ...sources.radios.gains import Gain, parse_gain
 from ...sources.radios.profiles import Profile
 from ...sources.radios.tuner import crystal_error
 from ...specsense_python import MAX_BANDS, Channel
-from .keys import Table, key_name, named, parsed, within
+from ..keys import Table, key_name, named, parsed, within
 
 MOST_WATCHES = 32  # Each has a sensor, with five threads and some 10 MB
 LONGEST_NAME = 64

@@ -19,7 +19,7 @@ from ...sources.radios import devices, opening, soapy_library, usb
 from ...sources.radios.radio import radio_source
 from ...specsense_python import Channel
 from ..feeds import NO_STALL_LIMIT
-from .keys import named
+from ..keys import named
 from .station_file import Station
 from .watch_keys import Watch
 

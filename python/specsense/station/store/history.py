@@ -71,9 +71,7 @@ class History(StoreReader):
         return self._database.value(query, choice.start_s, choice.end_s, 0, choice.sensor)
 
     def chosen_alerts(self, choice: Choice) -> list[Alert]:
-        return [
-            each for each in self.alerts(choice.start_s, choice.end_s) if choice.sensor in (None, each.sensor)
-        ]
+        return self.alerts(choice.start_s, choice.end_s, choice.sensor)
 
 
 def _transmissions_in(event: Event, choice: Choice) -> Iterator[Transmission]:

@@ -20,6 +20,7 @@ from .rows import Alert, Emitter, Event, Sensor, Usage
 
 NO_LIMIT = -1
 EVENTS_AT_ONCE = 1000
+_EVENTS_OF_SENSOR = "SELECT event FROM signals WHERE sensor = ?3"
 
 
 class StoreReader:
@@ -50,6 +51,9 @@ class StoreReader:
             for name, first_s, last_s, facts in self._database.execute("SELECT * FROM sensors ORDER BY name")
         ]
 
+    def sensor_names(self) -> list[str]:
+        return [name for (name,) in self._database.execute("SELECT name FROM sensors ORDER BY name")]
+
     def recall(self, key: str, default: Any = None) -> Any:
         return self._database.recall(key, default)
 
@@ -77,27 +81,43 @@ class StoreReader:
         return Tally.sum_of(self.tallies(start_s, end_s, sensor))
 
     def emitters(
-        self, start_s: float = -math.inf, end_s: float = math.inf, limit: int = NO_LIMIT
+        self,
+        start_s: float = -math.inf,
+        end_s: float = math.inf,
+        sensor: str | None = None,
+        limit: int = NO_LIMIT,
     ) -> list[Emitter]:
         """By frequency, those first seen before the span's end and last seen after its start.
 
         Of too many, those with the most events and the longest airtime are given.
         """
-        condition = "last_seen_s >= ? AND first_seen_s < ? ORDER BY count + airtime_s DESC LIMIT ?"
-        found = select_emitters(self._database, condition, start_s, end_s, limit)
+        condition = (
+            "last_seen_s >= ?1 AND first_seen_s < ?2 AND (?3 IS NULL OR sensor = ?3 OR id IN "
+            f"(SELECT emitter FROM events WHERE id IN ({_EVENTS_OF_SENSOR}))) "
+            "ORDER BY count + airtime_s DESC LIMIT ?4"
+        )
+        found = select_emitters(self._database, condition, start_s, end_s, self._among_others(sensor), limit)
         return sorted(found, key=lambda each: (each.center_hz, each.bandwidth_hz))
 
     def latest_events(
         self,
         start_s: float = -math.inf,
         end_s: float = math.inf,
+        sensor: str | None = None,
+        limit: int = EVENTS_AT_ONCE,
         emitter: int | None = None,
-        limit: int = 1000,
     ) -> list[Event]:
         """Those that were on the air in the span, the last to end first."""
-        of_emitter = "" if emitter is None else f"emitter = {int(emitter)} AND "
-        condition = f"{of_emitter}end_s >= ? AND start_s < ? ORDER BY end_s DESC LIMIT ?"
-        return select_events(self._database, condition, start_s, end_s, limit)
+        of_emitter = "" if emitter is None else f"emitter = {emitter:d} AND "
+        condition = (
+            f"{of_emitter}end_s >= ?1 AND start_s < ?2 AND (?3 IS NULL OR id IN ({_EVENTS_OF_SENSOR})) "
+            "ORDER BY end_s DESC LIMIT ?4"
+        )
+        return select_events(self._database, condition, start_s, end_s, self._among_others(sensor), limit)
+
+    def _among_others(self, sensor: str | None) -> str | None:
+        """Choosing the only sensor would cost a pass over all signals, and change nothing."""
+        return None if self.sensor_names() == [sensor] else sensor
 
     def events(self, start_s: float = -math.inf, end_s: float = math.inf) -> Iterator[Event]:
         """All that were on the air in the span, in order of their ends."""
@@ -108,11 +128,16 @@ class StoreReader:
             after = some[-1].end_s, some[-1].id
 
     def alerts(
-        self, start_s: float = -math.inf, end_s: float = math.inf, limit: int = NO_LIMIT
+        self,
+        start_s: float = -math.inf,
+        end_s: float = math.inf,
+        sensor: str | None = None,
+        limit: int = NO_LIMIT,
     ) -> list[Alert]:
         """The latest first."""
         rows = self._database.execute(
-            "SELECT alert FROM alerts WHERE time_s >= ? AND time_s < ? ORDER BY time_s DESC LIMIT ?",
-            (start_s, end_s, limit),
+            "SELECT alert FROM alerts WHERE time_s >= ?1 AND time_s < ?2 AND (?3 IS NULL OR sensor = ?3) "
+            "ORDER BY time_s DESC LIMIT ?4",
+            (start_s, end_s, sensor, limit),
         )
         return [msgspec.json.decode(text, type=Alert) for (text,) in rows]

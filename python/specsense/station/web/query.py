@@ -38,9 +38,11 @@ class Query:
     range_number: int = 0
 
     def channels_of(self, tally: Tally) -> list[int]:
-        """By frequency, the columns of those whose centres lie in the range."""
+        """By frequency, the columns of those that reach into the range."""
         bands = tally.bands
-        return [each for each in tally.order() if self.low_hz <= sum(bands[each][:2]) / 2 <= self.high_hz]
+        return [
+            each for each in tally.order() if self.low_hz < bands[each][1] and bands[each][0] < self.high_hz
+        ]
 
 
 def _time_s(text: str) -> float:
