@@ -1,4 +1,4 @@
-"""Stores of version 1 open whole, and are written on. Each has 13 minutes of two channels, and two signals."""
+"""Stores of version 1 open whole, and are written on. Each has 13 minutes of two channels."""
 
 import gzip
 from dataclasses import replace
