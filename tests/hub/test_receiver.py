@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gnuradio.specsense import UNKNOWN
 from gnuradio.specsense.station.hub import receiver, repeats
 from hub_support import plain_summary, signals_message
 from hypothesis import given, settings
@@ -98,3 +99,25 @@ def test_there_is_room_for_so_many_sensors_and_a_status_takes_none(desk):
     for name in ("s0", "late"):
         desk.take("summary", plain_summary(name, 0), name)
     assert [each.sensor for each in desk.readings] == ["s0"]
+
+
+@pytest.mark.parametrize("late_s", [0, 4, 9.5])
+def test_a_deaf_namesake_is_another_sensor_and_a_restart_is_not(desk, late_s):
+    def summary(run, start_s, duty_cycle):
+        message = plain_summary("roof", start_s, run=run)
+        message["bands"][0]["duty_cycle"] = duty_cycle
+        return message
+
+    for start_s in range(0, 120, 10):
+        desk.take("summary", summary("first" if start_s < 90 else "restarted", start_s, 1))
+        if 30 <= start_s < 110:
+            desk.take("summary", summary("deaf", start_s + late_s, 0))
+    assert list(desk.facts()) == ["roof", "roof (2)"] and len(desk.told) == 1
+    assert desk.saved(lambda reader: reader.tally()).duty_cycle[0] > 0.9
+
+
+def test_a_band_that_was_not_observed_is_not_free(desk):
+    message = plain_summary("roof", 0)
+    message["bands"][0] |= {"state": "free", "duty_cycle": 0, "observed_s": 0}
+    desk.take("summary", message)
+    assert desk.readings[0].state[0] == UNKNOWN

@@ -60,6 +60,19 @@ def test_a_beacon_that_keeps_step_with_the_cycle_is_heard():
     assert 30 < heard < 70
 
 
+@pytest.mark.parametrize("sweeps", [1, 2, 10])
+def test_a_lone_sweep_hears_a_beacon_that_keeps_step_with_it(sweeps):
+    swept, now_s, heard = post(1, hops=6), 0, []
+    visits, period_s = Schedule([swept], cycle_s=2).visits(lambda: now_s), None
+    while now_s < 2000:
+        visit = next(visits)
+        now_s += visit.wait_s + RETUNE_S + visit.samples / 1e6
+        period_s = period_s or sweeps * 6 * now_s
+        if visit.hop == 3:
+            heard.append(now_s % period_s < 0.1 * period_s)
+    assert np.mean(heard) == pytest.approx(0.1, abs=0.02)
+
+
 def test_parkings_wait_for_a_turn_each():
     schedule, now_s = Schedule([swept := post(1, hops=2)], cycle_s=0.5), [0]
     visits, order = schedule.visits(lambda: now_s[0]), ""

@@ -162,7 +162,7 @@ class ToldAlert(Alert, kw_only=True):
     key: Name
     kind: Annotated[str, Meta(pattern=r"\A[a-z_]{1,32}\Z")]
     text: Sentence
-    watch: Name = ""
+    watch: Name | None = None  # type: ignore[assignment]
     center_hz: Hz | None = None
     bandwidth_hz: Annotated[float, Meta(ge=0, lt=MAX_HZ)] | None = None
     level_db: Level | None = None

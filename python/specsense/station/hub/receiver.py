@@ -12,6 +12,7 @@ from ..store.reader import StoreReader
 from ..store.rows import Alert
 from . import messages
 from .messages import MOST_BYTES, MOST_NAME_CHARACTERS, Malformed, Message, Oversized, decoded
+from .namesakes import Namesakes
 from .repeats import BY_TIME, Repeats
 from .summaries import reading_of
 
@@ -38,7 +39,7 @@ class Receiver:
         self, intake: Intake, notify: Callable[[str], object], counts: dict[str, float] | None = None
     ) -> None:
         self._intake, self._notify, self.counts = intake, notify, counts or new_counts()
-        self._repeats = Repeats(intake.store)
+        self._repeats, self._namesakes = Repeats(intake.store), Namesakes(intake.store)
         with StoreReader(intake.store.path) as reader:
             self._facts = {
                 each.name: {key: each.facts.get(key) for key in ("connection", "lost_messages")}
@@ -95,19 +96,31 @@ class Receiver:
         identity = (BY_TIME, start_us) if message.sequence is None else ("summary", message.sequence)
         if not self._is_new(message, *identity):
             return
+        self._namesakes.cover(message.sensor, reading.run, reading.tally.start_s, reading.tally.end_s)
+        reading.sensor = self._name_of(message)
         # The broker tells of a lost connection late, perhaps when the sensor is back on a new one.
-        if not is_retained and self._facts[message.sensor].get("connection") == "offline":
-            self.set_connection(message.sensor, "online")
+        if not is_retained and self._facts[reading.sensor].get("connection") == "offline":
+            self.set_connection(reading.sensor, "online")
         self._intake.reading(reading)
 
     def _signals(self, message: messages.Signals) -> None:
         now_s = time.time()
         signals = [each.checked(now_s) for each in message.signals]
         if self._is_new(message, "signals", message.sequence):
-            self._intake.signals(message.sensor, str(message.run), message.watch, signals)
+            self._intake.signals(self._name_of(message), str(message.run), message.watch, signals)
+
+    def _name_of(self, message: Message) -> str:
+        name = self._namesakes.name_of(message.sensor, str(message.run))
+        if name not in self._facts:
+            self._enrol(name)
+            self._notify(
+                f"Two sensors send as {message.sensor!r}. One is shown as {name!r}: give each its own name."
+            )
+        return name
 
     def _alert(self, message: messages.Alerts) -> None:
         alert = Alert(**msgspec.structs.asdict(message.alert))
+        alert.watch = alert.watch or ""
         messages.check_time(alert.time_s, time.time())
         if alert.sensor != message.sensor:
             raise Malformed("its alert is another sensor's")

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from ... import BUSY, STATE_NAMES
+from ... import BUSY, FREE, STATE_NAMES, UNKNOWN
 from ...analysis.activity import Activity, Runs
 from ...analysis.readings import Reading
 from ...analysis.summaries import tally_of
@@ -192,6 +192,7 @@ def reading_of(message: ToldSummary, now_s: float) -> Reading:
     detail = message.detail or _plain_detail(message)
     tally = _tally(message, detail, now_s)
     state = np.array([_STATE_CODES[band.state] for band in message.bands], np.uint8)
+    state[(state == FREE) & (tally["observed_s"] == 0)] = UNKNOWN
     _require(max(detail.clear_bands, default=0) < len(state), "it calls a band clear that it lacks")
     is_clear = np.zeros(len(state), bool)
     is_clear[detail.clear_bands] = True

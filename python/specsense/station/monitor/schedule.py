@@ -12,6 +12,8 @@ from .watches import Post
 SHORTEST_TURN_S = 0.25  # A watch whose share is less waits some cycles, since a retune may take 80 ms
 # Cycles vary by this share. With steady ones, a beacon whose period is a multiple might never be heard.
 CYCLE_SCATTER = 0.25
+# For the same reason a lone sweep waits for up to that share of its length, or of this if it is longer.
+LONGEST_BEACON_S = 2.0
 
 
 @dataclass(eq=False)
@@ -23,6 +25,7 @@ class Visit:
     samples: float
     hop: int | None = None  # Of a sweep
     sweep: int = 0
+    wait_s: float = 0  # Beyond the radio's settling
     is_parked: bool = False  # For a recording, so that no sensor gets the samples
     has_failed: bool = False  # The radio could not be tuned
 
@@ -34,6 +37,7 @@ class Schedule:
         self.posts, self._cycle_s = posts, cycle_s
         self._parkings: deque[Visit] = deque()
         self._sweeps = dict.fromkeys(posts, 0)
+        self._dice, self._sweep_s = random.Random(0), 0.0
 
     @property
     def never_retunes(self) -> bool:
@@ -49,9 +53,8 @@ class Schedule:
         if self.never_retunes:
             yield Visit(self.posts[0], self.posts[0].center_hz, math.inf)
         owed_s = dict.fromkeys(self.posts, 0.0)
-        dice = random.Random(0)
         while True:
-            cycle_s = self._cycle_s * dice.uniform(1 - CYCLE_SCATTER, 1 + CYCLE_SCATTER)
+            cycle_s = self._cycle_s * self._dice.uniform(1 - CYCLE_SCATTER, 1 + CYCLE_SCATTER)
             for post in self.posts:
                 # What a watch could not use, as when its retune failed, is not saved up.
                 owed_s[post] = min(owed_s[post], SHORTEST_TURN_S) + post.watch.share * cycle_s
@@ -68,9 +71,11 @@ class Schedule:
             frames = math.ceil((end_s - clock_s()) * post.rate_hz / frame_samples)
             yield Visit(post, post.center_hz, frames * frame_samples)
             return
-        while clock_s() < end_s:
+        samples = post.sensor.dwell_frames * frame_samples
+        while (began_s := clock_s()) < end_s:
+            wait_s = self._dice.uniform(0, CYCLE_SCATTER) * min(self._sweep_s, LONGEST_BEACON_S)
             for hop, center_hz in enumerate(post.hops.centers_hz):
-                yield Visit(
-                    post, center_hz, post.sensor.dwell_frames * frame_samples, hop, self._sweeps[post]
-                )
+                yield Visit(post, center_hz, samples, hop, self._sweeps[post], wait_s=0 if hop else wait_s)
+            if len(self.posts) == 1:
+                self._sweep_s = clock_s() - began_s - wait_s
             self._sweeps[post] = (self._sweeps[post] + 1) % PAUSE

@@ -115,6 +115,7 @@ class watch_switch(ReportsErrors, sample_router):
         in_the_air = self._arrivals.sample_in_the_air(newest, keeping_up)
         if self._tuned_at is not None:
             self._dwell_start, self._tuned_at = self._arrivals.first_settled(self._tuned_at, newest), None
+            self._dwell_start += round(self._visit.wait_s * self._rate_hz)
             self._dwell_end = self._dwell_start + (0 if self._visit.has_failed else self._visit.samples)
         elif newest > self._newest:
             self._arrivals.note_lateness(in_the_air - newest)
