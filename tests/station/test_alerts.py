@@ -93,6 +93,19 @@ def test_learning_counts_only_the_time_that_was_watched_and_starts_again_at_anot
         assert not first.raised()
 
 
+def test_a_slow_sweep_learns_for_some_sweeps_however_short_the_learning_time(station):
+    with station(learning_s=5) as roof:
+        roof.watch(0, 200, packet(25, 99_700), packet(70, 99_900), packet(90, 100_100), step_s=20)
+        assert roof.raised() == [("new_emitter", 100_100)]
+
+
+def test_parts_of_wide_packets_in_a_sweep_raise_one_alert(station):
+    parts = [packet(40 + n, 99_700 + 300 * n, 250e3, 0.4, step_s=0.5) for n in range(3)]
+    with station() as roof:
+        roof.watch(0, 60, *parts, packet(44, 100_000, 850e3, 8, step_s=0.5))
+        assert roof.raised() == [("new_emitter", 100_000)]
+
+
 def test_pieces_and_pairs_of_usual_signals_are_not_new_but_a_strong_one_over_them_is(station):
     usual = [packet(1, 99_800, 150e3), packet(2, 100_200)]
     pieces = [

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -19,8 +20,12 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield Path(path)
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{os.getpid()}.{target.name[-DRAFT_NAME_LENGTH:]}")
+    # Always the same name for a file, so that the next run removes the draft of one that was killed.
+    draft = target.with_name(
+        f".{zlib.crc32(os.fsencode(target.name)):08x}.{target.name[-DRAFT_NAME_LENGTH:]}"
+    )
     try:
+        draft.unlink(missing_ok=True)
         yield draft
         with draft.open("rb") as file:
             os.fsync(file.fileno())

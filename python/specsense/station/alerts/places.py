@@ -14,6 +14,7 @@ FADING_RATIO = 4
 CLEAR_SNR_DB, CLEAR_DEVIATIONS = 6.0, 40.0
 # Noise makes no signal that lasts so long, and so many times what its start was timed by.
 LASTING_S, LASTING_STEPS = 5.0, 4
+SWEPT_STEP_S, WIDE_SHARE = 0.02, 0.2  # At one tuning a step is a part of a frame
 # Noise makes a signal in ten minutes at most, in one of some hundred places. So it never does this.
 REPEATS, REPEATS_WITHIN_S, MOST_DOUBTFUL = 4, 600.0, 256
 
@@ -21,6 +22,11 @@ REPEATS, REPEATS_WITHIN_S, MOST_DOUBTFUL = 4, 600.0, 256
 def strength_hz(signal: Signal) -> float:
     """Its power over the noise in one hertz, which does not depend on the gain."""
     return 10 ** ((signal.snr_db or 0) / 10) * signal.bandwidth_hz
+
+
+def _may_be_a_part(signal: Signal) -> bool:
+    """A sweep sees wide packets, such as Wi-Fi's, in some hops only. Their width shows after some sweeps."""
+    return signal.step_s >= SWEPT_STEP_S and signal.bandwidth_hz >= WIDE_SHARE * signal.rate_hz
 
 
 class Doubts:
@@ -32,7 +38,7 @@ class Doubts:
     def is_convincing(self, signal: Signal) -> bool:
         snr_db = -np.inf if signal.snr_db is None else signal.snr_db
         deviations = 10 ** (snr_db / 10) * np.sqrt(max(signal.bandwidth_hz * signal.duration_s, 1))
-        if snr_db >= CLEAR_SNR_DB and deviations >= CLEAR_DEVIATIONS:
+        if snr_db >= CLEAR_SNR_DB and deviations >= CLEAR_DEVIATIONS and not _may_be_a_part(signal):
             return True
         if signal.duration_s >= max(LASTING_S, LASTING_STEPS * signal.step_s):
             return True

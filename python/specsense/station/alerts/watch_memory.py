@@ -14,6 +14,8 @@ FLOOR_QUANTILE = 0.25
 RISEN_S, RISEN_READINGS = 20.0, 3
 RECOVERED_S = 600.0  # So that a floor which hovers about the limit raises one alert
 LEAST_MEMORY_S = 3600.0
+# However short the learning time, it holds so many sweeps, which can each take longer than that.
+LEARNT_VISITS = 4
 
 
 def setting_of(tally: Tally) -> list[float | None]:
@@ -40,6 +42,7 @@ class WatchMemory(Struct):
     setting: list[float | None]
     latest_s: float
     learnt_s: float = 0
+    learnt_visits: float = 0
     learning_ended_s: float | None = None
     usual_floor_db: float | None = None
     risen_since_s: float | None = None
@@ -54,10 +57,14 @@ class WatchMemory(Struct):
         tally = reading.tally
         step_s = min(max(tally.end_s - self.latest_s, 0), LONGEST_TURN_S + 2 * (tally.end_s - tally.start_s))
         self.latest_s, self.learnt_s = tally.end_s, self.learnt_s + step_s
-        if self.learnt_s < learning_s:
+        lacked_visits = learning_s > 0 and self.learnt_visits < LEARNT_VISITS
+        self.learnt_visits += float(tally["visits"].max())
+        if self.learnt_s < learning_s or (lacked_visits and self.learnt_visits < LEARNT_VISITS):
             self.learning_ended_s = None
         elif self.learning_ended_s is None:
-            self.learning_ended_s = tally.end_s - (self.learnt_s - learning_s)
+            self.learning_ended_s = tally.end_s - min(
+                self.learnt_s - learning_s, 0 if lacked_visits else step_s
+            )
         return step_s
 
     def new_rise_db(
