@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,6 +75,7 @@ def test_a_second_run_on_any_output_is_refused_and_the_first_loses_nothing(folde
 def test_a_run_that_was_killed_keeps_no_other_from_its_files():
     with start_live(*EVERY_OUTPUT, "--append") as first:
         first.kill()
+    Path(f".{first.pid}.events.csv").write_text("A draft, as if it had been killed while it wrote one")
     assert scan(*EVERY_OUTPUT, "--append") == 0
     assert not [name for name in os.listdir() if name.startswith(".")]
 

@@ -1,10 +1,10 @@
 """Writing a file whole or not at all, and naming files."""
 
 import os
+import re
 import shutil
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -20,12 +20,8 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield Path(path)
         return
     target = Path(path).resolve()
-    # Always the same name for a file, so that the next run removes the draft of one that was killed.
-    draft = target.with_name(
-        f".{zlib.crc32(os.fsencode(target.name)):08x}.{target.name[-DRAFT_NAME_LENGTH:]}"
-    )
+    draft = target.with_name(f".{os.getpid()}.{target.name[-DRAFT_NAME_LENGTH:]}")
     try:
-        draft.unlink(missing_ok=True)
         yield draft
         with draft.open("rb") as file:
             os.fsync(file.fileno())
@@ -38,6 +34,15 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that killed runs left. The caller must be the only one to write that file."""
+    target = path.resolve()
+    is_draft = re.compile(r"\.\d+\." + re.escape(target.name)).fullmatch
+    with suppress(OSError):
+        for name in filter(is_draft, os.listdir(target.parent)):
+            target.with_name(name).unlink()
 
 
 def readable(text: str | os.PathLike[str]) -> str:

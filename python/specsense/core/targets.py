@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .files import is_stream
+from .files import is_stream, remove_drafts
 
 AnyPath = str | os.PathLike[str]
 
@@ -96,6 +96,7 @@ class Targets(ExitStack):
         self.enter_context(claimed(path))
         if holds_data(path) and not may_exist:
             raise ValueError(f"{path} exists: name another file, or give {advice}")
+        remove_drafts(path)
 
     def is_input(self, path: Path) -> bool:
         return self._uses.get(_identity(path)) == "an input"
