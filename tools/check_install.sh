@@ -33,8 +33,8 @@ wheel/bin/pip wheel -q --no-deps --wheel-dir dist ./source
 wheel/bin/pip install -q "$(echo dist/*.whl)[station]" "$numpy"
 try wheel
 
-new_environment git
-git/bin/pip install -q "gr-specsense[station] @ git+file://$scratch/source" "$numpy"
+new_environment git # The URL has a host, since older versions of pip refuse a named requirement without one
+git/bin/pip install -q "gr-specsense[station] @ git+file://localhost$scratch/source" "$numpy"
 try git
 
 new_environment cmake
