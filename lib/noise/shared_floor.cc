@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "shared_floor.h"
+#include "statistics.h"
 
 namespace gr::specsense
 {
@@ -11,10 +12,34 @@ constexpr double USUAL_WIDTH_SHARE = 0.7;
 // A signal that is on for 40% of the time is on in so many visits running once in 40.
 constexpr int YOUNG_VISITS = 4;
 constexpr float SUNK = 1.5f * NEPERS_PER_DB; // More than the ceiling's own scatter
+// Smoothing reaches one group, the edge lies within one, and interpolation adds one.
+constexpr int BLURRED_GROUPS = 3;
 
 double width_of(const frame_header& header)
 {
     return header.hop_width_hz ? header.hop_width_hz : USUAL_WIDTH_SHARE * header.rate_hz;
+}
+
+//! The floor's shape blurs a signal's edge. Lowering the free bins there too would dig a
+//! notch, which would then be taken for the floor.
+void spare_ground_beside(const quiet_spectrum& quiet,
+                         const std::vector<float>& change,
+                         float* factors)
+{
+    const int count = change.size(), size = quiet.quiet.size();
+    std::vector<float> log_targets(count), targets(size);
+    for (int g = 0; g < count; g++)
+        log_targets[g] = quiet.shape.log_local()[g] + change[g];
+    quiet.shape.spread(log_targets, targets.data());
+    for (int g = 0; g < count; g++) {
+        const auto first = change.begin() + std::max(g - BLURRED_GROUPS, 0);
+        const auto end = change.begin() + std::min(g + BLURRED_GROUPS + 1, count);
+        if (std::find(first, end, 0.0f) == end)
+            continue;
+        for (int k = part_start(g, count, size); k < part_start(g + 1, count, size); k++)
+            factors[k] =
+                std::max(factors[k], std::min(targets[k] / quiet.quiet[k], 1.0f));
+    }
 }
 
 } // namespace
@@ -118,6 +143,8 @@ bool fit_under(quiet_spectrum& quiet,
     for (float& each : change)
         each = !filled ? sunk : is_filled(each) ? each - verdict.slack : 0;
     quiet.shape.spread(change, scratch);
+    if (filled)
+        spare_ground_beside(quiet, change, scratch);
     quiet.lower_by(scratch, header.averages);
     return true;
 }

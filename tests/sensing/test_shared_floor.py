@@ -43,6 +43,13 @@ def test_television_has_its_true_snr_at_any_rate(rate_hz):
         assert record["snr_db"][record["state"] == BUSY] == pytest.approx(list(snr_db.values()), abs=1.3)
 
 
+@pytest.mark.parametrize("seed", [9, 16, 34])  # Their noise once put the floor beside the edge 6 dB too low
+def test_a_stations_edge_does_not_sink_the_floor_beside_it(seed):
+    radio = modelled_radio(2.4e6, stations=[Station(522e6, 7.61e6, 12)], seed=seed)
+    for record in sweep(radio, 502e6, 534e6, pfa=1e-6, integration=0.004, **TV):
+        assert record["state"][-1] == FREE and not record["snr_db"][-1] > -17
+
+
 def test_a_range_within_a_station_is_busy():
     records = sweep(modelled_radio(2.4e6, stations=[Station(506e6, 7.61e6, 8)]), 504e6, 508e6)
     assert share(records, BUSY) == 1
