@@ -10,6 +10,7 @@ from torch import nn
 from specsense_train.papers.fitting import Schedule, fit, score
 from specsense_train.papers.layers import Dropout
 from specsense_train.papers.store import Store
+from specsense_train.training import epochs
 
 INPUTS = np.random.default_rng(0).standard_normal((200, 4), np.float32)
 BUSY = INPUTS[:, :1] > 0
@@ -36,6 +37,27 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     resumed, _ = train(tmp_path / "b.pt", seen=seen)
     assert seen == [4, 5]
     np.testing.assert_array_equal(resumed, unbroken)
+
+
+def test_a_run_that_is_stopped_within_an_epoch_resumes_there(tmp_path, monkeypatch):
+    def run(name, stop_at=None):
+        def shards(epoch):
+            for index in range(4):
+                if (epoch, index) == stop_at:
+                    raise KeyboardInterrupt
+                yield INPUTS[index::4], BUSY[index::4]
+
+        def build():
+            return nn.Sequential(Dropout(0.1), nn.Linear(4, 1))
+
+        return score(fit(build, shards, (INPUTS, BUSY), SCHEDULE, tmp_path / name, {})[0], INPUTS)
+
+    monkeypatch.setattr(epochs, "SAVE_EVERY_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        run("b.pt", stop_at=(2, 3))
+    progress = torch.load(tmp_path / "b.pt", weights_only=True)["progress"]
+    assert (progress["epochs"], progress["parts"]) == (2, 3)
+    np.testing.assert_array_equal(run("b.pt"), run("a.pt"))
 
 
 def test_another_recipe_starts_afresh(tmp_path):

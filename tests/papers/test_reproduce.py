@@ -36,6 +36,15 @@ def test_quick_wideband_runs_every_part_and_one_cell_comes_from_its_cache(tmp_pa
     assert written == {path: path.stat().st_mtime_ns for path in (tmp_path / "cache").rglob("*.*")}
 
 
+def test_each_part_heeds_the_models_cases_and_snrs_asked_for(tmp_path):
+    asked = ("--models", "mini", "--case", 2, "--snr=-2")
+    rows = reproduce(tmp_path, "wideband", "--quick", "--parts", "attention,volume,transfer", *asked)
+    maps = json.loads((tmp_path / "attention.json").read_text())
+    assert {(row["model"], row["case"], row["snr_db"]) for row in rows + maps} == {("mini", 2, -2)}
+    assert len(maps) == 1 and np.shape(maps[0]["influence"]) == (10, 10) and "attention" not in maps[0]
+    assert not list(tmp_path.rglob("*transformer*"))
+
+
 def test_quick_narrowband_runs_every_architecture_and_lists_the_rest_as_not_run(tmp_path):
     rows = reproduce(tmp_path, "narrowband", "--quick")
     assert pictures(tmp_path) == ["costs", "misses"]
@@ -107,6 +116,7 @@ def test_the_full_effort_is_the_papers(tmp_path):
         (WidebandRequest, {"models": ("cnn",)}, "no model 'cnn'; choose from transformer"),
         (WidebandRequest, {"snrs_db": (np.nan,)}, "out of range"),
         (WidebandRequest, {"parts": ("timing",), "models": ("energy",)}, "about networks"),
+        (WidebandRequest, {"parts": ("attention",), "models": ("energy",)}, "about networks"),
         (NarrowbandRequest, {"sizes": (500,)}, "size 500"),
         (NarrowbandRequest, {"repeats": 0}, "1 or more"),
         (NarrowbandRequest, {"epochs": 0}, "1 or more"),

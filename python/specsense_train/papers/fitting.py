@@ -1,11 +1,9 @@
-"""The training loop of both papers: Adam, binary cross-entropy, and the best epoch on a validation set."""
+"""How both papers train: Adam, binary cross-entropy, and a rate that falls when progress stalls."""
 
-import copy
 import itertools
-import math
 import pickle
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from threading import Lock
@@ -17,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
+from ..training.epochs import Progress, Trainer
 from .layers import Dropout
 from .replay import STEPS_PER_GRAPH, Steps, replayed
 from .store import FORMAT_VERSION, Row, seed_for
@@ -24,11 +23,11 @@ from .threads import leave_if_stopping
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
-NOTABLE_DECREASE = 1e-4  # Relative; the default of PyTorch's ReduceLROnPlateau.
 SCORING_BATCH = 2500 if ON_GPU else 250  # On a CPU, the activations then stay in the cache.
 
 Examples = tuple[np.ndarray, np.ndarray]  # Inputs, and whether each is busy.
 Tensors = tuple[Tensor, Tensor]  # The same, on the device.
+Shards = Callable[[int], Iterable[Examples | Tensors]]  # Those of an epoch.
 
 _building = Lock()  # Starting weights come from the generator that all threads share.
 
@@ -42,16 +41,6 @@ class Schedule:
     slow_after: int | None = None  # Epochs without progress after which the rate is divided by 10.
     stop_after: int | None = None  # Epochs without progress after which training ends.
     bf16: bool = False
-
-
-@dataclass
-class Progress:
-    epochs: int = 0
-    best_epoch: int = 0
-    best_loss: float = math.inf
-
-    def has_stalled(self, schedule: Schedule) -> bool:
-        return schedule.stop_after is not None and self.epochs - self.best_epoch >= schedule.stop_after
 
 
 def on_device(network: nn.Module) -> nn.Module:
@@ -80,9 +69,72 @@ def score(network: nn.Module, inputs: np.ndarray | Tensor, bf16: bool = False) -
     return torch.cat(logits).float().cpu().numpy()
 
 
+@dataclass
+class _PaperTrainer(Trainer):
+    network: nn.Module
+    shards: Shards
+    validation: Tensors
+    schedule: Schedule
+    checkpoint: Path
+    data_recipe: Row
+
+    notable_decrease = 1e-4  # The default of PyTorch's ReduceLROnPlateau.
+
+    def __post_init__(self) -> None:
+        super().__init__(self.network)
+        schedule = self.schedule
+        # The limits are left out, so that raising one carries on from where the last run ended.
+        self._recipe = {**self.data_recipe, **asdict(schedule), "max_epochs": None, "stop_after": None}
+        self.generator = torch.Generator(DEVICE)
+        for layer in self.network.modules():
+            if isinstance(layer, Dropout):
+                layer.generator = self.generator
+        self.optimizer = torch.optim.Adam(
+            self.network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+        )
+        self.steps = _steps(self.network, self.optimizer, schedule)
+        self.checkpoint, saved = _resumable(self.checkpoint, self._recipe, schedule.max_epochs)
+        if saved:
+            self.progress, self.best_weights = Progress(**saved["progress"]), saved["best_weights"]
+            self.network.load_state_dict(saved["weights"])
+            self.optimizer.load_state_dict(saved["optimizer"])
+            if DEVICE in saved.get("generators", {}):
+                self.generator.set_state(saved["generators"][DEVICE].cpu())
+
+    def train_epoch(self) -> Iterator[None]:
+        epoch, done = self.progress.epochs, self.progress.parts
+        if not done:
+            self.generator.manual_seed(seed_for(self.data_recipe, epoch))
+        for shard in itertools.islice(self.shards(epoch), done, None):
+            _train_on(as_tensors(shard), self.steps, self.schedule.batch_size, self.generator)
+            yield
+
+    def validate(self) -> float:
+        inputs, busy = self.validation
+        logits = torch.from_numpy(score(self.network, inputs, self.schedule.bf16))
+        return binary_cross_entropy_with_logits(logits, busy.cpu()).item()
+
+    def note_stall(self) -> None:
+        if self.progress.epochs_since_best == self.schedule.slow_after:
+            self.optimizer.param_groups[0]["lr"] /= 10
+
+    def save(self) -> None:
+        state = {
+            "version": FORMAT_VERSION,
+            "recipe": self._recipe,
+            "progress": asdict(self.progress),
+            "weights": self.network.state_dict(),
+            "best_weights": self.best_weights,
+            "optimizer": self.optimizer.state_dict(),
+            "generators": {DEVICE: self.generator.get_state()},  # No other device can use it.
+        }
+        with written_whole(self.checkpoint) as partial:
+            torch.save(state, partial)
+
+
 def fit(
     build: Callable[[], nn.Module],
-    shards: Callable[[int], Iterable[Examples | Tensors]],
+    shards: Shards,
     validation: Examples,
     schedule: Schedule,
     checkpoint: Path,
@@ -92,55 +144,16 @@ def fit(
 
     Every epoch has its own seed, so a run that resumes from `checkpoint` ends as an unbroken one does.
     """
-    # The limits are left out, so that raising one carries on from where the last run ended.
-    recipe = {**data_recipe, **asdict(schedule), "max_epochs": None, "stop_after": None}
     with _building:
         torch.default_generator.manual_seed(seed_for(data_recipe))
         network = on_device(build())
-    generator = torch.Generator(DEVICE)
-    for layer in network.modules():
-        if isinstance(layer, Dropout):
-            layer.generator = generator
-    optimizer = torch.optim.Adam(
-        network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
-    progress, best_weights = Progress(), copy.deepcopy(network.state_dict())
-    checkpoint, saved = _resumable(checkpoint, recipe, schedule.max_epochs)
-    if saved:
-        progress, best_weights = Progress(**saved["progress"]), saved["best_weights"]
-        network.load_state_dict(saved["weights"])
-        optimizer.load_state_dict(saved["optimizer"])
-
-    validation_inputs, validation_busy = as_tensors(validation)
-    epochs = range(progress.epochs, schedule.max_epochs)
-    plain = _steps(network, optimizer, schedule)
-    with replayed(plain, optimizer, generator) if ON_GPU else nullcontext(plain) as steps:
-        for epoch in tqdm(epochs, desc=checkpoint.stem, unit="epoch", leave=False, disable=None):
-            if progress.has_stalled(schedule):
-                break
-            generator.manual_seed(seed_for(data_recipe, epoch))
-            network.train()
-            for shard in shards(epoch):
-                _train_on(as_tensors(shard), steps, schedule.batch_size, generator)
-            logits = torch.from_numpy(score(network, validation_inputs, schedule.bf16))
-            loss = binary_cross_entropy_with_logits(logits, validation_busy.cpu()).item()
-            progress.epochs = epoch + 1
-            if loss < progress.best_loss * (1 - NOTABLE_DECREASE):
-                progress.best_epoch, progress.best_loss = progress.epochs, loss
-                best_weights = copy.deepcopy(network.state_dict())
-            elif progress.epochs - progress.best_epoch == schedule.slow_after:
-                optimizer.param_groups[0]["lr"] /= 10
-            state: Row = {
-                "weights": network.state_dict(),
-                "best_weights": best_weights,
-                "progress": asdict(progress),
-            }
-            state |= {"optimizer": optimizer.state_dict(), "recipe": recipe, "version": FORMAT_VERSION}
-            with written_whole(checkpoint) as partial:
-                torch.save(state, partial)
-
-    network.load_state_dict(best_weights)
-    return network.eval(), progress
+    trainer = _PaperTrainer(network, shards, as_tensors(validation), schedule, checkpoint, data_recipe)
+    with ExitStack() as stack:
+        if ON_GPU:
+            trainer.steps = stack.enter_context(replayed(trainer.steps, trainer.optimizer, trainer.generator))
+        shown = {"total": schedule.max_epochs, "initial": trainer.progress.epochs, "unit": "epoch"}
+        bar = stack.enter_context(tqdm(desc=trainer.checkpoint.stem, leave=False, disable=None, **shown))
+        return trainer.fit(schedule.max_epochs, bar, schedule.stop_after), trainer.progress
 
 
 def _steps(network: nn.Module, optimizer: torch.optim.Optimizer, schedule: Schedule) -> Steps:

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from torch import nn
 
-from ..fitting import Examples, Progress, Schedule, device_name, fit, score
+from ...training.epochs import Progress
+from ..fitting import Examples, Schedule, device_name, fit, score
 from ..metrics import confidence_interval, threshold_for
 from ..store import Row, Store, rng_for
 from ..threads import made_once

@@ -18,18 +18,18 @@ PROBE_EXAMPLES = 2048
 
 
 def examine(cell: Cell, store: Store, weight_decay: bool) -> Row:
-    """Two maps [band, band that it draws on], and the PD when attention is forced to be even."""
+    """Maps [band, band that it draws on]. With attention, also the PD when that is forced to be even."""
     network, _ = train(cell, store, weight_decay)
     psd, busy = examples(cell, "test")
+    row: Row = {"model": cell.model, "case": cell.case, "snr_db": cell.snr_db, "weight_decay": weight_decay}
+    row["pd"] = detection_rate(score(network, psd), busy, PFA)
+    maps = {"influence": _influence(network, psd[:PROBE_EXAMPLES], busy[:PROBE_EXAMPLES])}
     calls = trace(network, torch.from_numpy(psd[:PROBE_EXAMPLES]).to(DEVICE))
-    softmax = next(call for call in calls if isinstance(call.layer, nn.Softmax))
-    attention = softmax.output.mean((0, 1)).T[1:, 1:].cpu().numpy()
-    influence = _influence(network, psd[:PROBE_EXAMPLES], busy[:PROBE_EXAMPLES])
-    pd = detection_rate(score(network, psd), busy, PFA)
-    with softmax.layer.register_forward_hook(lambda _, __, weights: torch.full_like(weights, 1 / TOKENS)):
-        pd_even = detection_rate(score(network, psd), busy, PFA)
-    row: Row = {"case": cell.case, "weight_decay": weight_decay, "pd": pd, "pd_with_even_attention": pd_even}
-    for name, links in (("attention", attention), ("influence", influence)):
+    if softmax := next((call for call in calls if isinstance(call.layer, nn.Softmax)), None):
+        maps["attention"] = softmax.output.mean((0, 1)).T[1:, 1:].cpu().numpy()
+        with softmax.layer.register_forward_hook(lambda _, __, weights: torch.full_like(weights, 1 / TOKENS)):
+            row["pd_with_even_attention"] = detection_rate(score(network, psd), busy, PFA)
+    for name, links in maps.items():
         row[name] = links.tolist()
         row[f"{name}_of_partners"] = float(links[PARTNER].mean())
         row[f"{name}_of_others"] = float(links[OTHER_BAND & ~PARTNER].mean())

@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 from torch import nn
 
-from ..fitting import Examples, Progress, Schedule, as_tensors, device_name, fit, score
+from ...training.epochs import Progress
+from ..fitting import Examples, Schedule, as_tensors, device_name, fit, score
 from ..metrics import balanced_accuracy, detection_rate, threshold_for
 from ..store import Row, Store, rng_for
 from . import spectra

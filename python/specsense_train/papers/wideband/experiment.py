@@ -3,7 +3,7 @@
 from ..store import Row, write_json
 from ..threads import side_by_side
 from . import attention, cells, costs, figures
-from .plan import BATCH_SIZES, FOCUS_SNR_DB, WidebandRequest
+from .plan import BATCH_SIZES, WidebandRequest
 from .published import published_pd
 
 
@@ -31,11 +31,7 @@ def reproduce(request: WidebandRequest) -> list[Row]:
     if "timing" in parts:
         _time_training(request)
     if "attention" in parts:
-        # Weight decay could be what silences the attention, so one network is trained without it.
-        maps = [
-            attention.examine(request.cell(case, FOCUS_SNR_DB, "transformer"), request.store, weight_decay)
-            for case, weight_decay in ((1, True), (3, True), (3, False))
-        ]
+        maps = [attention.examine(cell, request.store, decays) for cell, decays in request.attention_cells()]
         write_json(out / "attention.json", maps)
         figures.attention_maps(maps, out / "attention.png")
     return rows

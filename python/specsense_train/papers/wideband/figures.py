@@ -15,9 +15,16 @@ STYLES: dict[str, dict[str, Any]] = {
     "transformer": {"label": "Spectrum Transformer", "color": "C3", "marker": "."},
     "deepsense": {"label": "DeepSense", "color": "C0", "marker": "."},
     "mini": {"label": "DeepSense Mini", "color": "C2", "marker": "."},
-    "transfer": {"label": "Transformer trained on Case 1", "color": "C1", "marker": "."},
     "energy": {"label": "Energy detector", "color": "grey", "linestyle": ":", "marker": "."},
     "ceiling": {"label": "Likelihood-ratio ceiling", "color": "black", "linestyle": "--", "marker": "_"},
+}
+STYLES |= {
+    f"{model} transfer": {"label": f"{label} trained on Case 1", "color": colour, "marker": "."}
+    for model, label, colour in (
+        ("transformer", "Transformer", "C1"),
+        ("deepsense", "DeepSense", "C9"),
+        ("mini", "Mini", "C8"),
+    )
 }
 ROC_SNRS_DB = (-8, -4)
 
@@ -27,7 +34,8 @@ def _curves(rows: list[Row], **wanted: object) -> dict[str, list[Row]]:
     curves: dict[str, list[Row]] = {}
     for row in rows:
         if all(row[key] == value for key, value in wanted.items()):
-            curves.setdefault("transfer" if row.get("part") == "transfer" else row["model"], []).append(row)
+            name = f"{row['model']} transfer" if row.get("part") == "transfer" else row["model"]
+            curves.setdefault(name, []).append(row)
     return curves
 
 
@@ -68,13 +76,19 @@ def roc(rows: list[Row], path: Path) -> None:
             axes.set(title=f"Case {case}", xlabel="PFA", ylabel="PD", xlim=(0, 0.6), ylim=(0, 1.03))
 
 
+def _decibels(snr_db: float) -> str:
+    return f"{snr_db:g} dB".replace("-", "−")
+
+
 def accuracy_against_volume(rows: list[Row], path: Path) -> None:
-    with panels(path, "Case 4 at −4 dB (Figure 12)") as ((axes,),):
-        for model, curve in _curves(rows).items():
-            axes.semilogx(
-                *np.transpose([(row["per_pattern"], row["accuracy"]) for row in curve]), **STYLES[model]
-            )
-        axes.set(xlabel="Training examples per pattern", ylabel="Accuracy")
+    settings = sorted({(row["case"], row["snr_db"]) for row in rows})
+    with panels(path, "Accuracy against the volume of data (Figure 12)", 1, len(settings)) as (line,):
+        for axes, (case, snr_db) in zip(line, settings, strict=True):
+            for model, curve in _curves(rows, case=case, snr_db=snr_db).items():
+                points = [(row["per_pattern"], row["accuracy"]) for row in curve]
+                axes.semilogx(*np.transpose(points), **STYLES[model])
+            title = f"Case {case} at {_decibels(snr_db)}"
+            axes.set(title=title, xlabel="Training examples per pattern", ylabel="Accuracy")
 
 
 def time_against_batch_size(rows: list[Row], path: Path) -> None:
@@ -87,17 +101,22 @@ def time_against_batch_size(rows: list[Row], path: Path) -> None:
 
 
 def attention_maps(rows: list[Row], path: Path) -> None:
-    title = "Links between bands. Case 3 aggregates 1+5, 2+4, 6+10 and 7+9; Case 1 has no groups"
-    measures = {"attention": "Mean attention", "influence": "Rise in logit"}
+    title = "Links between bands. Cases 2 and 3 aggregate 1+5, 2+4, 6+10 and 7+9"
+    labels = {"attention": "Mean attention", "influence": "Rise in logit"}
+    measures = [measure for measure in labels if any(measure in row for row in rows)]
     with panels(path, title, len(measures), len(rows)) as grid:
-        for line, (measure, label) in zip(grid, measures.items(), strict=True):
-            top = max(2 / BANDS, np.max([row[measure] for row in rows]))
+        for line, measure in zip(grid, measures, strict=True):
+            top = max(2 / BANDS, np.max([row[measure] for row in rows if measure in row]))
             # A square-root scale shows the flat signals' weak links beside the strong ones of FSK.
             scale = PowerNorm(0.5 if measure == "influence" else 1, vmin=0, vmax=top, clip=True)
             for axes, row in zip(line, rows, strict=True):
+                if measure not in row:
+                    axes.set_axis_off()
+                    continue
                 edges = (0.5, BANDS + 0.5, BANDS + 0.5, 0.5)
                 image = axes.imshow(row[measure], extent=edges, cmap="Blues", norm=scale)
-                name = f"Case {row['case']}" + ("" if row["weight_decay"] else ", no weight decay")
+                name = f"{STYLES[row['model']]['label']}\nCase {row['case']} at {_decibels(row['snr_db'])}"
+                name += "" if row["weight_decay"] else ", no weight decay"
                 bands = range(1, BANDS + 1)
                 axes.set(title=name, xlabel="Band drawn on", ylabel="Band", xticks=bands, yticks=bands)
-            axes.figure.colorbar(image, ax=line, label=label)
+            axes.figure.colorbar(image, ax=line, label=labels[measure])

@@ -20,11 +20,8 @@ SNRS_DB = {
     "standard": (-10.0, -8.0, -6.0, -4.0, -2.0, 0.0),
     "full": (-10.0, -8.0, -6.0, -4.0, -3.0, -2.0, -1.0, 0.0, 2.0, 4.0, 6.0),
 }
-VOLUMES = {
-    "quick": (2, 5),
-    "standard": (20, 100, 400, 4000),
-    "full": (20, 50, 100, 200, 400, 800, 1600, 2400, 3200, 4000),
-}
+VOLUMES = (20, 50, 100, 200, 400, 800, 1600, 2400, 3200, 4000)  # Examples for each pattern, in Figure 12.
+QUICK_VOLUMES = (2, 5)
 BATCH_SIZES = {
     "quick": (20, 100),
     "standard": (20, 100, 500, 2000),
@@ -52,7 +49,7 @@ class WidebandRequest(Request):
         for snr_db in self.snrs_db:
             if not abs(snr_db) <= SNR_LIMIT_DB:
                 raise ValueError(f"an SNR of {snr_db:g} dB is out of range; keep within ±{SNR_LIMIT_DB} dB")
-        if not self.networks and (idle := [part for part in self.parts if part in ("volume", "timing")]):
+        if not self.networks and (idle := [part for part in self.parts if part not in ("cases", "iq")]):
             raise ValueError(f"the part {idle[0]!r} is about networks; name one among the models")
         if "iq" in self.parts and self.models == ("ceiling",):
             raise ValueError("the part 'iq' has no ceiling; name another model")
@@ -64,6 +61,23 @@ class WidebandRequest(Request):
     @property
     def networks(self) -> list[str]:
         return [model for model in self.models or MODELS if model in NETWORKS]
+
+    @property
+    def networks_or_transformer(self) -> list[str]:
+        """For the parts that the paper gives for its own network alone."""
+        return self.networks if self.models else ["transformer"]
+
+    def attention_cells(self) -> list[tuple[Cell, bool]]:
+        """Each with whether it has weight decay. That could be what silences the attention."""
+        cases = self.cases or (1, 3)
+        return [
+            (self.cell(case, snr, model), weight_decay)
+            for model in self.networks_or_transformer
+            for snr in self.snrs_db or (FOCUS_SNR_DB,)
+            for case in cases
+            for weight_decay in (True, False)
+            if weight_decay or (model, case) == ("transformer", cases[-1])
+        ]
 
     def cell(self, case: int, snr_db: float, model: str, per_pattern: int | None = None) -> Cell:
         cell = self._at_effort(case, snr_db, model, per_pattern)
@@ -96,11 +110,19 @@ class WidebandRequest(Request):
                 ]
             return cells
         if part == "transfer":
-            return [replace(self.cell(1, snr, "transformer"), case=3) for snr in snrs_db]
-        if part == "volume":
-            volumes = VOLUMES[self.effort]
             return [
-                self.cell(4, FOCUS_SNR_DB, model, volume) for volume in volumes for model in self.networks
+                replace(self.cell(1, snr, model), case=case)
+                for case in self.cases or (3,)
+                for snr in snrs_db
+                for model in self.networks_or_transformer
+            ]
+        if part == "volume":
+            return [
+                self.cell(case, snr, model, volume)
+                for case in self.cases or (4,)
+                for snr in self.snrs_db or (FOCUS_SNR_DB,)
+                for volume in (QUICK_VOLUMES if self.effort == "quick" else VOLUMES)
+                for model in self.networks
             ]
         if part == "iq":
             return [
