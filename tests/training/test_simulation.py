@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,9 @@ from hypothesis import strategies as st
 
 from specsense_train import Emitter, Receiver, Scene, Spur, load_scene, simulate
 from specsense_train.simulation.framing import Framing, estimator, measure
-from specsense_train.simulation.physics import Link
+from specsense_train.simulation.physics import links_of
 from specsense_train.simulation.random_scenes import random_scene
-from specsense_train.simulation.samples import render
+from specsense_train.simulation.rendering import blocks, render
 from specsense_train.simulation.scene import DEMO_SCENE, rescaled
 from specsense_train.simulation.spectra import Expected, draw, white_noise
 from specsense_train.simulation.waveforms import MODULATIONS
@@ -23,7 +24,7 @@ def scene_of(*emitters, seed=0, **receiver):
 
 
 def drawn(scene, framing):
-    links = [Link(scene, index) for index in range(len(scene.emitters))]
+    links = links_of(scene)
     return draw(Expected(scene, links, framing), np.random.default_rng(0), range(framing.frames_in(scene)))
 
 
@@ -63,7 +64,7 @@ def test_path_loss_shadowing_and_aggregation():
         "qpsk", 0, 1e4, 40, on_s=0.01, off_s=0.02, distance=10, path_loss_exponent=3, shadowing_db=4
     )
     scene = scene_of(*[replace(emitter, group=index % 2) for index in range(400)])
-    links = [Link(scene, index) for index in range(400)]
+    links = links_of(scene)
     snr_db = [link.snr_db for link in links]
     assert (np.mean(snr_db), np.std(snr_db)) == pytest.approx((10, 4), abs=0.5)
     assert np.array_equal(links[1].bursts, links[3].bursts) and not np.array_equal(
@@ -138,10 +139,49 @@ def test_any_random_scene_renders_and_survives_its_file(tmp_path_factory, seed, 
     path = tmp_path_factory.getbasetemp() / "scene.toml"
     path.write_text(scene.to_toml())
     assert load_scene(path) == scene
-    assert np.isfinite(render(scene, [Link(scene, index) for index in range(len(scene.emitters))])).all()
+    assert np.isfinite(render(scene, links_of(scene))).all()
     assert all(
         np.isfinite(each).all() for each in (drawn(scene, framing).spectra, drawn(scene, framing).slices)
     )
+
+
+@pytest.mark.parametrize("modulation", ["qpsk", "fm", "carrier"])
+@pytest.mark.parametrize("width_hz", [300, 12e3, 90e3, 400e3])
+def test_a_signal_does_not_depend_on_where_the_blocks_meet(modulation, width_hz):
+    timing = {"on_s": 0.05, "off_s": 0.02, "ramp_s": 0.004}
+    scene = scene_of(Emitter(modulation, 123_456.7, width_hz, 140, delay_spread_s=2e-6, **timing))
+    first, second = (
+        np.concatenate([*blocks(scene, links_of(scene), None, size)]) for size in (61_440, 9_984)
+    )
+    assert np.abs(first - second).max() < 1e-3 * np.abs(first).max()
+
+
+def test_a_long_scene_leaves_a_stop_band_and_the_ground_beside_a_signal_clean():
+    faults = {"passband": 0.6, "filter_order": 60, "converter_noise_db": -70}
+    scene = replace(scene_of(Emitter("qpsk", 1e5, 5e4, 60, variant=2), **faults), duration_s=4)
+    db = 10 * np.log10(estimator(1024).spectra(simulate(scene).iq, 7))
+    assert db[:, :60].mean(axis=1).max() < -68 and db[:, 300:500].mean(axis=1).max() < 1
+
+
+def test_a_long_signal_keeps_its_power_and_does_not_repeat():
+    iq = simulate(replace(scene_of(Emitter("qpsk", 0, 4e5, 40)), duration_s=2)).iq
+    assert np.mean(np.abs(iq.reshape(100, -1)) ** 2, axis=1) == pytest.approx(4e3, rel=0.05)
+    likeness = np.abs(np.fft.ifft(np.abs(np.fft.fft(iq)) ** 2))
+    assert likeness[100:-100].max() < 0.1 * likeness[0]
+
+
+def test_saving_takes_no_more_memory_for_a_longer_scene(tmp_path):
+    def peak_bytes(duration_s):
+        tracemalloc.start()
+        simulate(replace(load_scene(DEMO_SCENE), duration_s=duration_s)).save(tmp_path / "air")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    peak_bytes(1)  # The waveforms are made once
+    assert peak_bytes(4) < 1.2 * peak_bytes(1) < 30e6
+    saved = np.fromfile(tmp_path / "air.sigmf-data", np.complex64)
+    np.testing.assert_array_equal(saved, simulate(DEMO_SCENE).iq)
 
 
 def test_the_command_writes_valid_sigmf_that_its_seed_fixes(tmp_path):
@@ -175,10 +215,12 @@ def test_a_scene_saved_on_windows_is_the_same_scene(tmp_path):
         ("[[emitters]]\nmodulation = 'fm'", "bandwidth_hz"),
         ("[[emitters]]\nmodulation = 'carrier'\noffset_hz = '434M'", "center_hz"),
         ("[receiver]\nbits = -3", "bits"),
+        ("[receiver]\nwander_db = 1\nwander_time_s = 0", "wander_time_s"),
         ("[receiver", "line|end"),
     ],
 )
 def test_a_wrong_scene_is_refused_with_the_cause(text, cause, tmp_path):
     (tmp_path / "scene.toml").write_text(text)
     with pytest.raises(ValueError, match=cause):
-        simulate(tmp_path / "scene.toml")
+        simulate(tmp_path / "scene.toml").save(tmp_path / "air")
+    assert [path.name for path in tmp_path.iterdir()] == ["scene.toml"]

@@ -9,10 +9,10 @@ from gnuradio.specsense.specsense_python import Doubt, Mode
 from ..simulation.dice import Dice
 from ..simulation.framing import Framing, measure
 from ..simulation.modes import features_in, suit_receiver
-from ..simulation.physics import Link
+from ..simulation.physics import links_of
 from ..simulation.random_receivers import hold_gain
 from ..simulation.random_scenes import fill_span, random_scene
-from ..simulation.samples import render
+from ..simulation.rendering import render
 from ..simulation.scene import Scene
 from ..simulation.spectra import Expected, draw
 from .labels import BURST, UNSURE, label_bins
@@ -71,7 +71,7 @@ def examples_in(
         hold_gain(scene.receiver)
     if mode != Mode.estimated and dice.chance(0.15):
         fill_span(rng, scene, framing, frames)
-    links = [Link(scene, index) for index in range(len(scene.emitters))]
+    links = links_of(scene)
     expected = Expected(scene, links, framing)
     labels = label_bins(scene, links, framing, expected.signal_over_noise)[kept]
 

@@ -8,9 +8,9 @@ from gnuradio.specsense.specsense_python import FeatureExtractor
 
 from ..simulation.framing import Framing, measure
 from ..simulation.modes import extract
-from ..simulation.physics import Link
+from ..simulation.physics import links_of
 from ..simulation.random_scenes import random_scene
-from ..simulation.samples import render
+from ..simulation.rendering import render
 from ..simulation.scene import Receiver
 from .annotations import Box, center_at, open_annotated
 from .examples import FFT_COUNTS, Examples, some_frames
@@ -72,7 +72,7 @@ class UserData:
         if boxes is None:
             scene = random_scene(rng, framing, frames)
             scene.receiver = Receiver(noise_dbfs=0)
-            links = [Link(scene, index) for index in range(len(scene.emitters))]
+            links = links_of(scene)
             mixed = render(scene, links, noise=iq / np.sqrt(np.median(spectra.mean(axis=0))))
             measured, labels = measure(mixed, framing), label_bins(scene, links, framing)
         else:

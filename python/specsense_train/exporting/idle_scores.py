@@ -11,7 +11,7 @@ from ..simulation.dice import Dice
 from ..simulation.framing import Framing, measure
 from ..simulation.modes import BASELINE_FFTS, features_in, suit_receiver
 from ..simulation.random_receivers import add_clicks, idle_scene
-from ..simulation.samples import render
+from ..simulation.rendering import render
 from ..simulation.scene import Scene
 from ..simulation.spectra import Expected, draw
 from .spec import ModelSpec

@@ -43,7 +43,7 @@ class Framing:
         return np.maximum(self.row_weights * self.averages, 1)
 
     def frames_in(self, scene: Scene) -> int:
-        return round(scene.duration_s * scene.rate_hz) // self.samples
+        return scene.sample_count // self.samples
 
     def edges_s(self, scene: Scene) -> np.ndarray:
         return np.arange(self.frames_in(scene) + 1) * self.samples / scene.rate_hz

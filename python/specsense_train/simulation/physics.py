@@ -3,6 +3,7 @@
 Frequencies here are in cycles a sample, and power densities are over the mid-band floor.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from .waveforms import CARRIER, FADING_DOPPLER, NOISE_LIKE, rayleigh_fading
 # A tone of unit power peaks at this density in a 1,024-point Hann FFT.
 LINE_DENSITY = 1024 / 1.5
 MAX_BURSTS = 100_000
+MOST_KNOTS = 100_000  # After these, a level's wander repeats
 MAX_CLICKS, CLICK_SCATTER_DB = 1_000_000, 3
 RIPPLES, ECHOES = 12, 6
 RICIAN_SHARE = 0.35  # Of the amplitude that is scattered, and so fades
@@ -23,10 +25,18 @@ def linear(db: float) -> float:
     return 0.0 if db <= NONE_DB else 10 ** (db / 10)
 
 
-def wander(rng: np.random.Generator, times_s: np.ndarray, step_s: float) -> np.ndarray:
-    """A slow random walk about 0, of about unit deviation and never beyond 2.5."""
-    knots = np.clip(rng.standard_normal(min(int(times_s[-1] / step_s) + 2, MAX_BURSTS)), -2.5, 2.5)
-    return np.interp(times_s / step_s, np.arange(len(knots)), knots)
+def wander(rng: np.random.Generator, end_s: float, step_s: float) -> Callable[[np.ndarray], np.ndarray]:
+    """A slow random walk about 0, of about unit deviation and never beyond 2.5, as a function of time."""
+    if not step_s > 0:
+        raise ValueError("a level that wanders needs a wander_time_s above 0")
+    knots = np.clip(rng.standard_normal(int(min(end_s / step_s + 2, MOST_KNOTS))), -2.5, 2.5)
+
+    def at(times_s: np.ndarray) -> np.ndarray:
+        share, before = np.modf(times_s / step_s % len(knots))
+        left, right = (knots.take(before.astype(int) + each, mode="wrap") for each in (0, 1))
+        return left + share * (right - left)
+
+    return at
 
 
 def click_powers(typical_db: float, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -88,23 +98,30 @@ class ReceiverModel:
                 total = total + linear(spur.level_db) / (1 + distance * distance)
         return total
 
-    def levels(self, times_s: np.ndarray, links: "list[Link]") -> Levels:
-        """Power gains at those ascending times."""
+    def levels(self, end_s: float, links: "list[Link]") -> Callable[[np.ndarray], Levels]:
+        """Power gains as a function of time, up to `end_s`."""
         rx = self.settings
-        whole_db, front_db, spur_db = (
-            depth_db * wander(self._rng, times_s, rx.wander_time_s) if depth_db else np.zeros(len(times_s))
-            for depth_db in (rx.wander_db, rx.front_end_wander_db, rx.spur_wander_db)
-        )
-        whole_db = whole_db + rx.gain_step_db * (times_s >= rx.gain_step_s)
-        front_db = front_db - rx.dip_db * ((times_s >= rx.dip_start_s) & (times_s < rx.dip_stop_s))
-        if rx.agc_db and links:
-            front_db = front_db - rx.agc_db * _ducking(times_s, links, rx.agc_release_s)
-        noise_db = np.zeros(len(times_s))
-        if rx.flutter_db and rx.flutter_period_s:
-            noise_db = rx.flutter_db * (
-                np.round((times_s / rx.flutter_period_s + self._rng.random()) % 1) - 0.5
+        depths_db = rx.wander_db, rx.front_end_wander_db, rx.spur_wander_db
+        walks = [wander(self._rng, end_s, rx.wander_time_s) if each else np.zeros_like for each in depths_db]
+        flutter_phase = self._rng.random() if rx.flutter_db and rx.flutter_period_s else None
+        strongest = max(links, key=lambda link: linear(link.snr_db) * link.width) if links else None
+
+        def at(times_s: np.ndarray) -> Levels:
+            whole_db, front_db, spur_db = (
+                db * walk(times_s) for db, walk in zip(depths_db, walks, strict=True)
             )
-        return Levels(*(10 ** (each / 10) for each in (whole_db, front_db, spur_db, noise_db)))
+            whole_db += rx.gain_step_db * (times_s >= rx.gain_step_s)
+            front_db -= rx.dip_db * ((times_s >= rx.dip_start_s) & (times_s < rx.dip_stop_s))
+            if rx.agc_db and strongest:
+                front_db -= rx.agc_db * _ducking(times_s, strongest.bursts, rx.agc_release_s)
+            noise_db = np.zeros(len(times_s))
+            if flutter_phase is not None:
+                noise_db = rx.flutter_db * (
+                    np.round((times_s / rx.flutter_period_s + flutter_phase) % 1) - 0.5
+                )
+            return Levels(*(10 ** (each / 10) for each in (whole_db, front_db, spur_db, noise_db)))
+
+        return at
 
     def clicks(self, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
         """When each click comes, and its power while it lasts."""
@@ -115,9 +132,8 @@ class ReceiverModel:
         return self._rng.uniform(0, duration_s, count), click_powers(rx.click_db, self._rng, count)
 
 
-def _ducking(times_s: np.ndarray, links: "list[Link]", release_s: float) -> np.ndarray:
-    """1 while the strongest emitter is on, and decaying after it."""
-    bursts = max(links, key=lambda link: linear(link.snr_db) * link.width).bursts
+def _ducking(times_s: np.ndarray, bursts: np.ndarray, release_s: float) -> np.ndarray:
+    """1 during a burst, and decaying after it."""
     if not len(bursts):
         return np.zeros(len(times_s))
     latest = np.searchsorted(bursts[:, 0], times_s, "right") - 1
@@ -214,6 +230,11 @@ class Link:
             for start_s, stop_s in self.bursts.tolist()
             if low_hz <= high_hz
         ]
+
+
+def links_of(scene: Scene) -> list[Link]:
+    """New ones each time, since making samples or spectra uses up their draws."""
+    return [Link(scene, index) for index in range(len(scene.emitters))]
 
 
 def _bursts(emitter: Emitter, duration_s: float, rng: np.random.Generator) -> np.ndarray:

@@ -110,6 +110,10 @@ class Scene:
         if not (0 < self.rate_hz < math.inf and 0 < self.duration_s < math.inf and self.seed >= 0):
             raise ValueError("a scene needs a rate_hz and a duration_s above 0, and a seed of 0 or more")
 
+    @property
+    def sample_count(self) -> int:
+        return round(self.duration_s * self.rate_hz)
+
     def to_toml(self) -> str:
         return tomli_w.dumps({"format_version": FORMAT_VERSION} | asdict(self))
 
@@ -168,17 +172,24 @@ def _in_range(key: str, value: float) -> bool:
     )
 
 
+def parse_scene(text: str) -> Scene:
+    table = tomli.loads(text)
+    try:
+        if table.pop("format_version", 1) > FORMAT_VERSION:
+            raise ValueError("it is in a newer format: upgrade gr-specsense")
+        scene = _build(Scene, table)
+    except TypeError as error:
+        raise ValueError(error) from None
+    _check_span(scene)
+    return scene
+
+
 def load_scene(path: str | os.PathLike[str]) -> Scene:
     with open(path, "rb") as file:
         content = file.read(MAX_SCENE_BYTES + 1)
     if len(content) > MAX_SCENE_BYTES:
         raise ValueError(f"{path} is too large to be a scene: the limit is 1 MB")
     try:
-        table = tomli.loads(content.decode("utf-8-sig"))
-        if table.pop("format_version", 1) > FORMAT_VERSION:
-            raise ValueError("it is in a newer format: upgrade gr-specsense")
-        scene = _build(Scene, table)
-        _check_span(scene)
-        return scene
-    except (ValueError, TypeError) as error:
+        return parse_scene(content.decode("utf-8-sig"))
+    except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

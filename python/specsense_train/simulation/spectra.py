@@ -118,7 +118,8 @@ class Expected:
         self._response = model.response(framing.frequencies)
         self._floor = self._response + model.converter_noise
         middles_s = np.maximum(self._edges_s[1:] + self._edges_s[:-1], 0) / 2
-        whole, front, spur, flutter = (each.reshape(self.shape) for each in model.levels(middles_s, links))
+        levels = model.levels(middles_s[-1], links)(middles_s)
+        whole, front, spur, flutter = (each.reshape(self.shape) for each in levels)
         self._gain = whole * front
         self.has_dc = scene.receiver.dc_db > NONE_DB
         # [frame, bin]: the part that fluctuates as noise does, and the part that does not.
