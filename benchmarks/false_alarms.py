@@ -17,9 +17,9 @@ from gnuradio.specsense.sensing.model import model_path
 from gnuradio.specsense.specsense_python import Mode
 
 from specsense_train.exporting.idle_scores import Population, idle_evidence
-from specsense_train.exporting.spec import ModelSpec
 from specsense_train.exporting.tails import evidence_of
 from specsense_train.exporting.traffic import TrafficBands, score_traffic
+from specsense_train.networks.spec import ModelSpec
 from specsense_train.simulation.framing import Framing
 
 RATES = np.array([0.1, 1e-2, 1e-3, 1e-4])

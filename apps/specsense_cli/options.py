@@ -42,11 +42,11 @@ def add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--freq", type=hz, metavar="HZ", help="centre frequency")
 
 
-def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
+def add_settings(parser: argparse.ArgumentParser, kind: type[Settings], leave_out: str = "") -> None:
     """An option for each setting that states one."""
     groups: dict[str, Any] = {}
     for setting in fields(kind):
-        if not (option := setting.metadata.get("option")):
+        if not (option := setting.metadata.get("option")) or setting.name == leave_out:
             continue
         if option.group not in groups:
             groups[option.group] = parser.add_argument_group(option.group)

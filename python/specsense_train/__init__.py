@@ -11,12 +11,17 @@ _MODULE_OF = {
     "Spur": "simulation.scene",
     "load_scene": "simulation.scene",
     "simulate": "simulation.samples",
+    "RandomScenes": "data.data_set",
+    "write_data_set": "data.data_set",
+    "RecordingDataset": "training.datasets",
+    "SimulatedDataset": "training.datasets",
+    "OccupancyLoss": "training.loss",
     "FieldTransformer": "networks.field",
     "Recipe": "training.recipe",
     "train": "training.loop",
-    "ModelSpec": "exporting.spec",
+    "ModelSpec": "networks.spec",
     "export": "exporting.writer",
-    "evaluate": "evaluation.scores",
+    "evaluate": "evaluation.comparison",
 }
 
 __all__ = [*_MODULE_OF]

@@ -16,7 +16,7 @@ from gnuradio.specsense.outputs.jsonl.reader import LogReader
 from survey_support import MIDNIGHT, command, grid, read_csv, records, with_airtime, write_log
 
 from specsense_train.evaluation.cells import Cells
-from specsense_train.evaluation.scores import _scores
+from specsense_train.evaluation.scores import scores_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 STORED = Path(__file__).parents[1] / "stored"
@@ -127,7 +127,8 @@ def test_an_evaluation_puts_signals_without_an_snr_in_its_lowest_step():
     probability = np.array([[0.9, 0.1, 0.1, 0.9, np.nan]]).T
     snr_db = np.array([[np.nan, np.nan, np.nan, 9, np.nan]]).T
     cells = Cells(np.zeros((5, 2)), np.zeros((1, 2)), state, state == 1, probability, snr_db, busy, ~busy)
-    assert _scores("model", [cells]).pd_by_snr_db == {-18: pytest.approx(1 / 3), 9: 1}
+    steps = scores_of("model", [cells]).when_busy_by_snr_db
+    assert {snr_db: each.busy.share for snr_db, each in steps.items()} == {-18: pytest.approx(1 / 3), 9: 1}
 
 
 @pytest.mark.parametrize("log", ["frames.jsonl.gz", "summaries.jsonl"])

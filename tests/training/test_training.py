@@ -21,7 +21,7 @@ from specsense_train import (
     simulate,
     train,
 )
-from specsense_train.exporting.spec import ModelSpec
+from specsense_train.networks.spec import ModelSpec
 from specsense_train.networks.weights import network_from_model
 from specsense_train.simulation.framing import Framing, measure
 from specsense_train.simulation.modes import extract

@@ -1,4 +1,4 @@
-"""Write a simulated scene as SigMF."""
+"""Write a simulated scene, or a data set of them, as SigMF."""
 
 import argparse
 from dataclasses import replace
@@ -7,33 +7,41 @@ from pathlib import Path
 from gnuradio.specsense.core.units import format_hz, format_seconds
 from sigmf.sigmffile import get_sigmf_filenames
 
-from specsense_train import load_scene, simulate
-from specsense_train.simulation.scene import DEMO_SCENE
+from specsense_train import RandomScenes, load_scene, simulate, write_data_set
+from specsense_train.simulation.scene import DEMO_SCENE, check_span
 
 from .. import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "scene", nargs="?", default=DEMO_SCENE, metavar="SCENE.toml", help="default: the demo's"
+    add = parser.add_argument
+    add("scene", nargs="?", metavar="SCENE.toml", help="default: the demo's")
+    add("--random", type=options.positive_int, metavar="N", help="write a data set of N different scenes")
+    add(
+        "--out",
+        required=True,
+        metavar="NAME",
+        help="NAME.sigmf-meta and NAME.sigmf-data, or a data set's folder",
     )
-    parser.add_argument(
-        "--out", required=True, metavar="NAME", help="writes NAME.sigmf-meta and NAME.sigmf-data"
-    )
-    parser.add_argument("--seed", type=int, help="default: the scene's own")
-    parser.add_argument(
-        "--duration", type=options.positive_seconds, metavar="S", help="default: the scene's own"
-    )
+    add("--seed", type=int, help="default: the scene's own, or 0")
+    add("--duration", type=options.positive_seconds, metavar="S", help="default: each scene's own")
+    options.add_tuning_arguments(parser)
     options.add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    scene = load_scene(args.scene)
-    scene = replace(
-        scene,
-        seed=scene.seed if args.seed is None else args.seed,
-        duration_s=args.duration or scene.duration_s,
-    )
+    given = {"seed": args.seed, "duration_s": args.duration, "rate_hz": args.rate, "center_hz": args.freq}
+    given = {key: value for key, value in given.items() if value is not None}
+    if args.random and args.scene:
+        raise ValueError(f"--random draws its own scenes: leave it out, or {args.scene}")
+    if args.random:
+        counts = write_data_set(args.out, args.random, RandomScenes(**given), overwrite=args.overwrite)
+        print(
+            f"Wrote {args.out}: " + ", ".join(f"{count} in {split}/" for split, count in counts.items()) + "."
+        )
+        return
+    scene = replace(load_scene(args.scene or DEMO_SCENE), **given)
+    check_span(scene)
     meta, data = (Path(get_sigmf_filenames(args.out)[key]) for key in ("meta_fn", "data_fn"))
     with options.reserved(meta, args.overwrite), options.reserved(data, args.overwrite):
         simulation = simulate(scene)

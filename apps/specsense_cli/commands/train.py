@@ -1,6 +1,7 @@
-"""Fit a field model, or fine-tune one."""
+"""Fit the field network or the user's own, or fine-tune a model."""
 
 import argparse
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from specsense_train import Recipe, train
 from specsense_train.training.checkpoint import load_checkpoint, recipe_from_checkpoint
 
 from .. import options
+from ..own_network import add_network_argument, build_network
 from . import export
 
 FINE_TUNING = Recipe(rounds=20, learning_rate=5e-4)
@@ -24,19 +26,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a checkpoint, NAME.pt; NAME.onnx exports it too",
     )
+    add_network_argument(parser)
+    add("--data", metavar="DIR", help="learn from this data set alone, and simulate nothing")
     add("--recordings", nargs="+", default=[], metavar="FILE", help="SigMF with every signal annotated")
     add("--noise", nargs="+", default=[], metavar="FILE", help="quiet recordings; signals are added to them")
     add(
         "--from",
         dest="start_from",
         metavar="MODEL",
-        help="fine-tune this (default with your own data: field)",
+        help="fine-tune this (default with --recordings or --noise: field)",
     )
     add(
         "--rounds",
         type=options.positive_int,
         metavar="N",
         help=f"default {Recipe.rounds}; {FINE_TUNING.rounds} to fine-tune",
+    )
+    add(
+        "--learning-rate",
+        type=options.argument_type(float),
+        metavar="RATE",
+        help=f"at its peak; default {Recipe.learning_rate:g}, and {FINE_TUNING.learning_rate:g} to fine-tune",
     )
     add("--seed", type=int, default=0)
     export.add_effort_argument(parser)
@@ -50,15 +60,24 @@ def run(args: argparse.Namespace) -> None:
         targets.reserve(checkpoint, may_exist=True)  # It is resumed, never replaced
         if exports:
             targets.reserve(args.out, args.overwrite)
-        train(_recipe(args, checkpoint), checkpoint)
+        recipe = _recipe(args, checkpoint)
+        network = build_network(args.network, recipe.seed)
+        train(recipe, checkpoint, network=network)
+        state = load_checkpoint(checkpoint)
+        if losses := state["validation_losses"]:
+            print(f"Kept round {state['best_round']} of {recipe.rounds}: validation loss {min(losses):.4f}.")
         if exports:
-            export.export_checkpoint(checkpoint, args.out, args.effort)
+            export.export_checkpoint(checkpoint, args.out, args.effort, network)
         else:
-            print(f"Wrote {checkpoint}. Next: specsense export {checkpoint}")
+            own = ["--network", args.network] if args.network else []
+            print(f"Wrote {checkpoint}. Next: specsense export {shlex.join([str(checkpoint), *own])}")
 
 
 def _recipe(args: argparse.Namespace, checkpoint: Path) -> Recipe:
-    start_from = args.start_from or ("field" if args.recordings or args.noise else None)
+    if args.network and args.start_from:
+        raise ValueError("--from fine-tunes a field model: leave it out, or --network")
+    fine_tunes = (args.recordings or args.noise) and not args.network
+    start_from = args.start_from or ("field" if fine_tunes else None)
     if checkpoint.exists():  # It keeps the defaults that it began with
         recipe = recipe_from_checkpoint(load_checkpoint(checkpoint))
     else:
@@ -67,7 +86,9 @@ def _recipe(args: argparse.Namespace, checkpoint: Path) -> Recipe:
         recipe,
         seed=args.seed,
         rounds=args.rounds or recipe.rounds,
+        learning_rate=recipe.learning_rate if args.learning_rate is None else args.learning_rate,
         start_from=start_from,
+        data=args.data and str(Path(args.data)),
         annotated=tuple(args.recordings),
         noise=tuple(args.noise),
     )

@@ -8,7 +8,7 @@ from gnuradio.specsense.specsense_python import Doubt, Mode
 
 from ..simulation.dice import Dice
 from ..simulation.framing import Framing, measure
-from ..simulation.modes import features_in, suit_receiver
+from ..simulation.modes import Features, features_in, suit_receiver
 from ..simulation.physics import links_of
 from ..simulation.random_receivers import hold_gain
 from ..simulation.random_scenes import fill_span, random_scene
@@ -33,7 +33,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, rows: np.ndarray) -> "Examples":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Examples":
         return Examples(self.features[rows], self.context[rows], self.labels[rows])
 
     @staticmethod
@@ -88,7 +88,10 @@ def examples_in(
         measured.slices = None
         labels[labels == BURST] = UNSURE
     features = features_in(mode, scene, measured, planes, kept, rng, frame_s=dice.log_between(0.003, 0.05))
+    return labelled(features, labels, mode)
 
+
+def labelled(features: Features, labels: np.ndarray, mode: Mode) -> Examples:
     for row, doubt in zip(labels, features.doubts, strict=True):
         # There a rule decides: what a change of level hides is unknown, as is what clipping makes.
         if doubt == Doubt.overload:

@@ -1,18 +1,19 @@
 """The sensor's answer beside the truth, for each band of each frame."""
 
-import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gnuradio.specsense import Pipeline, Settings
-from gnuradio.specsense.core.records import Frame
+from gnuradio.specsense.core.records import Frame, Signal
+from gnuradio.specsense.outputs.base import Output
 from gnuradio.specsense.sources.files.recording import Recording
 
 from ..data.annotations import Box, open_annotated
 from ..simulation.samples import Simulation
+from .boxes import Matches, match_boxes
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,19 @@ class Cells:
     snr_db: np.ndarray  # The true one where that is known, else the sensor's, which may be NaN
     busy: np.ndarray
     free: np.ndarray
+    matches: Matches | None = None  # Of the signals that were listed
 
 
-def _sense(recording: Recording, options: dict[str, Any]) -> tuple[list[Frame], float]:
-    """The records, and the width of a bin."""
-    records: list[Frame] = []
-    pipeline = Pipeline(recording, Settings(**options), [records.append])
-    pipeline.run()
-    return records, recording.rate_hz / pipeline.fft_size
+class _Collector(Output):
+    """An output, unlike a function, makes the pipeline look for signals."""
+
+    def __init__(self) -> None:
+        self.records: list[Frame] = []
+        self.signals: dict[int, Signal] = {}
+
+    def write(self, record: Frame) -> None:
+        self.records.append(record)
+        self.signals |= {each.id: each for each in record.signals or ()}
 
 
 def _cells(records: list[Frame], boxes: list[Box], bin_hz: float) -> Cells:
@@ -47,16 +53,17 @@ def _cells(records: list[Frame], boxes: list[Box], bin_hz: float) -> Cells:
     airtime = np.array([record.airtime[:count] for record in records])
     spans = np.array([(r.sample_start, r.sample_start + r.sample_count) for r in records])
     busy, touched, snr = np.zeros(state.shape, bool), np.zeros(state.shape, bool), np.zeros(state.shape)
+    starts, ends = spans.T.copy()
     for box in boxes:
-        share = box.overlap(*spans.T)
-        rows = np.flatnonzero(share)
+        rows = slice(ends.searchsorted(box.start, "right"), starts.searchsorted(box.end))
+        share = box.overlap(starts[rows], ends[rows])[:, None]
         shared_hz = np.minimum(high_hz[rows], box.high_hz) - np.maximum(low_hz[rows], box.low_hz)
         touched[rows] |= ~(shared_hz < -bin_hz)
         inside = shared_hz >= min(2 * bin_hz, box.high_hz - box.low_hz)
-        busy[rows] |= inside & (share[rows, None] >= 0.5)
+        busy[rows] |= inside & (share >= 0.5)
         # A carrier's SNR is that of its peak, in a bin of a 1,024-point FFT.
         signal_hz = shared_hz if box.high_hz > box.low_hz else 1.5 * records[0].rate_hz / 1024
-        in_band = 10 ** (box.snr_db / 10) * share[rows, None] * signal_hz / (high_hz - low_hz)[rows]
+        in_band = 10 ** (box.snr_db / 10) * share * signal_hz / (high_hz - low_hz)[rows]
         snr[rows] += np.where(inside, in_band, 0)
     snr_db = np.where(np.isnan(snr), measured_db, 10 * np.log10(np.maximum(snr, 1e-9)))
     bands_hz = np.column_stack([low_hz[0], high_hz[0]])
@@ -64,12 +71,17 @@ def _cells(records: list[Frame], boxes: list[Box], bin_hz: float) -> Cells:
     return Cells(frames_s, bands_hz, state, airtime, probability, snr_db, busy, ~touched)
 
 
-def sense_annotated(path: str | os.PathLike[str], **sensor_options: Any) -> Cells:
-    recording, boxes = open_annotated(path)
-    records, bin_hz = _sense(recording, sensor_options)
-    return _cells(records, boxes, bin_hz)
+def sense(recording: Recording, truth: list[Box], **sensor_options: Any) -> Cells:
+    heard = _Collector()
+    pipeline = Pipeline(recording, Settings(**sensor_options), [heard])
+    pipeline.run()
+    cells = _cells(heard.records, truth, recording.rate_hz / pipeline.fft_size)
+    if not pipeline.settings.signals:
+        return cells
+    signals = [each for each in heard.signals.values() if each.phase != "merged"]
+    return replace(cells, matches=match_boxes(truth, signals, pipeline.fft_size, recording.rate_hz))
 
 
 def sense_simulation(simulation: Simulation, **sensor_options: Any) -> Cells:
     with tempfile.TemporaryDirectory() as folder:
-        return sense_annotated(simulation.save(Path(folder, "scene")), **sensor_options)
+        return sense(*open_annotated(simulation.save(Path(folder, "scene"))), **sensor_options)

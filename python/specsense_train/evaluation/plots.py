@@ -5,13 +5,15 @@ import os
 import numpy as np
 from gnuradio.specsense import BUSY
 from gnuradio.specsense.core.files import written_whole
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
+from ..simulation.framing import estimator
 from ..simulation.samples import Simulation
-from ..simulation.spectra import estimator
 from .cells import Cells
+from .rates import CONFIDENCE, Rate
 from .scores import Scores
 
 SENSED_COLOUR, TRUE_COLOUR = "#ff5a36", "#19d3ff"
@@ -54,23 +56,41 @@ def plot_decisions(simulation: Simulation, cells: Cells, path: str | os.PathLike
     _save(figure, path)
 
 
+def _with_intervals(axes: Axes, rates: dict[float, Rate], colour: str) -> None:
+    if rates:
+        axes.plot(list(rates), [rate.share for rate in rates.values()], "o-", color=colour, ms=4)
+        low, high = np.transpose([rate.interval for rate in rates.values()])
+        axes.fill_between(list(rates), low, high, color=colour, alpha=0.15, lw=0)
+
+
 def plot_scores(all_scores: list[Scores], pfa: float, path: str | os.PathLike[str]) -> None:
-    figure = Figure((13, 4.2), layout="constrained")
-    by_snr, roc, reliability = figure.subplots(1, 3)
+    figure = Figure((13, 7.6), layout="constrained")
+    grid = figure.subplots(2, 3)
+    (detected, unknown, missed), (roc, reliability, boxes) = grid
+    by_answer = {"busy": detected, "unknown": unknown, "free": missed}
     reliability.plot([0, 1], [0, 1], color="gray", ls=":")
-    for scores in all_scores:
-        label = scores.model.replace("$", r"\$")
-        by_snr.plot(list(scores.pd_by_snr_db), list(scores.pd_by_snr_db.values()), "o-", label=label)
-        line = roc.plot(scores.roc[:, 0], scores.roc[:, 1])[0]
-        roc.plot(scores.false_alarms, scores.pd, "o", color=line.get_color())
-        reliability.plot(scores.reliability[:, 0], scores.reliability[:, 1], "o-")
-    by_snr.set(
-        title=f"Detection at a false-alarm rate of {pfa:g}", xlabel="SNR in the band (dB)", ylabel="PD"
-    )
+    for index, scores in enumerate(all_scores):
+        colour = f"C{index}"
+        for answer, axes in by_answer.items():
+            steps = scores.when_busy_by_snr_db.items()
+            _with_intervals(axes, {snr_db: getattr(answers, answer) for snr_db, answers in steps}, colour)
+        roc.plot(*scores.roc.T, color=colour)
+        roc.plot(scores.false_alarms, scores.pd, "o", color=colour)
+        reliability.plot(*scores.reliability[:, :2].T, "o-", color=colour, ms=4)
+        _with_intervals(boxes, scores.boxes.recall_by_snr_db if scores.boxes else {}, colour)
+    for title, axes in zip(("detected", "called unknown", "called free"), by_answer.values(), strict=True):
+        axes.set(title=f"Busy cells {title}", xlabel="SNR in the band (dB)", ylabel="Share")
     roc.set(title="ROC (dots: as set)", xlabel="False alarms", ylabel="PD", xscale="log", xlim=(1e-4, 1))
     reliability.set(title="Calibration", xlabel="Probability given", ylabel="Share that was busy")
-    for axes in (by_snr, roc, reliability):
-        axes.set_ylim(0, 1.02)
+    boxes.set(title="Signals found as boxes", xlabel="SNR of the signal (dB)", ylabel="Recall")
+    if not boxes.lines:
+        boxes.set_axis_off()
+        boxes.set_title("")
+    for axes in grid.flat:
+        axes.set_ylim(-0.02, 1.02)
         axes.grid(alpha=0.3)
-    by_snr.legend()
+    keys = [Line2D([], [], color=f"C{index}") for index in range(len(all_scores))]
+    names = [f" {scores.model}".replace("$", r"\$") for scores in all_scores]  # A leading "_" would hide it
+    detected.legend(keys, names, loc="lower right")
+    figure.suptitle(f"At a false-alarm rate of {pfa:g}, with {CONFIDENCE:.0%} confidence intervals shaded")
     _save(figure, path)

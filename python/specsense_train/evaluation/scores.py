@@ -1,39 +1,57 @@
-"""Figures of merit, from the real sensor run on scenes or on annotated recordings."""
+"""A model's figures of merit, from its answers on some recordings."""
 
-import os
-import tempfile
-from collections.abc import Iterator, Sequence
+import math
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from gnuradio.specsense import BUSY, Model, load_model
-from gnuradio.specsense.sensing.model import DEFAULT_PROVIDER
-from tqdm import tqdm
+from gnuradio.specsense import BUSY, FREE, UNKNOWN
 
-from ..simulation.framing import Framing
-from ..simulation.random_scenes import random_scene
-from ..simulation.samples import simulate
-from ..simulation.scene import Scene, rescaled
-from .cells import Cells, sense_annotated
+from .boxes import Matches
+from .cells import Cells
+from .rates import Rate, rate_of
 
 SNR_STEP_DB, SNR_RANGE_DB = 3, (-18, 21)
+BOX_SNR_STEP_DB, BOX_SNR_RANGE_DB = 6, (-12, 30)
 PROBABILITY_BINS = 10
-RANDOM_FRAMING, RANDOM_RATE_HZ = Framing(1024, 15), 819_200  # So that a frame lasts the default 10 ms
-HELD_OUT = 1 << 30  # Training's seeds end in a round's number
+TABLE_RATES = (0.001, 0.01, 0.05, 0.1)
+ROC_RATES = np.union1d(np.logspace(-4, 0, 81).round(12), TABLE_RATES)
+# With fewer recordings their spread says little, so each band of each, or each box, is a group of its own.
+FEWEST_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What the sensor called some cells."""
+
+    busy: Rate
+    unknown: Rate
+    free: Rate
+
+
+@dataclass(frozen=True)
+class BoxScores:
+    precision: Rate
+    recall: Rate
+    recall_by_snr_db: dict[float, Rate]
 
 
 @dataclass(frozen=True)
 class Scores:
     model: str
-    busy_cells: int
-    free_cells: int
-    pd: float
-    false_alarms: float
-    pd_by_snr_db: dict[float, float]
+    when_busy: Answers
+    when_free: Answers
+    when_busy_by_snr_db: dict[float, Answers]
     roc: np.ndarray  # [point, (false alarms, PD)]
     reliability: np.ndarray  # [bin, (mean probability, share busy, cells)]
+    boxes: BoxScores | None  # None if the sensor was told to list no signals
+
+    @property
+    def pd(self) -> float:
+        return self.when_busy.busy.share
+
+    @property
+    def false_alarms(self) -> float:
+        return self.when_free.busy.share
 
     @property
     def calibration_error(self) -> float:
@@ -41,68 +59,78 @@ class Scores:
         return float(np.average(np.abs(given - found), weights=cells))
 
     def pd_at(self, false_alarms: float) -> float:
-        return (
-            float(self.roc[self.roc[:, 0] <= false_alarms, 1].max(initial=0)) if self.busy_cells else np.nan
-        )
+        """On the ROC curve."""
+        return float(np.interp(false_alarms, *self.roc.T)) if len(self.roc) else math.nan
 
 
-def _share(flags: np.ndarray) -> float:
-    return float(np.mean(flags)) if len(flags) else np.nan
+def _steps(snr_db: np.ndarray, step_db: float, range_db: tuple[float, float]) -> dict[float, np.ndarray]:
+    """The members of each step. The first and the last take all beyond them."""
+    steps = np.clip(np.round(snr_db / step_db) * step_db, *range_db) + 0.0
+    return {float(step): steps == step for step in np.unique(steps[~np.isnan(steps)])}
 
 
-def _scores(model: str, parts: list[Cells]) -> Scores:
+def _roc(probability: np.ndarray, busy: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Cells with equal probabilities are passed in equal shares, and those with none come last."""
+    if not busy.any() or not free.any():
+        return np.empty((0, 2))
+    rank = np.unique(-np.nan_to_num(probability, nan=-1), return_inverse=True)[1]
+    false_alarms, pd = (np.append(0, np.bincount(rank, each).cumsum()) / each.sum() for each in (free, busy))
+    return np.column_stack([ROC_RATES, np.interp(ROC_RATES, false_alarms, pd)])
+
+
+def _reliability(probability: np.ndarray, busy: np.ndarray) -> np.ndarray:
+    bins = np.minimum(probability * PROBABILITY_BINS, PROBABILITY_BINS - 1).astype(int)
+    members = [bins == index for index in np.unique(bins)]
+    return np.array([(probability[each].mean(), busy[each].mean(), each.sum()) for each in members])
+
+
+def _groups(shapes: list[tuple[int, ...]]) -> np.ndarray:
+    """A number for each cell or box of each recording, the same for those of one group."""
+    if len(shapes) >= FEWEST_GROUPS:
+        return np.repeat(np.arange(len(shapes)), [math.prod(shape) for shape in shapes])
+    return np.concatenate(
+        [
+            np.broadcast_to(np.arange(shape[-1]) * FEWEST_GROUPS + index, shape).ravel()
+            for index, shape in enumerate(shapes)
+        ]
+    )
+
+
+def _box_scores(parts: list[Matches]) -> BoxScores:
+    found, snr_db, right = (
+        np.concatenate(each) for each in zip(*(vars(p).values() for p in parts), strict=True)
+    )
+    groups = _groups([part.found.shape for part in parts])
+    steps = _steps(snr_db, BOX_SNR_STEP_DB, BOX_SNR_RANGE_DB)
+    return BoxScores(
+        rate_of(right, _groups([part.right.shape for part in parts])),
+        rate_of(found, groups),
+        {step: rate_of(found[chosen], groups[chosen]) for step, chosen in steps.items()},
+    )
+
+
+def scores_of(model: str, parts: list[Cells]) -> Scores:
     state, probability, snr_db, busy, free = (
         np.concatenate([getattr(part, name).ravel() for part in parts])
         for name in ("state", "probability", "snr_db", "busy", "free")
     )
-    found, known = state == BUSY, (busy | free) & ~np.isnan(probability)
-    if not known.any():
+    observed, groups = (busy | free) & ~np.isnan(probability), _groups([part.state.shape for part in parts])
+    if not observed.any():
         raise ValueError("no band of any frame was observed, so there is nothing to score")
+
+    def answers(chosen: np.ndarray) -> Answers:
+        return Answers(*(rate_of(state[chosen] == each, groups[chosen]) for each in (BUSY, UNKNOWN, FREE)))
+
     # A signal too faint to measure belongs in the lowest step. Left out, its misses would not show.
-    snr_db = np.where(np.isnan(snr_db) & known, SNR_RANGE_DB[0], snr_db)
-    steps = np.clip(np.round(snr_db / SNR_STEP_DB) * SNR_STEP_DB, *SNR_RANGE_DB) + 0.0
-    by_snr = {float(step): _share(found[busy & (steps == step)]) for step in np.unique(steps[busy & known])}
-    when_free = probability[known & free]
-    levels = np.unique(np.quantile(when_free, 1 - np.logspace(-4, 0, 81))) if len(when_free) else []
-    roc = [(_share(probability[free] > level), _share(probability[busy] > level)) for level in levels]
-    bins = np.minimum(probability[known] * PROBABILITY_BINS, PROBABILITY_BINS - 1).astype(int)
-    members = [bins == index for index in np.unique(bins)]
-    reliability = [
-        (probability[known][each].mean(), busy[known][each].mean(), each.sum()) for each in members
-    ]
-    counts = int(busy.sum()), int(free.sum())
-    curves = np.reshape(roc, (-1, 2)), np.array(reliability)
-    return Scores(model, *counts, _share(found[busy]), _share(found[free]), by_snr, *curves)
-
-
-def _random_scenes(count: int, seed: int) -> Iterator[Scene]:
-    rng = np.random.default_rng([seed, HELD_OUT])
-    for _ in range(count):
-        yield rescaled(random_scene(rng, RANDOM_FRAMING, int(rng.integers(4, 40))), RANDOM_RATE_HZ)
-
-
-def evaluate(
-    model: Model | str | os.PathLike[str] | None = None,
-    inputs: Sequence[Scene | str | os.PathLike[str]] = (),
-    *,
-    scenes: int = 100,
-    seed: int = 0,
-    progress: bool = True,
-    **sensor_options: Any,
-) -> list[Scores]:
-    """Scores of the model, and then of the energy detector on the same bands and frames.
-
-    Inputs are scenes, their .toml files, or annotated SigMF. With none, random scenes are drawn.
-    """
-    provider = sensor_options.pop("provider", DEFAULT_PROVIDER)
-    models = [load_model(model, provider)] + [load_model("energy", provider)] * (model != "energy")
-    for key in ("bands", "fft_size"):
-        sensor_options[key] = sensor_options.get(key) or models[0].metadata[key]
-    parts: list[list[Cells]] = [[] for _ in models]
-    with tempfile.TemporaryDirectory() as folder:
-        for each in tqdm(inputs or list(_random_scenes(scenes, seed)), "Evaluating", disable=not progress):
-            simulated = isinstance(each, Scene) or Path(each).suffix.lower() == ".toml"
-            path = simulate(each).save(Path(folder, "scene")) if simulated else each
-            for cells, each_model in zip(parts, models, strict=True):
-                cells.append(sense_annotated(path, model=each_model, **sensor_options))
-    return [_scores(each_model.name, cells) for each_model, cells in zip(models, parts, strict=True)]
+    snr_db = np.where(np.isnan(snr_db) & observed, SNR_RANGE_DB[0], snr_db)
+    steps = _steps(np.where(busy, snr_db, np.nan), SNR_STEP_DB, SNR_RANGE_DB)
+    matches = [part.matches for part in parts if part.matches]
+    return Scores(
+        model,
+        answers(busy),
+        answers(free),
+        {step: answers(chosen) for step, chosen in steps.items()},
+        _roc(probability, busy, free),
+        _reliability(probability[observed], busy[observed]),
+        _box_scores(matches) if matches else None,
+    )

@@ -1,33 +1,60 @@
 """An evaluation as text."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterator
 
-from .scores import Scores
+from .boxes import LEAST_OVERLAP
+from .rates import CONFIDENCE, Rate
+from .scores import TABLE_RATES, Scores
 
-ROC_RATES = (0.001, 0.01, 0.05, 0.1)
+TITLE_WIDTH, COLUMN_WIDTH = 34, 23
+
+
+def _percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.1%}"
+
+
+def _with_interval(rate: Rate | None, digits: int = 1) -> str:
+    if not rate or not rate.trials:
+        return "-"
+    low, high = (f"{100 * each:.{digits}f}" for each in rate.interval)
+    return f"{rate.share:.{digits}%} ({low}-{high})"
 
 
 def score_tables(all_scores: list[Scores], pfa: float) -> Iterator[str]:
-    width = max(10, *(len(scores.model) + 2 for scores in all_scores))
+    width = max(COLUMN_WIDTH, *(len(scores.model) + 2 for scores in all_scores))
 
-    def row(title: str, values: Iterable[object]) -> str:
-        return f"{title:<34}" + "".join(f"{value:>{width}}" for value in values)
+    def row(title: str, value_of: Callable[[Scores], str]) -> str:
+        return f"{title:<{TITLE_WIDTH}}" + "".join(f"{value_of(scores):>{width}}" for scores in all_scores)
 
-    def percent(value: float) -> str:
-        return "-" if value != value else f"{value:.1%}"
+    def by_snr(answer: str) -> Iterator[str]:
+        for snr_db in sorted({step for scores in all_scores for step in scores.when_busy_by_snr_db}):
+            steps = {scores.model: scores.when_busy_by_snr_db.get(snr_db) for scores in all_scores}
+            rates = {model: getattr(answers, answer, None) for model, answers in steps.items()}
+            cells = max(rate.trials for rate in rates.values() if rate)
+            yield row(f"  {snr_db:+3.0f} dB, {cells:,} cells", lambda s: _with_interval(rates[s.model]))  # noqa: B023
 
     first = all_scores[0]
-    yield f"{first.busy_cells} busy and {first.free_cells} free cells (a cell is one band in one frame)."
-    yield ""
-    yield row(f"At a false-alarm rate of {pfa:g}", (scores.model for scores in all_scores))
-    yield row("  detected", (percent(scores.pd) for scores in all_scores))
-    yield row("  false alarms", (f"{scores.false_alarms:.2g}" for scores in all_scores))
-    yield row("  expected calibration error", (f"{scores.calibration_error:.3f}" for scores in all_scores))
+    yield f"A cell is one band in one frame. {CONFIDENCE:.0%} confidence intervals are in brackets.\n"
+    yield row(f"At a false-alarm rate of {pfa:g}", lambda s: s.model)
+    yield f"Of {first.when_busy.busy.trials:,} busy cells"
+    yield row("  detected", lambda s: _with_interval(s.when_busy.busy))
+    yield row("  unknown", lambda s: _with_interval(s.when_busy.unknown))
+    yield row("  called free", lambda s: _with_interval(s.when_busy.free))
+    yield f"Of {first.when_free.free.trials:,} free cells"
+    yield row("  false alarms", lambda s: _with_interval(s.when_free.busy, 2))
+    yield row("  unknown", lambda s: _with_interval(s.when_free.unknown, 2))
+    yield row("Expected calibration error", lambda s: f"{s.calibration_error:.3f}")
     yield "\nDetected, by SNR in the band"
-    for snr_db in first.pd_by_snr_db:
-        yield row(
-            f"  {snr_db:+4.0f} dB", (percent(s.pd_by_snr_db.get(snr_db, float("nan"))) for s in all_scores)
-        )
+    yield from by_snr("busy")
+    yield "\nCalled free, by SNR in the band"
+    yield from by_snr("free")
     yield "\nROC: detected, with the threshold set in hindsight"
-    for rate in ROC_RATES:
-        yield row(f"  {rate:g} false alarms", (percent(scores.pd_at(rate)) for scores in all_scores))
+    for rate in TABLE_RATES:
+        yield row(f"  {rate:g} false alarms", lambda s: _percent(s.pd_at(rate)))  # noqa: B023
+    if boxes := {scores.model: scores.boxes for scores in all_scores if scores.boxes}:
+        yield f"\nSignals as boxes, at an overlap of {LEAST_OVERLAP:g}"
+        yield row("  signals listed", lambda s: f"{boxes[s.model].precision.trials:,}")
+        yield row("  precision", lambda s: _with_interval(boxes[s.model].precision))
+        true_count = boxes[first.model].recall.trials
+        yield row(f"  recall of {true_count:,} true ones", lambda s: _with_interval(boxes[s.model].recall))

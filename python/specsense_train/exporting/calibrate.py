@@ -11,12 +11,12 @@ from gnuradio.specsense.specsense_python import Calibration
 from scipy.special import expit
 from tqdm import tqdm
 
+from ..networks.spec import ModelSpec
 from ..simulation.framing import Framing
 from ..simulation.modes import MODES
 from ..workers import worker_processes
 from .idle_scores import Population, idle_evidence, idle_scores, pool_bands
 from .probability import fit_probability
-from .spec import ModelSpec
 from .tails import evidence_of, extend_tails, measure_tail, shortfalls
 from .traffic import TrafficBands, score_traffic
 

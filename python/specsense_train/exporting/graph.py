@@ -13,21 +13,13 @@ import onnx
 import torch
 from gnuradio.specsense.core.files import written_whole
 from gnuradio.specsense.sensing.model import FORMAT_VERSION, METADATA_KEY, open_session, run_graph
-from gnuradio.specsense.specsense_python import CONTEXT_SIZE
 
-from .spec import ModelSpec
+from ..networks.spec import ModelSpec, check_contract
 
 # Pinned, so that the oldest ONNX Runtime that we support opens the file.
 OPSET, IR_VERSION = 18, 9
 CHECKED_BATCHES = (1, 2, 5)
-CHECKED_FFT_SIZES = (64, 1000, 1024, 4096)
 TOLERANCE = 1e-3
-
-
-def _inputs(spec: ModelSpec, batch: int, fft_size: int) -> tuple[torch.Tensor, torch.Tensor]:
-    generator = torch.Generator().manual_seed(batch)
-    features = torch.randn(batch, len(spec.planes), fft_size, generator=generator)
-    return features, 5 * torch.rand(batch, CONTEXT_SIZE, generator=generator)
 
 
 def to_onnx(
@@ -57,16 +49,20 @@ def to_onnx(
 
 
 def verified_graph(module: torch.nn.Module, spec: ModelSpec) -> Any:
+    check_contract(module, spec)
     module = copy.deepcopy(module).cpu().eval()
     # A batch of 1 would be taken for a constant.
-    features, context = _inputs(spec, 3, spec.fft_size or 1024)
-    graph = to_onnx(
-        module, {"features": features, "context": context}, [[0] if spec.fft_size else [0, 2], [0]]
-    )
+    features, context = spec.random_inputs(3, spec.fft_size or 1024)
+    free_axes = [[0] if spec.fft_size else [0, 2], [0]]
+    try:
+        graph = to_onnx(module, {"features": features, "context": context}, free_axes)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise ValueError(f"PyTorch cannot write the network as ONNX: {cause}") from error
     session = open_session(graph.SerializeToString())
-    for fft_size in [spec.fft_size] if spec.fft_size else CHECKED_FFT_SIZES:
+    for fft_size in spec.checked_fft_sizes:
         for batch in CHECKED_BATCHES:
-            features, context = _inputs(spec, batch, fft_size)
+            features, context = spec.random_inputs(batch, fft_size)
             where = f"on a batch of {batch} with {fft_size} bins"
             try:
                 with torch.no_grad():

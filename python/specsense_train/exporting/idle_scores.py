@@ -7,6 +7,7 @@ import numpy as np
 from gnuradio.specsense.sensing.inference import BATCH_BINS
 from gnuradio.specsense.specsense_python import Calibration, Mode
 
+from ..networks.spec import ModelSpec
 from ..simulation.dice import Dice
 from ..simulation.framing import Framing, measure
 from ..simulation.modes import BASELINE_FFTS, features_in, suit_receiver
@@ -14,7 +15,6 @@ from ..simulation.random_receivers import add_clicks, idle_scene
 from ..simulation.rendering import render
 from ..simulation.scene import Scene
 from ..simulation.spectra import Expected, draw
-from .spec import ModelSpec
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Population = Literal["white", "receivers", "clicks"]  # The last are receivers that all have clicks

@@ -12,8 +12,8 @@ from gnuradio.specsense.specsense_python import Calibration, Mode
 
 from ..data.examples import examples_in
 from ..data.labels import BURST, NEARBY, UNSURE
+from ..networks.spec import ModelSpec
 from .idle_scores import pool_bands, score_in_batches
-from .spec import ModelSpec
 
 WIDTHS = (3, 15, 63, 255, 1023)
 FFT_SIZES, FFT_SIZE_SHARES = (64, 256, 1024, 4096), (0.05, 0.15, 0.7, 0.1)

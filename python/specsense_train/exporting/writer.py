@@ -8,10 +8,10 @@ from typing import Any
 import torch
 
 from ..networks.field import FieldTransformer
+from ..networks.spec import ModelSpec, spec_of
 from ..networks.weights import stored_network
 from .calibrate import calibrate
 from .graph import verified_graph, write_model
-from .spec import ModelSpec
 
 
 def export(
@@ -32,9 +32,7 @@ def export(
     """
     if not Path(path).parent.is_dir():
         raise ValueError(f"there is no folder {Path(path).parent} to write the model in")
-    spec = spec or ModelSpec(
-        **{key: getattr(module, key) for key in vars(ModelSpec()) if hasattr(module, key)}
-    )
+    spec = spec or spec_of(module)
     if spec.planes is ModelSpec.planes:  # The spec names none
         spec = replace(spec, planes=getattr(module, "planes", spec.planes))
     graph = verified_graph(module, spec)
@@ -46,7 +44,7 @@ def export(
         "training": training or {},
         "calibration": calibrate(graph.SerializeToString(), spec, effort, seed, progress),
     }
-    if isinstance(module, FieldTransformer):
+    if type(module) is FieldTransformer:  # A subclass may have other weights
         metadata["field_network"] = stored_network(module)
     write_model(graph, metadata, path)
     return Path(path)

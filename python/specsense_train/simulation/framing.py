@@ -10,8 +10,8 @@ from .scene import Scene
 
 
 @cache
-def estimator(fft_size: int, correct: bool = False) -> Welch:
-    return Welch(fft_size, correct=correct)
+def estimator(fft_size: int) -> Welch:
+    return Welch(fft_size)
 
 
 @dataclass(frozen=True)
@@ -66,4 +66,5 @@ class Measured:
 
 
 def measure(iq: np.ndarray, framing: Framing) -> Measured:
-    return Measured(framing, *estimator(framing.fft_size, correct=True).measure(iq, framing.fft_count))
+    """By a new front end, since one that has been used remembers the last scene's noise."""
+    return Measured(framing, *Welch(framing.fft_size, correct=True).measure(iq, framing.fft_count))

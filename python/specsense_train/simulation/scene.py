@@ -1,4 +1,4 @@
-"""What a scene is made of, and its TOML file. docs/training.md explains each key."""
+"""What a scene is made of, and its TOML file. docs/scenes.md explains each key."""
 
 import math
 import os
@@ -154,7 +154,7 @@ def _build(kind: type, table: Any) -> Any:
     return kind(**values)
 
 
-def _check_span(scene: Scene) -> None:
+def check_span(scene: Scene) -> None:
     for emitter in scene.emitters:
         if abs(emitter.offset_hz) - emitter.bandwidth_hz / 2 > scene.rate_hz / 2:
             raise ValueError(f"offset_hz {emitter.offset_hz:g} is outside the span: count it from center_hz")
@@ -180,7 +180,7 @@ def parse_scene(text: str) -> Scene:
         scene = _build(Scene, table)
     except TypeError as error:
         raise ValueError(error) from None
-    _check_span(scene)
+    check_span(scene)
     return scene
 
 

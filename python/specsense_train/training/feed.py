@@ -1,17 +1,23 @@
 """Batches for each round of training. They depend on the seed and the round alone, so a run can resume."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 
 import numpy as np
 
+from ..data.data_set import TRAIN, VALIDATION
 from ..data.examples import Examples
-from ..data.user_data import UserData
+from ..networks.spec import ModelSpec
 from .examples import simulated_examples
+from .own_data import OwnData
 from .recipe import Recipe
 
 POOL_ROUNDS = 8
 BATCH_BINS, MAX_BATCH = 1 << 16, 64
+VALIDATION_ROUND = 1 << 29  # No run has so many
+TRIES = 4  # To find a stretch of a recording that holds a frame
+
+Round = dict[int, Examples]
 
 
 def _mirrored(batch: Examples) -> Examples:
@@ -21,43 +27,80 @@ def _mirrored(batch: Examples) -> Examples:
     return Examples(features, batch.context, labels)
 
 
-def _new_examples(recipe: Recipe, planes: Sequence[str], round_index: int) -> dict[int, Examples]:
-    rng = np.random.default_rng([recipe.seed, round_index])
-    user_data = UserData(recipe.annotated, recipe.noise)
+class _Maker:
+    """Makes a round's examples, by FFT size."""
 
-    def scene(fft_size: int) -> Examples:
+    def __init__(self, recipe: Recipe, spec: ModelSpec) -> None:
+        self._recipe, self._planes = recipe, spec.planes
+        self._own = {split: OwnData(recipe, split) for split in (TRAIN, VALIDATION)}
+        counts = recipe.scenes_per_round
+        self._counts = {spec.fft_size: sum(counts.values())} if spec.fft_size else counts
+
+    def check(self) -> None:
+        for own in self._own.values():
+            own.check()
+
+    def _scene(self, rng: np.random.Generator, fft_size: int, own: OwnData) -> Examples | None:
+        if self._recipe.data:
+            return next(filter(None, (own.examples(rng, fft_size, self._planes) for _ in range(TRIES))), None)
         # Half stays simulated, so that the network does not forget other receivers.
-        own = user_data and rng.random() < 0.5 and user_data.examples(rng, fft_size, planes)
-        return own or simulated_examples(rng, fft_size, planes)
+        examples = own.examples(rng, fft_size, self._planes) if own and rng.random() < 0.5 else None
+        return examples or simulated_examples(rng, fft_size, self._planes)
 
-    sizes = recipe.scenes_per_round
-    return {
-        fft_size: Examples.join([scene(fft_size) for _ in range(count)]) for fft_size, count in sizes.items()
-    }
+    def __call__(self, round_index: int) -> Round:
+        rng = np.random.default_rng([self._recipe.seed, round_index])
+        own = self._own[VALIDATION if round_index == VALIDATION_ROUND else TRAIN]
+        made = {}
+        for fft_size, count in self._counts.items():
+            if scenes := list(filter(None, (self._scene(rng, fft_size, own) for _ in range(count)))):
+                made[fft_size] = Examples.join(scenes)
+        if not made:
+            raise ValueError("the recordings give no frame to train on: they are too short, or hold no noise")
+        return made
+
+
+_makers: dict[str, _Maker] = {}  # Of a worker process, which so opens each recording once
+
+
+def _make(recipe: Recipe, spec: ModelSpec, round_index: int) -> Round:
+    key = repr((recipe, spec))
+    if key not in _makers:
+        _makers[key] = _Maker(recipe, spec)
+    return _makers[key](round_index)
 
 
 class Feed:
-    """Each worker simulates a coming round while this one is trained on."""
+    """Each worker makes a coming round while this one is trained on."""
 
-    def __init__(self, recipe: Recipe, planes: Sequence[str], workers: Executor, worker_count: int) -> None:
+    def __init__(self, recipe: Recipe, spec: ModelSpec, workers: Executor, worker_count: int) -> None:
+        _Maker(recipe, spec).check()
         self._recipe, self._rounds_ahead = recipe, worker_count
-        self._simulate = lambda round_index: workers.submit(_new_examples, recipe, planes, round_index)
-        self._rounds: dict[int, Future[dict[int, Examples]]] = {}
+        self._submit = lambda round_index: workers.submit(_make, recipe, spec, round_index)
+        self._rounds: dict[int, Future[Round]] = {}
+        self._validation: Future[Round] | None = None
 
     def batches(self, round_index: int) -> Iterator[Examples]:
         recent = range(max(0, round_index - POOL_ROUNDS + 1), round_index + 1)
         wanted = range(recent.start, min(round_index + 1 + self._rounds_ahead, self._recipe.rounds))
-        self._rounds = {index: self._rounds.get(index) or self._simulate(index) for index in wanted}
+        self._rounds = {index: self._rounds.get(index) or self._submit(index) for index in wanted}
         pool = {index: self._rounds[index].result() for index in recent}
         rng = np.random.default_rng([self._recipe.seed, round_index, 1])
         sizes: list[int] = []
         for fft_size, examples in pool[round_index].items():
             sizes += [fft_size] * -(-self._recipe.reuse * len(examples) // _batch_size(fft_size))
         for fft_size in rng.permutation(sizes).tolist():
-            rounds, counts = np.unique(rng.choice(recent, _batch_size(fft_size)), return_counts=True)
+            having = [index for index in recent if fft_size in pool[index]]
+            rounds, counts = np.unique(rng.choice(having, _batch_size(fft_size)), return_counts=True)
             sources = [pool[index][fft_size] for index in rounds]
             parts = [each[rng.integers(len(each), size=n)] for each, n in zip(sources, counts, strict=True)]
             yield _mirrored(Examples.join(parts)) if rng.random() < 0.5 else Examples.join(parts)
+
+    def validation_batches(self) -> Iterator[Examples]:
+        """The same after every round."""
+        self._validation = self._validation or self._submit(VALIDATION_ROUND)
+        for fft_size, examples in self._validation.result().items():
+            for first in range(0, len(examples), _batch_size(fft_size)):
+                yield examples[first : first + _batch_size(fft_size)]
 
 
 def _batch_size(fft_size: int) -> int:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..data.labels import BURST, BUSY, COVERED, FREE, NEARBY
+from ..networks.spec import ModelSpec
 
 BAND_WIDTHS = (4, 16, 64, 256)
 BAND_WEIGHTS = (0.3, 0.6, 1.0, 0.2)
@@ -39,20 +40,27 @@ def _logistic(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 class OccupancyLoss(nn.Module):
-    def __init__(self) -> None:
+    """It has parameters of its own, which belong in the optimiser too. `pooling` is the network's."""
+
+    def __init__(self, pooling: str = "log_mean_exp") -> None:
         super().__init__()
+        self.pooling = ModelSpec(pooling=pooling).pooling
         # A wider band is more often busy. Calibration takes these offsets' place in a model.
         self.offsets = nn.Parameter(0.3 * torch.log(torch.tensor(BAND_WIDTHS, dtype=torch.float32)))
 
-    def forward(self, scores: Tensor, labels: Tensor, shift: int) -> Tensor:
-        """`shift` moves the bands' edges, so that the network cannot learn where they are."""
-        loss = BIN_WEIGHT * _logistic(scores, labels)
+    def forward(self, scores: Tensor, labels: Tensor, shift: int | None = None) -> Tensor:
+        """`shift` moves the bands' edges, so that the network cannot learn them. By default it is random."""
+        shift = int(torch.randint(BAND_WIDTHS[-1], ())) if shift is None else shift
+        loss, bins = BIN_WEIGHT * _logistic(scores, labels), scores.shape[1]
         for width, weight, offset in zip(BAND_WIDTHS, BAND_WEIGHTS, self.offsets, strict=True):
-            if width > scores.shape[1]:
+            if width > bins:
                 break
             band_scores, band_labels = (
-                each.roll(shift % width, 1).unflatten(1, (-1, width)) for each in (scores, labels)
+                each.roll(shift % width, 1)[:, : bins - bins % width].unflatten(1, (-1, width))
+                for each in (scores, labels)
             )
-            pooled = band_scores.logsumexp(2) - math.log(width) + offset
-            loss = loss + weight * _logistic(pooled, band_labels.amax(2))
+            pooled = (
+                band_scores.mean(2) if self.pooling == "mean" else band_scores.logsumexp(2) - math.log(width)
+            )
+            loss = loss + weight * _logistic(pooled + offset, band_labels.amax(2))
         return loss

@@ -1,5 +1,7 @@
 """All that decides what a training run gives."""
 
+import math
+import os
 from dataclasses import dataclass, field
 
 
@@ -17,15 +19,27 @@ class Recipe:
     reuse: int = 4  # Times that an example is trained on; simulating one costs about two steps
     learning_rate: float = 4e-3
     weight_decay: float = 0.02
+    # The sizes of a new field network.
     channels: int = 32
     width: int = 32
     layers: int = 2
     tokens: int = 32
+    # What it starts from, and learns from.
     start_from: str | None = None  # A model file or a shipped name, to fine-tune
     annotated: tuple[str, ...] = ()  # SigMF recordings whose annotations mark every signal
     noise: tuple[str, ...] = ()  # Quiet recordings, to which simulated signals are added
+    data: str | None = None  # A folder of annotated SigMF. With one, nothing is simulated
 
     def __post_init__(self) -> None:
+        # A checkpoint holds plain values only.
+        for key in ("annotated", "noise"):
+            given = getattr(self, key)
+            paths = [given] if isinstance(given, str | os.PathLike) else given
+            object.__setattr__(self, key, tuple(map(os.fspath, paths)))
+        for key in ("start_from", "data"):
+            object.__setattr__(self, key, getattr(self, key) and os.fspath(getattr(self, key)))
+        if not 0 < self.learning_rate < math.inf:
+            raise ValueError(f"the learning rate is {self.learning_rate}: use a number above 0")
         if self.rounds < 1 or self.seed < 0:
             raise ValueError("a recipe needs at least one round, and a seed of 0 or more")
         if self.width % 4 or min(self.channels, self.width, self.tokens) < 4:

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from torch import nn
 
+from ...evaluation.rates import exact_interval
 from ...training.epochs import Progress
 from ..fitting import Examples, Schedule, device_name, fit, score
-from ..metrics import confidence_interval, threshold_for
+from ..metrics import threshold_for
 from ..store import Row, Store, rng_for
 from ..threads import made_once
 from .baselines import BASELINES, baseline_scores
@@ -85,6 +86,6 @@ def _measure(cell: Cell, store: Store) -> Row:
     return row | {
         "misses": misses,
         "miss_rate": misses / trials,
-        "miss_interval": confidence_interval(misses, trials),
+        "miss_interval": list(exact_interval(misses, trials)),
         "pfa": float(np.mean(detected[~busy])),
     }

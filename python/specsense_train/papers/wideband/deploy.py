@@ -12,7 +12,7 @@ from gnuradio.specsense.specsense_python import Welch
 from torch import Tensor, nn
 
 from ...exporting.graph import verified_graph, write_model
-from ...exporting.spec import ModelSpec
+from ...networks.spec import ModelSpec
 from ..calibration import calibration_table
 from ..fitting import Examples, Schedule, fit, score
 from ..store import Row, rng_for
