@@ -97,12 +97,12 @@ templates:
 documentation: |-
   Sends each transmission's samples as a PDU: shifted to 0 Hz, filtered and decimated. Connect it to the same stream as the Sensor, and to the Sensor's signals port. The metadata has center_hz, bandwidth_hz, rate_hz and sample_start.
 
-  Output Rate: the rate of every burst, or the next higher that divides the sample rate. 0 gives each at least three times its bandwidth.
-  Frequencies, Widths, Lengths: (low, high) takes only those transmissions, and None takes all.
-  Longest Piece: a longer transmission comes in several PDUs, which join without a seam.
+  Output Rate: the sample rate of every burst, rounded up to a rate that divides the input's. With 0, each burst gets at least three times its own bandwidth.
+  Frequencies, Widths, Lengths: give (low, high) to extract only the transmissions in that range, or None to extract all.
+  Longest Piece: a longer transmission is split into several PDUs, with no gap between them.
   Margin: seconds kept before and after each transmission.
-  History: seconds of samples kept until the Sensor has told of the signals in them. Raise it if the Sensor's frames are longer than 20 ms.
-  Live: choose Yes behind a radio. Samples are then dropped and reported when a decoder cannot keep up, and the radio is never held up.
-  Follow Tags: set it as on the Sensor.
+  History: how many seconds of input to buffer while waiting for the Sensor to report a signal. Raise it if the Sensor's frames are longer than 20 ms.
+  Live: choose Yes if the source is a radio. If a decoder cannot keep up, the block then drops samples and reports the loss, instead of stalling the radio.
+  Follow Tags: use the same setting as on the Sensor.
 
 file_format: 1

@@ -13,7 +13,7 @@ parameters:
     dtype: real
     default: '10'
   - id: talk_frames
-    label: Frames a Grant
+    label: Frames per Grant
     dtype: int
     default: '2'
   - id: blank_own
@@ -76,11 +76,11 @@ documentation: |-
   Picks the free channel with the lowest recent duty cycle, and keeps it while it stays free. Connect command to a UHD or Soapy sink, and grant to a Transmit Gate before that sink.
 
   Minimum Idle Time: how long a channel must have been seen free.
-  Duty Window: older decisions fade with this time constant.
-  Frames a Grant: how long the transmitter may send after one decision.
-  Blank Own Signal: if the sensor can hear the transmitter, frames within a grant are not counted against its channel, and a silent frame follows each grant.
+  Duty Window: the time constant of the moving average that gives the duty cycle.
+  Frames per Grant: how long the transmitter may send after one decision.
+  Blank Own Signal: if the sensor can hear the transmitter, choose Yes. Frames within a grant then do not make its channel count as busy, and a silent frame follows each grant.
   Blanking Tail: the delay from the gate to the air and back to the sensor.
-  Blanked Neighbours: channels on each side that the transmitter's skirts reach.
+  Blanked Neighbours: how many channels on each side the transmitter's skirts reach.
   Allowed: only channels within these ranges are used; empty allows all.
 
 file_format: 1

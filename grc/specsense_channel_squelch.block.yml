@@ -80,13 +80,13 @@ templates:
 documentation: |-
   Passes one channel's samples while a transmission is in it, from the transmission's true start, and nothing otherwise. There is no threshold to set. Connect it to the same stream as the Sensor, and to the Sensor's occupancy port.
 
-  The channel is shifted to 0 Hz, filtered and decimated. Each burst has the tags squelch_sob and squelch_eob, as from Power Squelch, and burst, for Tagged File Sink.
+  The channel is shifted to 0 Hz, filtered and decimated. Each burst has the tags squelch_sob and squelch_eob, like those of Power Squelch, and the tag burst, which Tagged File Sink reads.
 
-  Channel Centre: on the Sensor's scale, which includes its centre frequency.
-  Output Rate: this rate, or the next higher that divides the sample rate. 0 gives at least three times the channel's width.
+  Channel Centre: the frequency as the Sensor reports it, not an offset from the Sensor's centre frequency.
+  Output Rate: the output's sample rate, rounded up to a rate that divides the input's. 0 gives at least three times the channel's width.
   Margin: seconds kept before and after each transmission.
-  History: seconds of samples kept until the Sensor has told of the signals in them. Raise it if the Sensor's frames are longer than 20 ms.
-  Live: choose Yes behind a radio. Samples are then dropped and reported when a decoder cannot keep up, and the radio is never held up.
-  Follow Tags: set it as on the Sensor.
+  History: how many seconds of input to buffer while waiting for the Sensor to report a signal. Raise it if the Sensor's frames are longer than 20 ms.
+  Live: choose Yes if the source is a radio. If a decoder cannot keep up, the block then drops samples and reports the loss, instead of stalling the radio.
+  Follow Tags: use the same setting as on the Sensor.
 
 file_format: 1

@@ -41,7 +41,7 @@ parameters:
     default: ''
     hide: ${ 'none' if layout == 'plan' else 'all' }
   - id: plan_width
-    label: Width If Unlisted (Hz)
+    label: Default Channel Width (Hz)
     dtype: real
     default: '0'
     hide: ${ 'part' if layout == 'plan' else 'all' }
@@ -177,15 +177,17 @@ templates:
     - set_hold(${on_hold}, ${off_hold})
 
 documentation: |-
-  Pools the Detector's scores into bands, and sends one occupancy message a frame, and a message on signals as each transmission begins and ends. It is the Sensor's last stage. Take psd and slices from Welch PSD, and floor and header from Sensing Features. Without slices, a busy band counts as on the air for the whole frame.
+  Combines the Detector's scores for each band, and sends one occupancy message per frame. The signals port reports each transmission when it begins and when it ends. It is the Sensor's last stage. Take psd and slices from Welch PSD, and floor and header from Sensing Features. Without slices, a busy band counts as on the air for the whole frame.
 
-  Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
-  False-Alarm Rate: for each band and frame.
-  Live: a receiver of messages that is far behind misses some, and is not waited for.
-  False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
-  Spectrum Bins: adds a spectrum to each message.
-  On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
-  Level Offset: dBm less dBFS, which adds power_dbm to the messages. One number holds at the first gain only; a CSV file from `specsense calibrate` can hold several gains.
+  Bands: equal bands over the span, a raster (a regular grid) with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Default Channel Width: the width of the channels for which the plan gives none.
+  False-Alarm Rate: the probability that a free band is reported busy in one frame.
+  Live: if a block that receives the messages falls far behind, drop messages instead of waiting for it.
+  False-Signal Interval: on average, white noise causes at most one false signal in this many seconds. A shorter time finds fainter signals.
+  Spectrum Bins: if not 0, adds a spectrum of this many bins to each message.
+  On Hold: how long a signal must last before its band is reported busy.
+  Off Hold: how long a band is still reported busy after its signal ends.
+  Level Offset: the number of dB to add to dBFS to get dBm. With it, the messages have power_dbm. A single number applies only at the initial gain; a CSV file from `specsense calibrate` can cover several gains.
   Antenna Factor: in dB/m, as one number or a CSV file by frequency. With a level offset, it adds field_dbuv_m.
 
 file_format: 1

@@ -58,6 +58,6 @@ documentation: |-
   Runs an ONNX model on the output of Sensing Features, and scores every bin. It is the Sensor's third stage.
 
   Model: field, energy, paper or an .onnx file.
-  Live Frame Length: behind a radio, give the seconds that a frame lasts. Frames for which there is no time are then skipped. 0 never skips.
+  Live Frame Length: if the source is a radio, give the length of a frame in seconds. The block then skips frames when it cannot keep up. With 0, it never skips.
 
 file_format: 1

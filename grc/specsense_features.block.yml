@@ -73,11 +73,11 @@ templates:
     )
 
 documentation: |-
-  Turns spectra from Welch PSD into a model's inputs, with a memory of the noise floor for each tuning. It is the Sensor's second stage.
+  Turns spectra from Welch PSD into a model's inputs, and tracks the noise floor for each tuning. It is the Sensor's second stage.
 
-  Connect planes and context to a Detector with the same model. An item of planes holds FFT Size values for each of the model's planes, which GRC cannot count.
-  Connect slices from Welch PSD too, or short packets are found less well.
-  Fixed Gain: a rise of the whole span is a signal, not a gain step.
-  Baseline File: the receiver's floor and spurs, from `specsense baseline`.
+  Connect planes and context to a Detector with the same model. Each item on the planes port has FFT Size values for each of the model's feature planes. GRC does not know how many planes a model has, so it cannot check this size.
+  Connect slices from Welch PSD too, or more short packets will be missed.
+  Fixed Gain: choose Yes if the receiver's gain never changes (AGC is off). A rise in power across the whole span is then treated as a signal.
+  Baseline File: the receiver's noise floor and spurs, as measured by `specsense baseline`.
 
 file_format: 1

@@ -55,7 +55,7 @@ documentation: |-
 
   File: - is standard output. A name that ends in .gz is compressed.
   Append: No replaces the file at each run.
-  Summary Period: if not 0, one summary a period takes the place of the frames.
+  Summary Period: if not 0, the log has one summary per period instead of one record per frame.
   New File Every: if not 0, the log is written in parts of that length.
 
 file_format: 1

@@ -46,8 +46,8 @@ documentation: |-
   Publishes JSON to PREFIX/NAME/changes, PREFIX/NAME/summary and PREFIX/NAME/status, and reconnects by itself.
 
   Broker URL: mqtt://HOST[:PORT][/PREFIX], or mqtts:// for TLS. The default prefix is specsense.
-  Sensor Name: the host's name if empty.
-  Backlog: messages kept while the broker is away.
+  Sensor Name: NAME in the topics. If it is empty, the host name is used.
+  Backlog: how many messages to keep while the broker cannot be reached.
   Credentials come from the environment: SPECSENSE_MQTT_USERNAME and SPECSENSE_MQTT_PASSWORD, and for TLS SPECSENSE_MQTT_CA_FILE, SPECSENSE_MQTT_CERT_FILE and SPECSENSE_MQTT_KEY_FILE.
 
 file_format: 1

@@ -91,15 +91,15 @@ documentation: |-
 
   The band is at the centre of the span, and 0.135 of the sample rate wide: that of QPSK at ten samples
   a symbol. Bring your channel there with a Frequency Xlating FIR Filter. Tune the radio a little to one
-  side, for its DC spike would count as a signal. Then turn Follow Tags off, since the radio's rx_freq
+  side, or its DC offset would count as a signal. Then turn Follow Tags off, since the radio's rx_freq
   tag is not the channel's frequency.
 
   Noise Level: give the noise power within that band, or a time at the start in which the band is
-  known to be free. Frames in that time are reported unknown. It must hold 44,200 samples or more.
+  known to be free. Frames in that time are reported unknown. It must span at least 44,200 samples.
 
   False-Alarm Rate: the share of free frames that are reported busy.
 
-  Live: choose Yes behind a radio. Frames then carry the host's time, and messages are dropped and
+  Live: choose Yes if the source is a radio. Frames then carry the host's time, and messages are dropped and
   counted when their receiver cannot keep up.
 
   Model File: empty for the shipped CNN, or a file from `specsense reproduce narrowband --export`.

@@ -42,6 +42,6 @@ documentation: |-
   Busy bands are orange, and unknown ones grey. Point at a plot to read a value, and double-click to clear the peak hold.
 
   Set the Sensor's Spectrum Bins to 512. At 0, each band's power is drawn in place of the spectrum.
-  Duty Window: older decisions fade with this time constant.
+  Duty Window: the time constant of the moving average that gives the duty cycle.
 
 file_format: 1

@@ -30,7 +30,7 @@ parameters:
     dtype: real
     default: '0.01'
   - id: averages
-    label: FFTs a Frame
+    label: FFTs per Frame
     dtype: int
     default: '0'
     hide: part
@@ -139,12 +139,12 @@ templates:
 documentation: |-
   Power per Hz, averaged over each frame, with DC in the middle. It is the Sensor's first stage. A frame that was not observed is all zeros, and its header says why.
 
-  FFTs a Frame: if not 0, it replaces Frame Length.
-  Correct Faults: take out the DC offset, the IQ image and clicks. Choose Yes for sensing, and connect slices to Sensing Features and to Band Decisions.
+  FFTs per Frame: if not 0, it replaces Frame Length.
+  Correct Faults: removes the DC offset, the IQ image and clicks (impulse noise). Choose Yes for sensing, and connect slices to Sensing Features and to Band Decisions.
   Window, Overlap: the shipped models need Hann and 0.5.
-  Live: dates frames by the host's clock if the radio does not.
+  Live: takes timestamps from the host's clock if the radio gives none.
   Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. The command port takes freq, rate and gain in a dict or a pair.
-  Follow Tags: take rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
+  Follow Tags: take the centre frequency and the sample rate from rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
   Settling: seconds after a retune that are reported as unknown.
 
 file_format: 1

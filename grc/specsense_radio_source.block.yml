@@ -65,10 +65,10 @@ templates:
 documentation: |-
   Opens a radio through gr-soapy or gr-uhd, with automatic gain off, as `specsense live` does. GNU Radio's own sources work with the Sensor too.
 
-  Device: as in driver=rtlsdr, driver=hackrf or driver=uhd,type=b200. driver=specsense_sim is a simulated radio. Left empty, it opens the only radio there is.
+  Device: for example driver=rtlsdr, driver=hackrf or driver=uhd,type=b200. driver=specsense_sim is a simulated radio. If only one radio is plugged in, you can leave this empty.
   For an RTL-SDR's direct sampling, add direct_samp=2.
   Gain: a number of dB, stages as in "LNA=16,VGA=20", or None for a moderate gain.
-  Tuning Error: that of the radio's crystal; positive if it runs fast.
+  Tuning Error: the frequency error of the radio's oscillator; positive if it runs fast.
   The command port takes a dict with freq, gain or rate. A failed retune is tried three times and never ends the run; a tag then tells the Sensor where the radio still is.
 
 file_format: 1

@@ -91,11 +91,11 @@ documentation: |-
 
   The first sample of each capture has rx_rate, rx_freq and rx_time tags, as far as they are known, so a Sensor follows the recording's tuning and time. It plays as fast as it can: add a Throttle to watch it.
 
-  Format, Sample Rate, Centre Frequency: empty or 0 takes them from the file or its name. Formats are cu8, ci8, ci16, cf32 and every complex SigMF datatype.
-  Channel: which of a SigMF file's channels, from 0.
+  Format, Sample Rate, Centre Frequency: leave these empty or 0 to take them from the file or its name. Formats are cu8, ci8, ci16, cf32 and every complex SigMF datatype.
+  Channel: the channel to read from a multi-channel SigMF file, counted from 0.
   Header: bytes to skip at the start of a raw file.
   Tuning Error: positive if the receiver's oscillator runs fast.
-  Start Time: of the first sample, as in 2025-03-01T14:30:00Z.
-  Swap I and Q: turns the spectrum round, for a file that has Q before I.
+  Start Time: the time of the first sample, such as 2025-03-01T14:30:00Z.
+  Swap I and Q: mirrors the spectrum, for a file that has Q before I.
 
 file_format: 1

@@ -49,7 +49,7 @@ parameters:
     default: ''
     hide: ${ 'none' if layout == 'plan' else 'all' }
   - id: plan_width
-    label: Width If Unlisted (Hz)
+    label: Default Channel Width (Hz)
     dtype: real
     default: '0'
     hide: ${ 'part' if layout == 'plan' else 'all' }
@@ -252,25 +252,27 @@ templates:
     - set_hold(${on_hold}, ${off_hold})
 
 documentation: |-
-  Tells for each band whether it is busy, free or unknown, in one occupancy message a frame. It needs only the sample rate. The signals port tells of each transmission as it begins and as it ends, and feeds the Burst Extractor.
+  Reports whether each band is busy, free or unknown, in one occupancy message per frame. It needs only the sample rate. The signals port reports each transmission when it begins and when it ends, and feeds the Burst Extractor.
 
-  Bands: equal bands over the span, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Bands: equal bands over the span, a raster (a regular grid) with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Default Channel Width: the width of the channels for which the plan gives none.
   Frame Length: seconds for each decision; 0 gives 10 ms, or longer if narrow bands need it.
-  False-Alarm Rate: for each band and frame. There is no threshold to set.
-  Live: choose Yes behind a radio. Frames then carry the host's time, and are dropped and counted when the machine cannot keep up.
-  False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
-  Spectrum Bins: adds a spectrum to each message; 512 suits the Occupancy Display.
+  False-Alarm Rate: the probability that a free band is reported busy in one frame. There is no threshold to set.
+  Live: choose Yes if the source is a radio. Frames then carry the host's time, and are dropped and counted when the machine cannot keep up.
+  False-Signal Interval: on average, white noise causes at most one false signal in this many seconds. A shorter time finds fainter signals.
+  Spectrum Bins: if not 0, adds a spectrum of this many bins to each message; 512 suits the Occupancy Display.
   Model: field, energy, paper or an .onnx file.
   FFT Size: 0 chooses it from the narrowest band.
-  Baseline File: the receiver's floor and spurs, from `specsense baseline`.
-  Fixed Gain: a rise of the whole span is a signal, not a gain step.
-  On Hold, Off Hold: seconds before a band is reported busy, and for which it then stays so.
+  Baseline File: the receiver's noise floor and spurs, as measured by `specsense baseline`.
+  Fixed Gain: choose Yes if the receiver's gain never changes (AGC is off). A rise in power across the whole span is then treated as a signal.
+  On Hold: how long a signal must last before its band is reported busy.
+  Off Hold: how long a band is still reported busy after its signal ends.
   Ignore: bands that touch these ranges are unknown.
-  Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. Each gain has a noise floor of its own, and 0 at the start means that it is not known. The command port takes freq, rate and gain in a dict or a pair.
-  Radio Source ID: the ID of the Radio Source that feeds this block. The sensor then takes a short look to either side as the flowgraph starts, so that it finds a station which fills the span.
-  Follow Tags: take rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
+  Centre Frequency, Sample Rate and Radio Gain: use the same variables as the source, so that a slider retunes both. The block keeps a separate noise floor for each gain. An initial Radio Gain of 0 means that the gain is not known. The command port takes freq, rate and gain in a dict or a pair.
+  Radio Source ID: the ID of the Radio Source that feeds this block. The Sensor then makes a start-up scan: it briefly tunes to either side to measure the noise floor, so that it can detect a signal that fills the whole span.
+  Follow Tags: take the centre frequency and the sample rate from rx_freq and rx_rate tags. Turn it off after a resampler or a frequency shift.
   Settling: seconds after a retune that are reported as unknown.
-  Level Offset: dBm less dBFS, which adds power_dbm to the messages. One number holds at the first gain only; a CSV file from `specsense calibrate` can hold several gains.
+  Level Offset: the number of dB to add to dBFS to get dBm. With it, the messages have power_dbm. A single number applies only at the initial gain; a CSV file from `specsense calibrate` can cover several gains.
   Antenna Factor: in dB/m, as one number or a CSV file by frequency. With a level offset, it adds field_dbuv_m.
 
 file_format: 1

@@ -38,9 +38,9 @@ templates:
   make: specsense.statistics(period=${period}, path=${path}, overwrite=${overwrite})
 
 documentation: |-
-  Sums up a Sensor's occupancy messages. After each period it sends a PDU with each channel's duty cycle over the time observed, their mean, on and off durations, the time watched and the frame's length. The PDU's vector is the duty cycles.
+  Summarises a Sensor's occupancy messages. After each period it sends a PDU with each channel's duty cycle over the time observed, their mean, on and off durations, the time watched and the frame's length. The PDU's vector is the duty cycles.
 
-  Period: in the stream's time, and in step with UTC where that is known.
+  Period: measured in the stream's time. Periods are aligned to UTC if the stream has timestamps.
   CSV File: if given, every period and the totals, with each channel's busy hour, are written there when the flowgraph stops.
   Overwrite: replace that file if it exists.
 

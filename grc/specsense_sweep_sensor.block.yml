@@ -49,7 +49,7 @@ parameters:
     default: ''
     hide: ${ 'none' if layout == 'plan' else 'all' }
   - id: plan_width
-    label: Width If Unlisted (Hz)
+    label: Default Channel Width (Hz)
     dtype: real
     default: '0'
     hide: ${ 'part' if layout == 'plan' else 'all' }
@@ -64,7 +64,7 @@ parameters:
     default: '0'
     hide: ${ 'none' if integration else 'part' }
   - id: dwell_frames
-    label: Frames a Visit
+    label: Frames per Hop
     dtype: int
     default: '1'
     hide: part
@@ -219,21 +219,22 @@ templates:
     - set_pfa(${pfa})
 
 documentation: |-
-  Retunes a radio across a range, and sends one occupancy message a sweep. The first sweep learns the noise floor, and is unknown. The signals port tells of each transmission as it begins and as it ends.
+  Retunes a radio across a range, and sends one occupancy message per sweep. The first sweep only measures the noise floor, so its bands are unknown. The signals port reports each transmission when it begins and when it ends.
 
-  Connect the source straight to this block. If it is a Radio Source, give its ID on the Radio tab: the sweep then suits that radio's filter, and is as fast as it allows. For any other source, connect command to its command or cmd port, and turn its automatic gain off.
+  Connect the source straight to this block. If it is a Radio Source, give its ID on the Radio tab: the hops then match that radio's passband, and the sweep runs as fast as the radio allows. For any other source, connect command to its command or cmd port, and turn its automatic gain off.
 
   More Ranges: a list such as [(433e6, 435e6)], which the same sweep visits too.
-  Bands: equal bands over each range, a raster with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Bands: equal bands over each range, a raster (a regular grid) with one channel centred on the anchor, a built-in plan or CSV file, or a list of (low, high) or (low, high, name) tuples.
+  Default Channel Width: the width of the channels for which the plan gives none.
   Frame Length: 0 gives 10 ms, or longer if narrow bands need it.
-  Frames a Visit: how long each hop is watched.
-  False-Alarm Rate: for each band and sweep.
-  False-Signal Interval: white noise makes at most one signal in this many seconds, on average. A shorter time finds fainter signals.
-  Spectrum Bins: for each hop; 512 suits the Occupancy Display.
-  Settling: seconds after a retune that are not trusted, beyond what is queued. Raise it if a station shows again one hop higher.
-  Usable Share of the Span: what the radio's filter passes, such as 0.75. With 0, each hop takes the middle 70%.
-  Radio Gain: it is written in the messages, and picks the rows of a level table. 0 means that it is not known.
-  Level Offset: dBm less dBFS, which adds power_dbm to the messages. It is one number, or a CSV file from `specsense calibrate`.
+  Frames per Hop: the dwell time, as a number of frames.
+  False-Alarm Rate: the probability that a free band is reported busy in one sweep.
+  False-Signal Interval: on average, white noise causes at most one false signal in this many seconds. A shorter time finds fainter signals.
+  Spectrum Bins: if not 0, adds a spectrum to each message, with this many bins for each hop; 512 suits the Occupancy Display.
+  Settling: how many seconds of samples to ignore after a retune, in addition to those already queued. Raise it if a copy of a signal appears one hop higher.
+  Usable Share of the Span: the radio's passband as a fraction of the sample rate, such as 0.75. With 0, each hop takes the middle 70%.
+  Radio Gain: this is written in the messages, and selects the rows of a level table. 0 means that the gain is not known.
+  Level Offset: the number of dB to add to dBFS to get dBm. With it, the messages have power_dbm. Give one number, or a CSV file from `specsense calibrate`.
   Antenna Factor: in dB/m, as one number or a CSV file by frequency. With a level offset, it adds field_dbuv_m.
 
 file_format: 1
