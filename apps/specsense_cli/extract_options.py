@@ -13,23 +13,50 @@ _size = options.argument_type(units.positive(units.parse_bytes))
 
 # Each has its keyword, its type, its placeholder and its help.
 _OPTIONS: dict[str, tuple[str, Any, str, str]] = {
-    "--extract-freq": ("freq_range", _hz_limits, "LOW:HIGH", "only those centred there, as in 433M:435M"),
+    "--extract-freq": (
+        "freq_range",
+        _hz_limits,
+        "LOW:HIGH",
+        "extract only transmissions centred in this range, such as 433M:435M",
+    ),
     "--extract-width": (
         "width_range",
         _hz_limits,
         "LOW:HIGH",
-        "only those that wide, as in 10k:200k or :25k",
+        "extract only transmissions whose bandwidth is in this range, such as 10k:200k or :25k",
     ),
-    "--extract-length": ("length_range", _seconds_limits, "LOW:HIGH", "only those that long, as in 5ms:1s"),
+    "--extract-length": (
+        "length_range",
+        _seconds_limits,
+        "LOW:HIGH",
+        "extract only transmissions whose duration is in this range, such as 5ms:1s",
+    ),
     "--extract-rate": (
         "out_rate",
         options.positive_hz,
         "HZ",
-        "this rate, or the next that divides the input's; wider signals lose their edges",
+        "the sample rate of the extracts, rounded up to a rate that divides the input's; a wider signal "
+        "loses its edges (default: chosen from each signal's bandwidth)",
     ),
-    "--extract-margin": ("margin", options.seconds, "S", "time kept before and after each"),
-    "--extract-format": ("datatype", str, "cf32|cu8", "cf32 keeps the level; cu8 is scaled, for rtl_433"),
-    "--extract-quota": ("quota_bytes", _size, "SIZE", "the most in DIR; default for a radio or a pipe: 1GB"),
+    "--extract-margin": (
+        "margin",
+        options.seconds,
+        "S",
+        "the time to keep before and after each transmission",
+    ),
+    "--extract-format": (
+        "datatype",
+        str,
+        "cf32|cu8",
+        "the sample format: cf32 (default) keeps the signal's level; cu8 is rescaled, and suits rtl_433",
+    ),
+    "--extract-quota": (
+        "quota_bytes",
+        _size,
+        "SIZE",
+        "the most disk space that the extracts may use (default: 1GB for a radio or a pipe, no limit for a "
+        "file)",
+    ),
 }
 
 

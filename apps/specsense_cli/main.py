@@ -13,24 +13,25 @@ from importlib import import_module
 from typing import Any, NoReturn, TextIO
 
 from . import failures
+from .help_examples import ParserWithExamples
 
 # Only the chosen command is imported, so the summaries stand here.
 COMMANDS = {
-    "demo": "Simulate a busy band, sense it, and show the result against the truth",
-    "scan": "Sense a recording",
-    "live": "Sense from a radio",
-    "monitor": "Run a radio unattended, with a store, alerts and a live page",
-    "hub": "Gather many stations from an MQTT broker, and serve their page",
-    "baseline": "Save a receiver's own floor and spurs",
-    "calibrate": "Measure a receiver's offset from dBFS to dBm, on a carrier of known power",
-    "report": "Occupancy statistics and an HTML report from logs or a store",
+    "demo": "Simulate a busy band, sense it, and compare the result with the ground truth",
+    "scan": "Find the signals and busy channels in a recording or a sweep log",
+    "live": "Find signals and busy channels with a radio, at one frequency or in a sweep",
+    "monitor": "Run a radio unattended, with a database, alerts and a live web page",
+    "hub": "Collect many stations' results from an MQTT broker, and show them on one web page",
+    "baseline": "Measure a receiver's own noise floor and spurs, for use with --baseline",
+    "calibrate": "Measure a receiver's offset from dBFS to dBm, using a carrier of known power",
+    "report": "Make an HTML report and occupancy statistics from logs or a station's database",
     "simulate": "Write a simulated scene, or a data set of them, as annotated SigMF",
-    "train": "Fit the field network or your own, or fine-tune a model",
+    "train": "Train the default network or your own, or fine-tune a model",
     "export": "Calibrate a trained network and write it as an .onnx model",
     "evaluate": "Compare models with each other and with the energy detector",
     "reproduce": "Run the experiments of the two papers",
     "grc": "Open GNU Radio Companion with these blocks in it",
-    "doctor": "Say what is wrong with an installation, and how to mend it",
+    "doctor": "Check the installation and the radios, and say how to fix any fault",
 }
 
 
@@ -55,7 +56,7 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(ParserWithExamples):
     def __init__(self, **options: object) -> None:
         super().__init__(**options)  # type: ignore[arg-type]
         self.register("action", None, _StoreOnce)
@@ -67,11 +68,16 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = _Parser(prog="specsense", description="Tell which radio channels are in use.")
+    parser = _Parser(
+        prog="specsense",
+        description="Find out which radio channels are in use.",
+        epilog="Run `specsense COMMAND --help` for a command's options and examples.",
+    )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary + ".")
+        subparser.command = name
         if argv[:1] == [name]:
             module = import_module(f".commands.{name}", __package__)
             module.add_arguments(subparser)

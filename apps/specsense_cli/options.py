@@ -22,7 +22,7 @@ def argument_type(parse: Callable[[str], Value]) -> Callable[[str], Value]:
             return parse(text)
         except ValueError as error:
             if str(error).startswith(("invalid literal", "could not convert")):  # From int or float
-                raise argparse.ArgumentTypeError(f"{text!r} is not a number of that kind") from None
+                raise argparse.ArgumentTypeError(f"{text!r} is not a valid number for this option") from None
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return parse_argument
@@ -37,9 +37,9 @@ positive_int = argument_type(units.positive(int))
 
 def add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--rate", type=positive_hz, metavar="HZ", help="sample rate, as 2.4e6, 2.4M or 2.4MHz"
+        "--rate", type=positive_hz, metavar="HZ", help="the sample rate, such as 2.4e6, 2.4M or 2.4MHz"
     )
-    parser.add_argument("--freq", type=hz, metavar="HZ", help="centre frequency")
+    parser.add_argument("--freq", type=hz, metavar="HZ", help="the centre frequency, such as 433.92M")
 
 
 def add_settings(parser: argparse.ArgumentParser, kind: type[Settings], leave_out: str = "") -> None:
@@ -60,17 +60,21 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings], leave_ou
 
 def settings_from(args: argparse.Namespace, kind: type[Settings]) -> Settings:
     if args.channel_anchor and (args.plan or not args.channel_width):
-        raise ValueError("--channel-anchor places a raster: give --channel-width too, and no --plan")
+        raise ValueError(
+            "--channel-anchor positions a grid of channels: give --channel-width too, and no --plan"
+        )
     if args.bands is not None and (args.channel_width or args.plan):
         raise ValueError("--bands divides the span equally: leave out --channel-width and --plan")
     if args.recorded_gain is not None and "device" in args:
-        raise ValueError("--recorded-gain is for recordings: set a radio's with --gain")
+        raise ValueError("--recorded-gain is for recordings: set a radio's gain with --gain")
     # The spectrum is asked for by the outputs that need it.
     return kind(**values_for(kind, vars(args) | {"spectrum_bins": 0}))
 
 
 def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--overwrite", action="store_true", help="replace an output file that exists")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace the output file if it already exists"
+    )
 
 
 @contextmanager
@@ -86,4 +90,4 @@ def check_picture(path: Path) -> None:
 
     check_writable(path)
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise ValueError(f"{path} is not a picture's name: end it in .png, .svg or .pdf")
+        raise ValueError(f"{path} is not the name of a picture file: end it in .png, .svg or .pdf")

@@ -19,7 +19,7 @@ def _rotation(text: str) -> dict[str, float]:
             return {"rotate_bytes": size_bytes}
     elif parse_seconds(text) >= 1:
         return {"rotate": parse_seconds(text)}
-    raise ValueError(f"{text!r} is neither a second or more nor a size: write it as 1h, 5min or 100MB")
+    raise ValueError(f"{text!r} is neither a time of at least 1 s nor a size: write it as 1h, 5min or 100MB")
 
 
 def add_output_arguments(parser: argparse.ArgumentParser, from_logs: bool = False) -> None:
@@ -29,17 +29,28 @@ def add_output_arguments(parser: argparse.ArgumentParser, from_logs: bool = Fals
             flag, metavar, meaning = kind.option
             aliases = ("--out", "-o") if from_logs and flag == "--report" else ()
             add(flag, *aliases, dest=name, metavar=metavar, help=meaning)
-    add("--title", metavar="TEXT", help="of the report and the picture")
+    add("--title", metavar="TEXT", help="the title of the report and the picture")
     add(
         "--min-duration",
         type=options.seconds,
         default=0.0,
         metavar="S",
-        help="leave shorter signals out of events, annotations, summaries, pictures and extracts",
+        help="leave signals shorter than this out of events, annotations, summaries, pictures and extracts",
     )
-    add("--period", type=options.positive_seconds, metavar="S", help="one summary a period, as in 1min")
-    add("--overwrite", action="store_true", help="replace an output file that exists")
-    add("--append", action="store_true", help="add to files that exist; a report gets a numbered name")
+    add(
+        "--period",
+        type=options.positive_seconds,
+        metavar="S",
+        help="summarise the results over periods of this length, such as 1min; the log then has one record "
+        "per period instead of one per frame",
+    )
+    add("--overwrite", action="store_true", help="replace output files that already exist")
+    add(
+        "--append",
+        action="store_true",
+        help="add to output files that already exist; a report, picture or SigMF file gets a numbered name "
+        "instead",
+    )
     if from_logs:
         return
     add(
@@ -47,10 +58,15 @@ def add_output_arguments(parser: argparse.ArgumentParser, from_logs: bool = Fals
         dest="rotation",
         type=options.argument_type(_rotation),
         metavar="S|SIZE",
-        help="write the log in parts, of 1h or 100MB",
+        help="start a new --jsonl file after this time or size, such as 1h or 100MB",
     )
-    add("--spectrum-bins", type=options.positive_int, metavar="N", help="put a spectrum in the log too")
-    add("--name", metavar="TEXT", help="this sensor's name, in logs, tables and MQTT topics")
+    add(
+        "--spectrum-bins",
+        type=options.positive_int,
+        metavar="N",
+        help="add a spectrum of up to N bins to each record of the log",
+    )
+    add("--name", metavar="TEXT", help="this sensor's name, as shown in logs, tables and MQTT topics")
     extract_options.add_arguments(parser)
 
 
@@ -65,7 +81,7 @@ def outputs_from(args: argparse.Namespace) -> list[Output]:
     if values.get("rotation") and not values["Log"]:
         raise ValueError("--rotate is for a log on disk: give --jsonl FILE")
     if values.get("append") and not any(isinstance(each, FileOutput) and each.path for each in chosen):
-        raise ValueError("--append is for outputs on disk: give --jsonl FILE, or another")
+        raise ValueError("--append is for outputs on disk: give --jsonl FILE or another output file")
     return chosen
 
 

@@ -9,6 +9,6 @@ def add_listen_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--listen",
         metavar="HOST:PORT",
-        help=f"where to serve the page (default {DEFAULT_LISTEN}). An address that other machines can reach "
-        f"needs a token in the environment variable {TOKEN_VARIABLE}",
+        help=f"the address on which to serve the web page (default {DEFAULT_LISTEN}). An address that other "
+        f"machines can reach needs a token in the environment variable {TOKEN_VARIABLE}",
     )

@@ -20,17 +20,24 @@ def add_radio_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--device",
         metavar="ARGS",
-        help="as in driver=rtlsdr, driver=uhd,addr=... or driver=specsense_sim (default: the only radio)",
+        help="the radio to open, such as driver=rtlsdr or driver=uhd,addr=...; driver=specsense_sim is a "
+        "simulated radio (default: the radio that is plugged in, if there is only one)",
     )
     add(
         "--gain",
         type=argument_type(parse_gain),
         metavar="DB",
-        help="or by stage, as in LNA=16,VGA=20 (default: a moderate gain for the radio)",
+        help="the gain in dB, or each stage's gain, such as LNA=16,VGA=20 (default: a moderate gain for the "
+        "radio)",
     )
-    add("--antenna", default="", metavar="NAME", help="the radio's input, if it has several")
+    add("--antenna", default="", metavar="NAME", help="the antenna port to use, if the radio has several")
     with suppress(argparse.ArgumentError):
-        add("--ppm", type=float, default=0.0, help="the radio's tuning error; positive if it runs fast")
+        add(
+            "--ppm",
+            type=float,
+            default=0.0,
+            help="the radio's tuning error in ppm; positive if its oscillator runs fast",
+        )
 
 
 def open_radio(args: argparse.Namespace) -> radio_source:

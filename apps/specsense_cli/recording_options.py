@@ -10,13 +10,32 @@ from . import failures
 
 def add_recording_arguments(parser: argparse.ArgumentParser, takes_logs: bool = False) -> None:
     add = parser.add_argument_group("recording").add_argument
-    formats = "cu8, ci8, ci16, cf32, or any complex SigMF datatype"
-    add("--format", help=f"{formats}; or sweep, for a sweep log in a pipe" if takes_logs else formats)
-    add("--header-bytes", type=int, default=0, metavar="N", help="skip the header of a raw file")
-    add("--channel", type=int, metavar="N", help="which of a SigMF file's channels, from 0")
-    add("--ppm", type=float, default=0.0, help="the receiver's tuning error; positive if it runs fast")
-    add("--start-time", metavar="UTC", help="of the first sample, as in 2025-03-01T14:30:00Z")
-    add("--swap-iq", action="store_true", help="the file has Q before I: turn the spectrum round")
+    formats = (
+        "the sample format, if the file does not state it: cu8, ci8, ci16, cf32, or any complex SigMF "
+        "datatype"
+    )
+    add("--format", help=f"{formats}. Use sweep for a sweep log on standard input" if takes_logs else formats)
+    add(
+        "--header-bytes",
+        type=int,
+        default=0,
+        metavar="N",
+        help="skip this many bytes at the start of a raw file",
+    )
+    add(
+        "--channel",
+        type=int,
+        metavar="N",
+        help="the channel to read from a multi-channel SigMF file, counted from 0",
+    )
+    add(
+        "--ppm",
+        type=float,
+        default=0.0,
+        help="the receiver's tuning error in ppm; positive if its oscillator runs fast",
+    )
+    add("--start-time", metavar="UTC", help="the time of the first sample, such as 2025-03-01T14:30:00Z")
+    add("--swap-iq", action="store_true", help="swap I and Q, for a file whose spectrum is mirrored")
 
 
 def recording_from(args: argparse.Namespace) -> Recording:

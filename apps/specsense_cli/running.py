@@ -20,7 +20,8 @@ def conclusion(error: OutputError, outputs: Iterable[Output]) -> Exception:
     if all(error.failures.include(output) or output.is_view for output in outputs):
         return failures.AlreadyReported()
     return RuntimeError(
-        f"not complete: {', '.join(str(output) for output, _ in error.failures)}; the other outputs are"
+        f"not complete: {', '.join(str(output) for output, _ in error.failures)}; the other outputs are "
+        "complete"
     )
 
 
@@ -37,7 +38,7 @@ def run_pipeline(pipeline: Pipeline, conclude: Callable[[], object], **options: 
             raise KeyboardInterrupt
         else:
             warned = True
-            failures.tell("Finishing the outputs. Ctrl-C again gives them up.")
+            failures.tell("Finishing the outputs. Press Ctrl-C again to abandon them.")
 
     try:
         with on_stop_signal(on_signal):

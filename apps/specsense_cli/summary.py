@@ -19,7 +19,7 @@ MAX_ROWS_WITH_UNKNOWN = 32
 UNKNOWN_REASONS = {
     "settling": "the radio was settling",
     "cut_short": "a retune or a gap cut them short",
-    "not_finite": "they hold NaN or infinity; check --format",
+    "not_finite": "they contain NaN or infinity; check --format",
     "dead_input": "the samples never change",
     "real_input": "the samples are real, not IQ",
     "dropped": "this machine could not keep up",
@@ -27,17 +27,21 @@ UNKNOWN_REASONS = {
 # Less is the odd click or packet's edge, which needs nothing done about it.
 NOTABLE_UNKNOWN_SHARE = 0.01
 BAND_REASONS = {
-    "unexplained_power": "they held stray power, such as a strong signal's skirts: "
-    "lower the gain, or leave those bands out with --ignore",
+    "unexplained_power": "they contained stray power, such as a strong signal's skirts: lower the gain, or "
+    "leave those bands out with --ignore",
     "overload": "the receiver was overloaded: lower the gain",
-    "floor_rise": "the whole span rose at once: turn automatic gain off, and then give --fixed-gain",
+    "floor_rise": "the power rose across the whole span at once: turn automatic gain off, and then give "
+    "--fixed-gain",
     "gain_dip": "the receiver's gain dipped: turn automatic gain off, or lower the gain",
-    "plateau": "a plateau may be a wide signal or the receiver's filter: "
-    "tune to one side of it, or give a --baseline",
-    "impulses": "of strong clicks: move the antenna away from motors, switches and power supplies",
-    "on_hold": "they held a signal that was shorter than --on-hold: shorten that to count it as busy",
-    "new_floor": "the first frames cannot tell a faint signal from ripple: sense for longer",
-    "too_narrow": "they are narrower than one bin: choose wider ones, or for samples a larger --fft-size",
+    "plateau": "a wide plateau in the spectrum may be either a signal or the receiver's passband: tune to "
+    "one side of it, or give a --baseline",
+    "impulses": "of strong clicks (impulse noise): move the antenna away from motors, switches and power "
+    "supplies",
+    "on_hold": "they contained a signal that was shorter than --on-hold: shorten --on-hold to count such "
+    "signals as busy",
+    "new_floor": "a faint signal cannot be told from passband ripple in the first frames: sense for longer",
+    "too_narrow": "they are narrower than one bin: choose wider bands or, with IQ samples, a larger "
+    "--fft-size",
     "not_logged": "the log has no level for them",
     # In a sweep, the frames of some hops may be lost.
     "settling": "the radio was still settling: check that it tunes to every hop",
@@ -49,9 +53,9 @@ BAND_REASONS = {
 
 def resolution_line(pipeline: Pipeline, decision: str = "frame") -> str:
     return (
-        f"Resolution: {format_seconds(pipeline.frame_samples / pipeline.rate_hz)} a frame, "
-        f"{format_hz(pipeline.rate_hz / pipeline.fft_size, 4)} a bin ({pipeline.fft_size}-point FFT). "
-        f"False alarms: {pipeline.settings.pfa:g} a band a {decision}."
+        f"Resolution: {format_seconds(pipeline.frame_samples / pipeline.rate_hz)} per frame, "
+        f"{format_hz(pipeline.rate_hz / pipeline.fft_size, 4)} per bin ({pipeline.fft_size}-point FFT). "
+        f"False-alarm rate: {pipeline.settings.pfa:g} per band per {decision}."
     )
 
 
@@ -105,8 +109,8 @@ def warnings(totals: Totals, records: str = "frames", of_bands: bool = True) -> 
     if totals.clipped_frames:
         yield (
             f"Clipping in {totals.clipped_frames} of {totals.frames} {records}, on up to "
-            f"{100 * totals.worst_clipped_fraction:.2g}% of the values: "
-            "it makes false signals, so lower the gain."
+            f"{100 * totals.worst_clipped_fraction:.2g}% of the sample values. Clipping causes false "
+            "signals, so lower the gain."
         )
     if totals.last and totals.last.gaps:
         yield f"Gaps in the samples: {totals.last.gaps}."
@@ -133,7 +137,7 @@ def table(totals: Totals, of_signals: bool) -> Iterator[str]:
 
 def summary(totals: Totals, of_signals: bool = False) -> Iterator[str]:
     if not totals.frames:
-        yield "It stopped before the first frame was complete."
+        yield "The run stopped before the first frame was complete."
     yield from table(totals, of_signals)
     record = "sweep" if isinstance(totals.last, Sweep) else "frame"
     if last := totals.last:
@@ -141,7 +145,7 @@ def summary(totals: Totals, of_signals: bool = False) -> Iterator[str]:
         if not of_signals:
             length += "; SNR is the mean while busy"
         elif count := totals.signal_count():
-            length = f"{counted(count, 'signal')} in {length}; levels are means while on the air"
+            length = f"{counted(count, 'signal')} in {length}; levels are averaged over the time on the air"
         yield f"{length}. Noise floor: {last.floor_source}."
     yield from warnings(totals, f"{record}s", of_bands=not of_signals)
 

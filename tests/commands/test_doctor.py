@@ -67,7 +67,7 @@ def test_each_radio_is_tried(radio, scenario, status, words):
 @needs_standins
 def test_a_radio_without_its_driver_is_a_fault(tmp_path):
     done = cli("doctor", env=over_standin("hackrf") | {"SOAPY_SDR_ROOT": str(tmp_path)})
-    assert done.returncode == 1 and "none for RTL-SDR or HackRF or Airspy" in done.stdout
+    assert done.returncode == 1 and "there is no driver for RTL-SDR or HackRF or Airspy" in done.stdout
     assert (
         "the HackRF's driver is not installed: run `sudo apt install soapysdr-module-hackrf`" in done.stdout
     )

@@ -182,7 +182,7 @@ def test_a_file_under_the_default_frame_is_one_shorter_frame(count, options, fra
         (63, [], "a longer recording"),
         (1000, ["--bands", 256], "wider bands"),
         (1000, ["--fft-size", 1024], "a smaller --fft-size"),
-        (60, ["--model", "paper"], "takes no smaller one"),
+        (60, ["--model", "paper"], "cannot use a smaller FFT"),
         (8192, ["--integration", "10ms"], "a shorter --integration"),
     ],
 )

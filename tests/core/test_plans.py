@@ -60,7 +60,7 @@ REFUSALS = {
     "lists no channels": "name,low,high\n",
     "line 2: '2,412' could mean 2412 or 2.412": 'name,center MHz,width MHz\na,"2,412",20\n',
     "line 2: '0.2' has no unit": "name,center MHz,width\na,100.1,0.2\n",
-    "line 2: it has more cells": "name,center MHz,width kHz\na,100,1,200\n",
+    "line 2: it has more fields": "name,center MHz,width kHz\na,100,1,200\n",
     "line 4: the channel has no width.*--channel-width": CLEAN + "c,1e6,\n",
     "line 4: 'center' is empty": CLEAN + "c,,\n",
     "line 3: a quotation mark": 'center,width,name\n1M,1k,"a\n2M,1k,b,\n',

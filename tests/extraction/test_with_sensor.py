@@ -169,7 +169,7 @@ def test_the_squelch_says_so_if_it_is_given_the_wrong_messages(channel):
     top.connect(source, squelch, blocks.null_sink(gr.sizeof_gr_complex))
     top.msg_connect(sensor, "signals", squelch, "occupancy")
     top.run()
-    assert "no occupancy record" in str(squelch.error)
+    assert "not an occupancy record" in str(squelch.error)
 
 
 @pytest.mark.parametrize("channel_hz", [OFFSET_HZ, 145.5e6])

@@ -79,7 +79,7 @@ FAULTS = {
     "no carrier was found": lambda: tone(COUNT, -CARRIER, 0.1),
     "dB over the noise, and 20 dB are needed": lambda: tone(COUNT, CARRIER, 0.001),
     "not steady": lambda: tone(COUNT, CARRIER, 0.1) * (1 - 0.3 * keyed(COUNT, [(300_000, 330_000)])),
-    "not a single line": lambda: tone(COUNT, CARRIER, 0.1) + 0.1 * fm_signal(COUNT, CARRIER + 0.015, 17),
+    "not a pure tone": lambda: tone(COUNT, CARRIER, 0.1) + 0.1 * fm_signal(COUNT, CARRIER + 0.015, 17),
     "too few samples": lambda: tone(20_000, CARRIER, 0.1),
 }
 

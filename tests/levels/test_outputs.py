@@ -128,8 +128,12 @@ def run_at(gain_db, start_s, has_offset=False, low_hz=None):
         ([(10, False), (30, False)], ("", "", "", ""), "more than one gain"),
         ([(None, False), (0, False)], ("", "", "", ""), "more than one gain"),
         ([(10, True), (30, True)], ("", "", "", "-90"), "more than one gain"),
-        ([(10, False), (10, True)], ("10", "-30", "-30", "-90"), "only the time that had an offset"),
-        ([(10, True), (30, False)], ("", "", "", "-90"), "only the time that had an offset"),
+        (
+            [(10, False), (10, True)],
+            ("10", "-30", "-30", "-90"),
+            "only the time for which an offset was known",
+        ),
+        ([(10, True), (30, False)], ("", "", "", "-90"), "only the time for which an offset was known"),
     ],
 )
 def test_an_appended_log_has_no_mean_over_levels_that_differ_in_kind(runs, expected, caution, period, capfd):

@@ -69,15 +69,15 @@ def test_the_gain_in_a_makers_table_is_the_antennas(path):
         ("100M,30,-60\n", "no header row"),
         ("frequency,offset\n", "no rows"),
         ("frequency,offset\n100,-60\n200,-61\n", "line 2.*has no unit"),
-        ("MHz,offset\n100,-60,5\n", "line 2.*more cells"),
+        ("MHz,offset\n100,-60,5\n", "line 2.*more fields"),
         ("MHz,offset\n100,\n", "line 2.*'offset' is empty"),
         ("MHz,offset\n,-60\n", "line 2.*'MHz' is empty"),
         ("MHz,offset\n100,#REF!\n", "line 2.*not a level"),
         ("MHz,offset\n100,nan\n", "line 2.*not a level"),
-        ("MHz,offset\n100,433920\n", "line 2.*not likely"),
+        ("MHz,offset\n100,433920\n", "line 2.*not a plausible level"),
         ("MHz,offset\n100,-60\n100,-61\n", "line 3: line 2 has another level"),
         ("MHz,gain,offset\n100,20,-60\n200,,-61\n", "line 3.*fill in every gain"),
-        ("Taajuus,offset\n100M,-60\n", "column 1: head it frequency"),
+        ("Taajuus,offset\n100M,-60\n", "column 1: give that column the heading frequency"),
     ],
 )
 def test_what_is_unclear_is_refused_by_its_line(text, cause, path):

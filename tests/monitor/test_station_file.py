@@ -55,7 +55,7 @@ def text_with(top="", radio="", watch="", alerts=""):
         (text_with(watch='ignore = ["433M:434M"]'), "watch[1].ignore"),
         (text_with(watch='fixed_gain = "yes"'), "watch[1].fixed_gain"),
         (text_with(watch=WATCH), 'watch[2].name (of "FM"): another watch'),
-        (WATCH.replace("88M:108M", "88:108"), 'watch[1].range (of "FM"): 88 Hz to 108 Hz is no range'),
+        (WATCH.replace("88M:108M", "88:108"), 'watch[1].range (of "FM"): 88 Hz to 108 Hz is not a range'),
         (WATCH.replace("88M:108M", "88:108M"), "give both ends their unit"),
         (WATCH.replace("88M:108M", "108M:88M"), "watch[1].range"),
         ('[[watch]]\nname = "FM"', 'watch[1].range (of "FM"): it is missing'),

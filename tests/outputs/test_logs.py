@@ -117,7 +117,11 @@ def test_broken_lines_are_left_out_and_told(folder, capfd):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "no whole record"), ("name,low,high\n", "not a log"), ('{"version":2}\n', "update gr-specsense")],
+    [
+        ("", "no complete record"),
+        ("name,low,high\n", "not a log"),
+        ('{"version":2}\n', "update gr-specsense"),
+    ],
 )
 def test_what_is_no_log_is_refused(text, message, folder, capfd):
     (folder / "a.jsonl").write_text(text)

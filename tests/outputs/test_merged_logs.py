@@ -59,7 +59,7 @@ def test_a_deaf_sensor_does_not_dilute_what_two_heard(kind, capfd):
     assert (row["visits"], row["on_count"], row["power_db"], row["snr_db"]) == ("200", "4", "", "20")
     told = capfd.readouterr()
     assert "Mean occupancy: 58.0%" in told.out and "out of order" not in told.err
-    assert ("taken to begin together" in told.err) == ("start_s" in kind)
+    assert ("assumed to begin at the same time" in told.err) == ("start_s" in kind)
 
 
 @pytest.mark.parametrize("period_s", [5, 60, 90])
@@ -137,7 +137,7 @@ def test_undated_runs_that_were_appended_are_merged_in_turn():
 
 def test_an_undated_log_is_added_to_dated_ones_with_a_caution(capfd):
     (row,) = merged(log("a", grid("####")), log("b", grid("...."), start_s=None))
-    assert row["duty_cycle"] == "0.5" and "cannot be set beside dated ones" in capfd.readouterr().err
+    assert row["duty_cycle"] == "0.5" and "cannot be aligned with dated ones" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("stored", [Path(__file__).parents[1] / "stored", RECORDINGS.with_name("stored")])

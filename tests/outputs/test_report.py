@@ -146,7 +146,7 @@ def test_many_noisy_tunings_full_of_signals_stay_under_ten_megabytes(tmp_path):
         tmp_path / "a.html", (each | {"spectrum_db": rng.normal(-90, 9, 1024)} for each in entries)
     )
     assert len(page.encode()) < 10e6
-    assert "of the strongest among 15900 signals" in page and "Further pictures are left out" in page
+    assert "of the strongest signals boxed, out of 15900" in page and "Further pictures are left out" in page
 
 
 def test_the_picture_shows_a_burst_at_its_time_and_frequency(tmp_path):

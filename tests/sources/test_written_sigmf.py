@@ -72,7 +72,7 @@ def test_a_swap_turns_the_inputs_own_annotations_round_and_is_not_saved_in_place
     AnnotationFile(tmp_path / "out", recording, overwrite=False).save([])
     turned = DRAWN | {"core:freq_lower_edge": CENTER - 300, "core:freq_upper_edge": CENTER - 100}
     assert list(open_recording(tmp_path / "out").annotations) == list(recording.annotations) == [turned]
-    with pytest.raises(ValueError, match="unswapped"):
+    with pytest.raises(ValueError, match="without --swap-iq"):
         AnnotationFile(path, recording, overwrite=True)
 
 

@@ -136,7 +136,7 @@ def test_a_faint_signal_must_last_or_come_again(station):
 def test_a_hopper_does_not_flood(station):
     with station() as roof:
         roof.watch(0, 100, *(packet(40 + hop / 2, 99_610 + 20 * hop, 5e3) for hop in range(39)))
-        assert len(roof.alerts) == 11 and "Many are appearing" in roof.alerts[-1].text
+        assert len(roof.alerts) == 11 and "Many signals are appearing" in roof.alerts[-1].text
 
 
 def test_the_list_holds_from_the_start_and_only_in_watches_that_it_speaks_of(station, tmp_path):

@@ -127,7 +127,7 @@ def test_a_new_output_needs_only_an_option_and_its_writing(recording):
     ],
 )
 def test_a_mistake_is_refused_when_the_pipeline_is_made(mistake, recording):
-    with pytest.raises((TypeError, ValueError), match=r"Settings|no output|a source is|duration|1h"):
+    with pytest.raises((TypeError, ValueError), match=r"Settings|not an output|a source is|duration|1h"):
         specsense.Pipeline(**{"source": recording} | mistake)
 
 

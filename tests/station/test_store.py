@@ -185,7 +185,7 @@ def test_what_is_not_this_stations_store_is_refused_and_left_alone(tmp_path):
     for name, script in {"other.db": "CREATE TABLE mine (x)", "newer.db": "PRAGMA user_version = 2"}.items():
         with closing(sqlite3.connect(tmp_path / name)) as database:
             database.executescript(script)
-    causes = {"text.db": "no store", "other.db": "no store", "newer.db": "version 2"}
+    causes = {"text.db": "not a store", "other.db": "not a store", "newer.db": "version 2"}
     for name, cause in causes.items():
         before = (tmp_path / name).read_bytes()
         with pytest.raises(ValueError, match=cause):

@@ -80,7 +80,7 @@ def test_a_store_gives_the_statistics_of_a_log_of_the_same_frames(roof, options)
 
 def test_a_span_has_the_signals_that_were_on_the_air_in_it(roof, capfd):
     assert [row["duration_s"] for row in table("--events", roof)] == ["1", "1000", "200"]
-    assert "no end yet for 1 signal" in capfd.readouterr().err
+    assert "no end time yet for 1 signal" in capfd.readouterr().err
     (row,) = table("--events", roof, "--from", "2025-03-01T01:00", "--to", "2025-03-01T01:01")
     assert (row["start"], row["sensor"], row["heard_by"]) == ("2025-03-01T00:50:00.000000Z", "roof", "")
     assert len(table("--events", roof, "--min-duration", "2")) == 2
@@ -162,7 +162,7 @@ def test_what_was_rolled_up_or_dropped_is_told(capfd):
     rows = table("--stats", "roof.db", "--period", "10min")
     assert [row["observed_s"] for row in rows] == ["1200", "600", "600", "2400"]
     told = capfd.readouterr().err
-    assert "dropped all from before 2025-03-02T00:00:00Z" in told
+    assert "dropped everything from before 2025-03-02T00:00:00Z" in told
     assert "Before 2025-03-02T00:20:00Z, the store has only one summary for each hour" in told
     assert "signals that ended before 2025-03-03T00:00:01Z" in told
     table("--stats", "roof.db", "--from", "2025-03-03T00:01")
@@ -177,7 +177,7 @@ def test_of_too_many_events_the_strongest_are_boxed_and_all_are_counted(monkeypa
         strong = signal(9, "end", 20, 20.1, low_hz=100.02e6, width_hz=2e3, snr_db=61.0, peak_snr_db=63.0)
         store.add_signals("roof", "first", "", [strong])
     text = page("roof.db")
-    assert "2 boxed, of the strongest among 10 signals" in text and ">61.0" in text
+    assert "2 of the strongest signals boxed, out of 10" in text and ">61.0" in text
 
 
 def hub(count):
@@ -252,5 +252,9 @@ def test_an_empty_store_a_damaged_one_and_another_programs_are_refused(roof, cap
     with opened("new.db"), closing(sqlite3.connect("other.db")) as other:
         other.execute("CREATE TABLE things (name)")
     Path("cut.db").write_bytes(Path(roof).read_bytes()[:30_000])
-    for name, message in (("new.db", "holds no reading"), ("other.db", "is no store"), ("cut.db", "damaged")):
+    for name, message in (
+        ("new.db", "holds no reading"),
+        ("other.db", "is not a store"),
+        ("cut.db", "damaged"),
+    ):
         assert command("report", name) == 2 and message in capfd.readouterr().err

@@ -46,7 +46,7 @@ def test_every_output_is_written_and_the_own_ones_read_back(log_file, tmp_path):
     }
     done = cli("scan", log_file, *RASTER, *(f"--{key}={tmp_path / name}" for key, name in names.items()))
     assert done.returncode == 0 and not done.stderr, done.stderr
-    assert "40 kHz a bin" in done.stdout and "50.0%" in done.stdout
+    assert "40 kHz per bin" in done.stdout and "50.0%" in done.stdout
     with open(tmp_path / "e.csv") as file:
         assert sorted(float(row["duration_s"]) for row in csv.DictReader(file)) == [30] * 5 + [300]
     with open(tmp_path / "s.csv") as file:

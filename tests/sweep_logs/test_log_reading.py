@@ -97,9 +97,9 @@ def test_pieces_may_end_anywhere(tmp_path, monkeypatch):
     ("text", "cause"),
     [
         ("", "is empty"),
-        ("name,frequency\nTower,118.1\n", "is no log of rtl_power"),
+        ("name,frequency\nTower,118.1\n", "is not a log of rtl_power"),
         (SMALL.text().replace("2025-03-01", "3/1/2025"), "line 1: the date '3/1/2025' may have"),
-        (SMALL.text().replace(" 14:", " "), "line 1: the time '30:00' lacks a part"),
+        (SMALL.text().replace(" 14:", " "), "line 1: the time '30:00' is incomplete"),
         (SMALL.text().replace("125000.00", "1000.00"), "has 17 levels, and its frequencies call for 2000"),
     ],
 )

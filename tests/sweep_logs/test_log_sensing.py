@@ -285,7 +285,7 @@ def test_a_sweep_with_too_many_bins_has_them_merged(tmp_path):
         ({"channel_width": 25e3}, "narrower than the log's bins: use 40 kHz"),
         ({"plan": [(88e6, 89e6)]}, "no whole channel lies between 430 MHz and 450 MHz"),
         ({"fft_size": 256}, "leave out --fft-size"),
-        ({"model": "paper"}, "takes only its own bins"),
+        ({"model": "paper"}, "needs its own FFT size"),
     ],
 )
 def test_settings_that_cannot_suit_the_log_are_refused(tmp_path, settings, cause):

@@ -24,7 +24,7 @@ def baseline(tmp_path_factory):
     passing = band_signal(100 * FRAME, 13, 30) * (np.arange(100 * FRAME) // FRAME == 40)
     receiver(passing, seed=77).tofile(folder / "quiet.cf32")
     done = cli("baseline", folder / "quiet.cf32", *TUNING, "--out", folder / "baseline.json")
-    assert done.returncode == 0 and "3 lines" in done.stdout, done
+    assert done.returncode == 0 and "3 spurs" in done.stdout, done
     return folder / "baseline.json"
 
 

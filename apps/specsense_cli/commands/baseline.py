@@ -25,13 +25,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", nargs="?", help="a recording made with nothing on the air, or - for standard input")
     add(
-        "--out", "-o", type=Path, default=Path("baseline.json"), metavar="FILE", help="default: baseline.json"
+        "--out",
+        "-o",
+        type=Path,
+        default=Path("baseline.json"),
+        metavar="FILE",
+        help="the file to write (default: baseline.json)",
     )
     add(
         "--duration",
         type=options.positive_seconds,
         metavar="S",
-        help="default: a whole file, or 2 s of a radio",
+        help="how long to measure (default: the whole recording, or 2 s from a radio)",
     )
     add(
         "--fft-size",
@@ -39,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="N",
-        help="besides 64 to 16384",
+        help="also measure at this FFT size; may be repeated (the powers of two from 64 to 16384 are always "
+        "measured)",
     )
     options.add_tuning_arguments(parser)
     add_recording_arguments(parser)
@@ -84,7 +90,7 @@ def _from_recording(args: argparse.Namespace) -> Baseline:
 
 def run(args: argparse.Namespace) -> None:
     if bool(args.file) == bool(args.device):
-        raise ValueError("give either a quiet recording, or a radio with --device")
+        raise ValueError("give either a recording made with nothing on the air, or a radio with --device")
     with options.reserved(args.out, args.overwrite):
         baseline = _from_radio(args) if args.device else _from_recording(args)
         baseline.save(args.out)
@@ -92,8 +98,7 @@ def run(args: argparse.Namespace) -> None:
     floor, spurs = baseline.floor_and_spurs(size)
     lines = np.count_nonzero(np.diff(spurs > 0, prepend=False) & (spurs > 0))
     print(
-        f"Wrote {args.out}, for {format_hz(baseline.rate_hz)} around {format_hz(baseline.center_hz)}: "
-        f"noise at {10 * np.log10(floor.mean() * baseline.rate_hz):.1f} dBFS, "
-        f"and {counted(lines, 'line')}.\n"
+        f"Wrote {args.out}, for {format_hz(baseline.rate_hz)} around {format_hz(baseline.center_hz)}: noise "
+        f"at {10 * np.log10(floor.mean() * baseline.rate_hz):.1f} dBFS, and {counted(lines, 'spur')}.\n"
         f"Give --baseline {args.out} when sensing at the same tuning and gain."
     )

@@ -32,15 +32,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, level = parser.add_argument, options.argument_type(parse_db)
     add("file", nargs="?", help="a recording of the carrier, or - for standard input")
     add("--carrier", type=options.positive_hz, required=True, metavar="HZ", help="the carrier's frequency")
-    add("--power", type=level, required=True, metavar="DBM", help="its power at the radio's input")
-    add("--out", "-o", type=Path, default=Path("levels.csv"), metavar="FILE.csv", help="default: levels.csv")
-    add("--duration", type=options.positive_seconds, default=USUAL_S, metavar="S", help="default: 1 s")
+    add(
+        "--power",
+        type=level,
+        required=True,
+        metavar="DBM",
+        help="the carrier's power at the radio's input, in dBm",
+    )
+    add(
+        "--out",
+        "-o",
+        type=Path,
+        default=Path("levels.csv"),
+        metavar="FILE.csv",
+        help="the table of offsets to create or add to (default: levels.csv)",
+    )
+    add(
+        "--duration",
+        type=options.positive_seconds,
+        default=USUAL_S,
+        metavar="S",
+        help="how long to measure (default: 1 s)",
+    )
     add("--recorded-gain", type=level, metavar="DB", help="the gain at which the recording was made")
-    add("--overwrite", action="store_true", help="replace the offset for this frequency and gain, if any")
+    add(
+        "--overwrite",
+        action="store_true",
+        help="replace the table's offset for this frequency and gain, if it has one",
+    )
     options.add_tuning_arguments(parser)
     add_recording_arguments(parser)
     add_radio_arguments(parser)
-    parser.epilog = "Without --freq, a radio is tuned a little beside the carrier."
+    parser.epilog = (
+        "Without --freq, the radio is tuned slightly off the carrier, to keep it clear of the DC offset."
+    )
 
 
 class _spectra(gr.sync_block):
@@ -90,7 +115,7 @@ def _measure(
 
 def _from_radio(args: argparse.Namespace) -> tuple[Carrier, float | None]:
     if args.recorded_gain is not None:
-        raise ValueError("--recorded-gain is for recordings: set a radio's with --gain")
+        raise ValueError("--recorded-gain is for recordings: set a radio's gain with --gain")
     is_tuned, args.freq = args.freq is not None, args.freq or args.carrier
     radio = open_radio(args)
     if not is_tuned:
@@ -106,7 +131,7 @@ def _from_radio(args: argparse.Namespace) -> tuple[Carrier, float | None]:
 
 def _from_recording(args: argparse.Namespace) -> tuple[Carrier, float | None]:
     if args.gain is not None:
-        raise ValueError("--gain sets a radio's: give a recording's with --recorded-gain")
+        raise ValueError("--gain is for radios: give a recording's gain with --recorded-gain")
     recording = recording_from(args)
     if any(args.out.resolve() == path.resolve() for path in recording.files):
         raise ValueError(f"{args.out} is the recording itself: name another file")

@@ -20,10 +20,18 @@ PFA = 1e-3
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=Path, default=Path("specsense-demo.png"), metavar="FILE", help="the picture"
+        "--out",
+        type=Path,
+        default=Path("specsense-demo.png"),
+        metavar="FILE",
+        help="the picture to write (default: specsense-demo.png)",
     )
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--model", metavar="FILE|NAME", help="try `energy`, for the classical detector")
+    parser.add_argument("--seed", type=int, default=0, help="the random seed of the simulation (default 0)")
+    parser.add_argument(
+        "--model",
+        metavar="FILE|NAME",
+        help="the detector: field (default), energy for the classical energy detector, or an .onnx file",
+    )
 
 
 def _share_on_air(spans_s: list[tuple[float, float]], end_s: float) -> float:

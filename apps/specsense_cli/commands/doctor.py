@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..installation import SENSOR_YAML, installed_blocks_dir
 
 REINSTALL = "install this project again"
-# What an import's error says, the cause, and the mend. The first that matches counts.
+# What an import's error says, the cause, and the fix. The first that matches counts.
 KNOWN_FAULTS = (
     (
         r"compiled using NumPy 1|_ARRAY_API|multiarray failed to import|numpy.dtype size changed",
@@ -24,7 +24,7 @@ KNOWN_FAULTS = (
     ),
     (
         r"unknown base type",
-        "the blocks were built with another pybind11 than GNU Radio's",
+        "the blocks were built with a different pybind11 from GNU Radio's",
         f"remove pip's pybind11, install your distribution's or conda-forge's, and {REINSTALL}",
     ),
     (
@@ -83,13 +83,13 @@ def _companions_python() -> str | None:
 
 
 def diagnose(error_text: str) -> str:
-    for pattern, cause, mend in KNOWN_FAULTS:
+    for pattern, cause, fix in KNOWN_FAULTS:
         if match := re.search(pattern, error_text):
             right_python = _companions_python() or "the Python that GNU Radio was installed for"
             missing = {"paho": "paho-mqtt"}.get(match[match.lastindex or 0], match[match.lastindex or 0])
-            mend = mend.format(python=sys.executable, right_python=right_python, missing=missing)
-            return f"{cause}. Mend: {mend}"
-    return f"{(error_text.strip().splitlines() or ['it crashed'])[-1]}. Mend: {REINSTALL}"
+            fix = fix.format(python=sys.executable, right_python=right_python, missing=missing)
+            return f"{cause}. Fix: {fix}"
+    return f"{(error_text.strip().splitlines() or ['it crashed'])[-1]}. Fix: {REINSTALL}"
 
 
 def _companion() -> Iterator[Finding]:
@@ -103,16 +103,16 @@ def _companion() -> Iterator[Finding]:
     python = _companions_python()
     if not copies:
         folder = installed_blocks_dir()
-        mend = f"start it with `specsense grc`, or export GRC_BLOCKS_PATH={folder}" if folder else REINSTALL
-        yield Finding("FAULT" if not folder else "note", "Companion", f"cannot find the blocks. Mend: {mend}")
+        fix = f"start it with `specsense grc`, or export GRC_BLOCKS_PATH={folder}" if folder else REINSTALL
+        yield Finding("FAULT" if not folder else "note", "Companion", f"cannot find the blocks. Fix: {fix}")
     elif len(copies) > 1:
         places = " and ".join(sorted(map(str, copies)))
         yield Finding(
-            "note", "Companion", f"finds the blocks in {places}; one hides the other. Mend: remove one"
+            "note", "Companion", f"finds the blocks in {places}; one hides the other. Fix: remove one"
         )
     elif python and _run(python, "from gnuradio import specsense; specsense.sensor").returncode:
         yield Finding(
-            "note", "Companion", f"its {python} cannot import the blocks. Mend: start it with `specsense grc`"
+            "note", "Companion", f"its {python} cannot import the blocks. Fix: start it with `specsense grc`"
         )
     else:
         yield Finding("ok", "Companion", f"finds the blocks in {copies.pop()}")
@@ -140,10 +140,12 @@ def _findings() -> Iterator[Finding]:
     yield from _companion()
     yield from _radios()
     if not all(map(find_spec, STATION_MODULES)):
-        yield Finding("note", "Station", "`monitor` and `hub` need the page's server: install `.[station]`")
+        yield Finding("note", "Station", "`monitor` and `hub` need the web server: install `.[station]`")
     if not find_spec("torch"):
         yield Finding(
-            "note", "Training", "PyTorch is not installed. Sensing needs none; to train, install `.[train]`"
+            "note",
+            "Training",
+            "PyTorch is not installed. Sensing does not need it; to train, install `.[train]`",
         )
 
 
@@ -153,4 +155,4 @@ def run(args: argparse.Namespace) -> None:
         print(f"{finding.status:6}{finding.subject + ':':11}{finding.detail}", flush=True)
         faults += finding.status == "FAULT"
     if faults:
-        raise RuntimeError("the installation needs mending")
+        raise RuntimeError("the installation has a fault: see the lines marked FAULT")

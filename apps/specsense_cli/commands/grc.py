@@ -9,8 +9,12 @@ from ..installation import installed_blocks_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("flowgraphs", nargs="*", metavar="FILE.grc")
-    parser.add_argument("--compile", metavar="DIR", help="write each as a Python program there, with grcc")
+    parser.add_argument("flowgraphs", nargs="*", metavar="FILE.grc", help="the flowgraphs to open or compile")
+    parser.add_argument(
+        "--compile",
+        metavar="DIR",
+        help="do not open Companion; compile each flowgraph with grcc to a Python program in DIR",
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -23,27 +23,33 @@ from ..page_options import add_listen_argument
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--mqtt", required=True, metavar="URL", help="the stations' broker, as mqtt://HOST[:PORT][/PREFIX]")
-    add("--store", required=True, type=Path, metavar="FILE", help="the SQLite file to make, or to go on with")
+    add(
+        "--mqtt",
+        required=True,
+        metavar="URL",
+        help="the broker that the stations publish to, as mqtt://HOST[:PORT][/PREFIX]",
+    )
+    add("--store", required=True, type=Path, metavar="FILE", help="the SQLite database to create or add to")
     add_listen_argument(parser)
     add(
         "--size",
         type=options.argument_type(parse_bytes),
         default=DEFAULT_SIZE_BYTES,
         metavar="SIZE",
-        help=f"the most that the store may take, as in 20GB (default {DEFAULT_SIZE_BYTES / 1e9:g}GB)",
+        help="the most disk space that the store may use, such as 20GB (default "
+        f"{DEFAULT_SIZE_BYTES / 1e9:g}GB)",
     )
     add(
         "--silence",
         type=options.positive_seconds,
         default=AlertRules.silence_s,
         metavar="S",
-        help=f"raise an alert when a sensor sends nothing for so long (default {AlertRules.silence_s:g}s)",
+        help=f"raise an alert when a sensor sends nothing for this long (default {AlertRules.silence_s:g}s)",
     )
-    add("--title", default="Hub", metavar="TEXT", help="the heading of the page")
+    add("--title", default="Hub", metavar="TEXT", help="the heading of the web page")
     parser.epilog = (
-        "The broker's credentials come from SPECSENSE_MQTT_USERNAME and SPECSENSE_MQTT_PASSWORD. "
-        "Ctrl-C or SIGTERM ends the hub, and the broker keeps its messages until it is back."
+        "The broker's credentials come from SPECSENSE_MQTT_USERNAME and SPECSENSE_MQTT_PASSWORD. Ctrl-C or "
+        "SIGTERM stops the hub. The broker keeps the stations' messages until the hub is started again."
     )
 
 

@@ -19,8 +19,13 @@ from ..radio_options import add_radio_arguments, open_radio
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_tuning_arguments(parser)
     add = parser.add_argument
-    add("--duration", type=options.positive_seconds, metavar="S", help="default: until Ctrl-C")
-    add("--gui", action="store_true", help="show spectrum, waterfall and duty cycle in a window")
+    add(
+        "--duration",
+        type=options.positive_seconds,
+        metavar="S",
+        help="stop after this time, such as 30s or 2h (default: run until Ctrl-C)",
+    )
+    add("--gui", action="store_true", help="show the spectrum, a waterfall and the duty cycles in a window")
     add_radio_arguments(parser)
     options.add_settings(parser, SweepSettings)
     outputs.add_output_arguments(parser)
@@ -85,7 +90,7 @@ def _opening(args: argparse.Namespace, radio: radio_source, pipeline: Pipeline) 
 def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> Iterator[str]:
     totals, of_signals = pipeline.totals, not pipeline.settings.names_bands
     if not totals.last:
-        yield f"It stopped before the first {'sweep' if args.sweep else 'frame'} was complete."
+        yield f"The run stopped before the first {'sweep' if args.sweep else 'frame'} was complete."
         return
     if not args.sweep:
         yield from summary.summary(totals, of_signals) if with_table else summary.warnings(totals)
@@ -95,11 +100,11 @@ def _closing(args: argparse.Namespace, pipeline: Pipeline, with_table: bool) -> 
     dwell_s = args.dwell_frames * pipeline.frame_samples / pipeline.rate_hz
     revisit_s = totals.last.elapsed_end_s / totals.frames
     yield (
-        f"Sweeps: {totals.frames}; the first only learns the floor. Each channel is watched for "
-        f"{format_seconds(dwell_s)} every {format_seconds(round(revisit_s, 3))} (the revisit time), "
-        f"so {dwell_s / revisit_s:.1%} of short bursts are seen."
+        f"Sweeps: {totals.frames}; the first only measures the noise floor. Each channel is watched for "
+        f"{format_seconds(dwell_s)} every {format_seconds(round(revisit_s, 3))} (the revisit time), so "
+        f"{dwell_s / revisit_s:.1%} of short bursts are seen."
     )
     del totals.unknown_reasons["learning"]
     yield from summary.warnings(totals, "sweeps", of_bands=not (with_table and of_signals))
     if failed := pipeline.sensor.controller.failed_retunes:
-        yield f"{counted(failed, 'retune')} failed. Those visits are unknown, and were tried again."
+        yield f"{counted(failed, 'retune')} failed. Those hops were reported as unknown, and tried again."

@@ -21,16 +21,36 @@ from ..page_options import add_listen_argument
 
 DEMO_OPENING = (
     "This is a simulated radio, with a store that is removed at the end. The station learns what is usual "
-    "for 20 s. A new transmitter comes on after 30 s, and raises an alert with a recording. Ctrl-C ends it."
+    "for 20 s. A new transmitter comes on after 30 s, and raises an alert with a recording. Ctrl-C ends the "
+    "demo."
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", type=Path, metavar="STATION.toml", help="names the radio and the ranges to watch")
-    add("--demo", action="store_true", help="watch a simulated radio, with no file and a temporary store")
-    add("--check", action="store_true", help="only check the file, without opening the radio or the store")
-    add("--duration", type=options.positive_seconds, metavar="S", help="default: until it is stopped")
+    add(
+        "file",
+        nargs="?",
+        type=Path,
+        metavar="STATION.toml",
+        help="the station file, which names the radio and the frequency ranges to watch",
+    )
+    add(
+        "--demo",
+        action="store_true",
+        help="watch a simulated radio, with no station file and a temporary store",
+    )
+    add(
+        "--check",
+        action="store_true",
+        help="only check the station file, without opening the radio or the store",
+    )
+    add(
+        "--duration",
+        type=options.positive_seconds,
+        metavar="S",
+        help="stop after this time, such as 30s or 2h (default: run until stopped)",
+    )
     add_listen_argument(parser)
 
 
@@ -74,4 +94,7 @@ def _summary(station: Station) -> Iterator[str]:
             f"Alerts are recorded for {format_seconds(kept.length_s)} each, in up to "
             f"{kept.quota_bytes / 1e6:g} MB in {kept.folder}."
         )
-    yield "No mistake was found. The radio was not opened, and may yet refuse a frequency, a rate or a gain."
+    yield (
+        "No mistake was found. The radio was not opened, so it may still refuse a frequency, a rate or a "
+        "gain."
+    )

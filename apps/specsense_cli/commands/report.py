@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="logs from --jsonl, of any sensors; or the store of a monitor or a hub",
+        help="logs written with --jsonl, from one or more sensors; or the store (database) of a monitor or "
+        "a hub",
     )
     add = parser.add_argument_group("what to report").add_argument
     moment = options.argument_type(lambda text: parse_time_ns(text) / NS)
@@ -37,24 +38,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="start_s",
         type=moment,
         metavar="UTC",
-        help="begin at this time, as in 2025-03-01T14:30:00Z",
+        help="begin at this time, such as 2025-03-01T14:30:00Z",
     )
     add(
         "--to",
         dest="end_s",
         type=moment,
         metavar="UTC",
-        help="end at this time; a date alone is its midnight, when it begins",
+        help="end at this time; a date without a time means 00:00 on that day",
     )
     add(
         "--last",
         type=options.positive_seconds,
         metavar="S",
-        help="only so long before the latest record, or before --to, as in 24h or 7d",
+        help="report only this length of time, such as 24h or 7d, ending at the latest record or at --to",
     )
-    add("--sensor", type=readable, metavar="NAME", help="only this sensor")
+    add("--sensor", type=readable, metavar="NAME", help="report only this sensor")
     outputs.add_output_arguments(parser, from_logs=True)
-    parser.epilog = "With no output named, the report is written to this folder, under the first file's name."
+    parser.epilog = (
+        "If you name no output, an HTML report is written to the current folder, and named after the first "
+        "file."
+    )
 
 
 def _choice(args: argparse.Namespace, extent_s: Callable[[str | None], tuple[float, float]]) -> Choice:

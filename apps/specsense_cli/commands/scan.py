@@ -13,12 +13,16 @@ from ..recording_options import add_recording_arguments, recording_from, sweep_l
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="a recording, a sweep log, or - for standard input")
+    parser.add_argument(
+        "file",
+        help="an IQ recording, a log from rtl_power, soapy_power or hackrf_sweep, or - for standard input",
+    )
     options.add_tuning_arguments(parser)
     parser.add_argument(
         "--live",
         action="store_true",
-        help="the pipe is a radio's: date it by this machine, and never block it",
+        help="standard input comes from a running radio: take timestamps from this machine's clock, and "
+        "drop frames rather than block the pipe",
     )
     add_recording_arguments(parser, takes_logs=True)
     options.add_settings(parser, Settings)
@@ -28,15 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _log_resolution_line(pipeline: Pipeline) -> str:
     sensor = pipeline.sensor
     return (
-        f"Resolution: {format_hz(sensor.bins.bin_hz, 4)} a bin, and its noise scatters as a mean of "
-        f"{counted(round(sensor.averages), 'FFT')} does. "
-        f"False alarms: {pipeline.settings.pfa:g} a band a sweep."
+        f"Resolution: {format_hz(sensor.bins.bin_hz, 4)} per bin; the noise varies like an average of "
+        f"{counted(round(sensor.averages), 'FFT')}. False-alarm rate: {pipeline.settings.pfa:g} per band "
+        "per sweep."
     )
 
 
 def run(args: argparse.Namespace) -> None:
     if args.live and args.start_time:
-        raise ValueError("--live dates the samples by this machine's clock: leave out --start-time")
+        raise ValueError("--live takes timestamps from this machine's clock: leave out --start-time")
     source = sweep_log_from(args) if is_sweep_log(args.file, args.format) else recording_from(args)
     recording = None if isinstance(source, SweepLog) else source
     chosen, to_stdout = outputs.outputs_from(args), outputs.logs_to_stdout(args)
@@ -56,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
         on_failure=running.report_failure,
     )
     if recording and recording.is_pipe and not args.live and recording.captures[0].time_ns is None:
-        failures.tell("The records are undated. If a radio feeds this pipe, --live dates them.")
+        failures.tell("The records have no timestamps. If a radio feeds this pipe, give --live to add them.")
 
     def conclude() -> None:
         if to_stdout:

@@ -81,7 +81,7 @@ class transmit_gate(ReportsErrors, gr.basic_block):
         try:
             grant = Grant.from_message(message)
         except ValueError:
-            self.logger.warn("closed on a message that is not a grant")
+            self.logger.warn("the gate has closed, because it received a message that is not a grant")
             grant = replace(self._grant, transmit=False)
         shift = 0 if self._center_hz is None else (grant.freq_hz - self._center_hz) / self._rate_hz
         if not abs(shift) < 0.5:  # A channel outside the transmitter's span would alias onto another
@@ -181,9 +181,12 @@ class transmit_gate(ReportsErrors, gr.basic_block):
             self._missed_grants += 1
         self._grant_is_new = False
         if needed > self._grant_samples:
-            cause = f"a grant lasts {self._grant_samples:,}"
+            cause = f"a grant lasts {self._grant_samples:,} samples"
         elif self._missed_grants >= MOST_MISSED_GRANTS:
-            cause = f"{MOST_MISSED_GRANTS} grants in a row came too late for it, the last with {room:,} left"
+            cause = (
+                f"{MOST_MISSED_GRANTS} grants in a row came too late for it, the last with {room:,} samples "
+                "left"
+            )
         else:
             return
         subject = "a burst" if not packet else "a packet" if packet.length else "a packet with no tx_eob yet"

@@ -88,6 +88,6 @@ def measure_carrier(
         )
     if _db((mean[near] - noise).sum() / carrier) > MOST_BESIDE_DB:
         raise ValueError(
-            f"the carrier at {where} is not a single line: turn off modulation, and take the antenna off"
+            f"the carrier at {where} is not a pure tone: turn off modulation, and take the antenna off"
         )
     return Carrier(_db(carrier), snr_db, spread_db)

@@ -143,7 +143,10 @@ class Periods:
         if isinstance(record, Summary) and self._exact:
             periods = self._period_s / (record.period_s or self._period_s)
             if abs(periods - round(periods)) > 1e-6 or not round(periods):
-                raise ValueError(f"there is one summary every {record.period_s:g} s: use a multiple of that")
+                raise ValueError(
+                    f"there is one summary every {record.period_s:g} s: use a period that is a multiple of "
+                    "that"
+                )
         number = (record.start_s + record.length_s / 2) // self._period_s
         period = (record.time is not None, number, level_setting(record))
         if period != self._period:

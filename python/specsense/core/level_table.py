@@ -111,7 +111,8 @@ def _frequencies_hz(rows: list[Row], layout: Layout, path: Path) -> list[float |
         for position, text in enumerate(rows[0][1] if rows else ()):
             if position not in known and NUMBER_START.match(text):  # It may be one, in another language
                 raise ValueError(
-                    f"{path} has numbers in column {position + 1}: head it frequency, or remove it"
+                    f"{path} has numbers in column {position + 1}: give that column the heading frequency, "
+                    "or remove it"
                 )
         return [None] * len(rows)
     column, entries = layout.columns["frequency"], []
@@ -125,13 +126,13 @@ def _frequencies_hz(rows: list[Row], layout: Layout, path: Path) -> list[float |
     for entry in entries:
         found.append(hz := float(reading.frequencies_hz(entry)[0]))
         if not 0 <= hz <= HIGHEST_HZ:
-            raise ValueError(f"{entry.place}: {entry.frequencies[0].text!r} is no radio frequency")
+            raise ValueError(f"{entry.place}: {entry.frequencies[0].text!r} is not a radio frequency")
     return found
 
 
 def _level(cells: list[str], hz: float | None, layout: Layout) -> LevelRow:
     if any(cells[len(layout.header) :]):
-        raise ValueError(f"it has more cells than the header: put quotes around any {layout.delimiter!r}")
+        raise ValueError(f"it has more fields than the header: put quotes around any {layout.delimiter!r}")
     if not (level := _cell(cells, layout, "level")):
         raise ValueError(f"{layout.columns['level'].heading!r} is empty: fill it in, or remove the row")
     gain = _cell(cells, layout, "gain")
@@ -155,7 +156,9 @@ def level_table_in(text: str, kind: Kind, path: Path) -> LevelTable:
                 )
             other_line, other = earlier.setdefault((hz, level.gain_db), (line, level))
             if other != level:
-                raise ValueError(f"line {other_line} has another level for the same case: remove one of them")
+                raise ValueError(
+                    f"line {other_line} has another level for the same frequency and gain: remove one of them"
+                )
         table.lines.append(line)
         table.levels.append(level)
     return table

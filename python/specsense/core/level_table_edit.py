@@ -88,7 +88,8 @@ def add_level(path: Path, row: LevelRow, replaces: bool) -> None:
     text = "".join(lines)
     if level_table_in(text, OFFSETS, path).levels != expected:
         raise ValueError(
-            f"{path} would read differently with one more row: add an offset of {row.db} by hand"
+            f"{path} would be interpreted differently if a row were added to it: add an offset of {row.db} "
+            "by hand"
         )
     with written_whole(path) as draft:
         # Without its mark, a spreadsheet would not take the file for UTF-8.

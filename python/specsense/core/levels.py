@@ -58,7 +58,9 @@ def _number_in(text: str) -> float | None:
 
 def _checked(level_db: float) -> float:
     if not abs(level_db) <= MAX_DB:
-        raise ValueError(f"{level_db:g} dB is not likely: give a number from -{MAX_DB} to {MAX_DB}")
+        raise ValueError(
+            f"{level_db:g} dB is not a plausible level: give a number from -{MAX_DB} to {MAX_DB}"
+        )
     return level_db
 
 

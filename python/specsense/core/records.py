@@ -286,13 +286,13 @@ def record_of(keys: Keys) -> Frame | Summary:
     try:
         record = msgspec.convert(_completed(keys, kind), kind)
     except KeyError as error:
-        raise ValueError(f"this is no occupancy record: it lacks {error}") from None
+        raise ValueError(f"this is not an occupancy record: it lacks {error}") from None
     except (msgspec.ValidationError, TypeError) as error:
-        raise ValueError(f"this is no occupancy record: {error}") from None
+        raise ValueError(f"this is not an occupancy record: {error}") from None
     for key, numbers in arrays_of(kind).items():
         values = getattr(record, key)
         if numbers.per_band and values is not None and values.shape != (record.low_hz.size,):
-            raise ValueError(f"this is no occupancy record: {key} has not one value for each band")
+            raise ValueError(f"this is not an occupancy record: {key} does not have one value for each band")
     if others := keys.keys() - kind.__struct_fields__:
         record.extra = {key: keys[key] for key in sorted(others)}
     return record
@@ -320,4 +320,4 @@ def signal_of(keys: Keys) -> Signal:
     try:
         return msgspec.convert(keys, Signal)
     except msgspec.ValidationError as error:
-        raise ValueError(f"this is no message from a sensor's signals port: {error}") from None
+        raise ValueError(f"this is not a message from a sensor's signals port: {error}") from None

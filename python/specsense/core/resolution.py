@@ -32,9 +32,8 @@ def choose_fft_size(rate_hz: float, narrowest_hz: float, integration_s: float | 
     least = max(MIN_SENSING_FFT_SIZE, _power_of_two_from(FEWEST_BINS_PER_BAND * bands))
     if least > MAX_FFT_SIZE:
         raise ValueError(
-            f"a band of {format_hz(narrowest_hz)} is too narrow at this sample rate: "
-            f"the least is {format_hz(FEWEST_BINS_PER_BAND * rate_hz / MAX_FFT_SIZE, 3)}. "
-            "Widen it, or lower the rate"
+            f"a band of {format_hz(narrowest_hz)} is too narrow at this sample rate: the minimum is "
+            f"{format_hz(FEWEST_BINS_PER_BAND * rate_hz / MAX_FFT_SIZE, 3)}. Widen it, or lower the rate"
         )
     wanted = min(MAX_FFT_SIZE, _power_of_two_from(WANTED_BINS_PER_BAND * bands))
     size = max(USUAL_FFT_SIZE, wanted)
@@ -51,7 +50,7 @@ def check_fft_size(fft_size: int) -> None:
     if not MIN_SENSING_FFT_SIZE <= fft_size <= MAX_FFT_SIZE:
         raise ValueError(f"the FFT size is {fft_size}: use {MIN_SENSING_FFT_SIZE} to {MAX_FFT_SIZE}")
     if fft_size % (step := _power_of_two_from(fft_size * FLOATS_PER_PAGE / MOST_BUFFERED_BINS)):
-        raise ValueError(f"the FFT size is {fft_size}: one so large must be a multiple of {step}")
+        raise ValueError(f"the FFT size is {fft_size}: a size this large must be a multiple of {step}")
 
 
 def check_resolution(rate_hz: float, narrowest_hz: float, fft_size: int, integration_s: float) -> None:

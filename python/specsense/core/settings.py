@@ -32,36 +32,77 @@ def setting(default: Any, *option: Any) -> Any:
 class DecisionSettings:
     """Those that `decide` needs. Frequencies are in Hz, and times in seconds."""
 
-    bands: int | None = setting(None, "bands", int, "N", "equal bands over the span (default 16)")
+    bands: int | None = setting(None, "bands", int, "N", "divide the span into N equal bands (default 16)")
     channel_width: float | None = setting(
-        None, "bands", positive(parse_hz), "HZ", "a raster; with --plan, the width of channels that have none"
+        None,
+        "bands",
+        positive(parse_hz),
+        "HZ",
+        "divide the span into a grid of channels of this width, such as 25k; with --plan, the width of "
+        "the channels for which the plan gives none",
     )
-    channel_anchor: float = setting(0.0, "bands", parse_hz, "HZ", "the centre of one channel (default 0)")
-    plan: PlanSource = setting(None, "bands", str, "NAME|FILE", "named channels")
+    channel_anchor: float = setting(
+        0.0,
+        "bands",
+        parse_hz,
+        "HZ",
+        "the centre frequency of any one channel, which positions the --channel-width grid (default 0)",
+    )
+    plan: PlanSource = setting(
+        None, "bands", str, "NAME|FILE", "use the channels of a built-in plan, or of a CSV or bookmark file"
+    )
     ignore: Iterable[tuple[float, float]] = setting(
-        (), "bands", parse_range_hz, "LOW:HIGH", "report as unknown; may be repeated"
+        (),
+        "bands",
+        parse_range_hz,
+        "LOW:HIGH",
+        "report the bands that touch this frequency range as unknown; may be repeated",
     )
     pfa: float = setting(
-        DEFAULT_PFA, "detection", float, "P", "false alarms per band per frame (default %(default)s)"
+        DEFAULT_PFA,
+        "detection",
+        float,
+        "P",
+        "the false-alarm rate: the probability that a free band is reported busy in one frame (default "
+        "%(default)s)",
     )
-    on_hold: float = setting(0.0, "detection", parse_seconds, "S", "time before a band is reported busy")
-    off_hold: float = setting(0.0, "detection", parse_seconds, "S", "time for which it then stays busy")
+    on_hold: float = setting(
+        0.0,
+        "detection",
+        parse_seconds,
+        "S",
+        "how long a signal must last before its band is reported busy (default 0)",
+    )
+    off_hold: float = setting(
+        0.0,
+        "detection",
+        parse_seconds,
+        "S",
+        "how long a band is still reported busy after its signal ends (default 0)",
+    )
     false_signal_interval: float = setting(
         600.0,
         "detection",
         positive(parse_seconds),
         "S",
-        "noise makes at most one signal in this (default 10min)",
+        "on average, noise causes at most one false signal in this time; a shorter time finds fainter "
+        "signals (default 10min)",
     )
     level_offset: LevelSource = setting(
         None,
         "levels",
         parse_db_or_file,
         "DB|FILE.csv",
-        "dBm less dBFS, or a table from `specsense calibrate`",
+        "report levels in dBm: the number of dB to add to dBFS, or a table of such offsets from `specsense "
+        "calibrate`",
     )
     antenna_factor: LevelSource = setting(
-        None, "levels", parse_db_or_file, "DB|FILE.csv", "in dB/m, for field strength; needs --level-offset"
+        None,
+        "levels",
+        parse_db_or_file,
+        "DB|FILE.csv",
+        "report field strength too: the antenna factor in dB/m, or a table of it by frequency; needs "
+        "--level-offset",
     )
     recorded_gain: float | None = setting(
         None, "levels", parse_db, "DB", "the receiver's gain, for an input that does not state it"
@@ -92,18 +133,48 @@ class Settings(DecisionSettings):
     """Those of a sensor. docs/blocks.md has each one."""
 
     integration: float | None = setting(
-        None, "detection", positive(parse_seconds), "S", "time per decision (default 10ms)"
+        None,
+        "detection",
+        positive(parse_seconds),
+        "S",
+        "the length of a frame; each band gets one decision per frame (default 10ms)",
     )
-    fft_size: int | None = setting(None, "detection", positive(int), "N", "default: from the narrowest band")
+    fft_size: int | None = setting(
+        None,
+        "detection",
+        positive(int),
+        "N",
+        "the number of FFT bins (default: 1024, or more if the narrowest band needs it)",
+    )
     model: Any = setting(
-        None, "detection", str, "FILE|NAME", "an .onnx file, or field (default), energy or paper"
+        None,
+        "detection",
+        str,
+        "FILE|NAME",
+        "the detector: field (the default network), energy (the classical energy detector), paper (the "
+        "wideband paper's network), or an .onnx file",
     )
-    provider: str = setting(DEFAULT_PROVIDER, "detection", str, "NAME", "ONNX Runtime's execution provider")
+    provider: str = setting(
+        DEFAULT_PROVIDER,
+        "detection",
+        str,
+        "NAME",
+        "the ONNX Runtime execution provider that runs the model (default %(default)s)",
+    )
     baseline: Any = setting(
-        None, "detection", str, "FILE", "the receiver's floor and spurs, from `specsense baseline`"
+        None,
+        "detection",
+        str,
+        "FILE",
+        "use the receiver's noise floor and spurs as measured by `specsense baseline`",
     )
     fixed_gain: bool = setting(
-        False, "detection", None, None, "a rise of the whole span is a signal, not a gain step"
+        False,
+        "detection",
+        None,
+        None,
+        "the receiver's gain never changes (AGC is off), so treat a rise in power across the whole span "
+        "as a signal",
     )
     settling: float = 0.05
 

@@ -24,11 +24,25 @@ class SweepSettings(Settings):
     """Those of a sweep, in which `pfa` is per channel per sweep. `sweep` is one range, or several."""
 
     sweep: Iterable[Any] = setting(
-        (), "sweep", parse_range_hz, "LOW:HIGH", "retune across a range, as in 88M:108M; may be repeated"
+        (),
+        "sweep",
+        parse_range_hz,
+        "LOW:HIGH",
+        "sweep the radio across this frequency range, such as 88M:108M; may be repeated",
     )
-    dwell_frames: int = setting(1, "sweep", positive(int), "N", "frames a visit (default %(default)s)")
+    dwell_frames: int = setting(
+        1,
+        "sweep",
+        positive(int),
+        "N",
+        "the dwell time: how many frames to sense at each hop (default %(default)s)",
+    )
     settling: float | None = setting(  # type: ignore[assignment]
-        None, "sweep", parse_seconds, "S", "time not trusted after a retune (default: what the radio needs)"
+        None,
+        "sweep",
+        parse_seconds,
+        "S",
+        "how long to ignore samples after each retune (default: what the radio needs)",
     )
 
     def __post_init__(self) -> None:

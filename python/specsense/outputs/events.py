@@ -65,7 +65,7 @@ class Events(TableOutput):
     A file gets each row as its signal ends, and is sorted at the end. A pipe cannot be, so its rows wait.
     """
 
-    option = Option("--events", "FILE.csv", "one row for each transmission")
+    option = Option("--events", "FILE.csv", "write a table with one row for each transmission")
     takes_summaries = True
     headings = (HEADING, THIRD_HEADING, SECOND_HEADING, FIRST_HEADING)
 

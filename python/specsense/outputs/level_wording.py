@@ -43,6 +43,9 @@ def level_cautions(tally: Tally, is_merged: bool = False) -> Iterator[str]:
             "and gain: `specsense calibrate` adds one."
         )
     if partial := int(((dbm.observed_s > 0) & (dbm.observed_s < 0.999 * observed_s)).sum()):
-        yield f"The levels in dBm of {counted(partial, 'channel')} are of only the time that had an offset."
+        yield (
+            f"The levels in dBm of {counted(partial, 'channel')} cover only the time for which an offset "
+            "was known."
+        )
     if field and (lacking := int(((dbm.observed_s > 0) & (field.observed_s == 0)).sum())):
         yield f"No field strength is given for {counted(lacking, 'channel')} with no antenna factor."

@@ -122,7 +122,8 @@ class LineFile:
                 names = numbered_names(path.with_suffix(".damaged"))
                 kept = shutil.copy2(path, next(name for name in names if not name.exists()))
                 notify(
-                    f"{path} is damaged, and goes on from its last good line. The original is kept as {kept}."
+                    f"{path} is damaged, so writing continues from its last good line. The original is kept "
+                    f"as {kept}."
                 )
             with written_whole(path) as draft:
                 mended.replace(draft)

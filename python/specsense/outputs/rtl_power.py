@@ -66,7 +66,9 @@ class RtlPower(FileOutput):
     The format states no unit, so a file keeps that of its first record: dBm if it has an offset.
     """
 
-    option = Option("--rtl-power", "FILE", "the spectrum each second or period, as rtl_power writes it")
+    option = Option(
+        "--rtl-power", "FILE", "write the spectrum in rtl_power's CSV format, once per second or per --period"
+    )
     takes_summaries = from_logs = can_append = True
     needs_signals = False
 

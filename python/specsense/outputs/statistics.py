@@ -77,7 +77,7 @@ def _rows(tally: Tally, sensor_name: str, hour: BusyHour | None = None) -> Itera
 class Statistics(TableOutput):
     """A row for each channel, and before those, with `period` seconds, one for each channel and period."""
 
-    option = Option("--stats", "FILE.csv", "statistics for each channel")
+    option = Option("--stats", "FILE.csv", "write a table of each channel's duty cycle and other statistics")
     takes_summaries = True
     needs_signals = False
     headings = (",".join(COLUMNS), ",".join(FIRST_COLUMNS))

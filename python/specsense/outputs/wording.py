@@ -59,8 +59,8 @@ def _covers_a_time_twice(survey: Survey) -> bool:
 
 def never_free(count: int) -> str:
     return (
-        f"No duty cycle is given for {counted(count, 'channel')} that could be seen busy but hardly "
-        "ever free, as at the edge of the span or beside a strong signal."
+        f"No duty cycle is given for {counted(count, 'channel')} that could be judged busy but hardly ever "
+        "free. This happens at the edge of the span or beside a strong signal."
     )
 
 
@@ -94,17 +94,20 @@ def how_made(run: Keys) -> str:
 
 def _merging_cautions(surveys: Surveys) -> Iterator[str]:
     yield (
-        "Where sensors share a channel, it is busy while any of them finds it so, "
-        "and they share the false-alarm rate."
+        "A channel that several sensors watch is busy while any of them finds it busy. The false-alarm rate "
+        "is divided among them."
     )
     undated = sum(not each.tally.dated or each.timeline.left_out_undated for each in surveys.sensors)
     if undated > 1:
         yield (
-            "The undated logs of different sensors are taken to begin together. "
-            "If they did not, scan each recording again with --start-time."
+            "The undated logs of different sensors are assumed to begin at the same time. If they did not, "
+            "scan each recording again with --start-time."
         )
     if undated and surveys.whole.tally.dated:
-        yield "Undated logs cannot be set beside dated ones, so their times are added to those."
+        yield (
+            "Undated logs cannot be aligned with dated ones, so their time is added to that of the dated "
+            "logs."
+        )
     if surveys.is_out_of_order:
         yield (
             "Some records came out of order, so their time is added to the other sensors' and not merged "
@@ -116,9 +119,9 @@ def cautions(surveys: Surveys) -> Iterator[str]:
     whole, sensors = surveys.whole, surveys.sensors
     tally = whole.tally
     if tally.longest_frame_s > SAME_FRAME_RATIO * tally.shortest_frame_s:
-        yield "The frames differ in length. Short bursts look longer in the longer ones."
+        yield "The frames differ in length. Short bursts look longer in the longer frames."
     if tally.clipped_frames:
-        yield f"Clipping in {tally.clipped_frames} of {tally.frames} frames: it makes false signals."
+        yield f"Clipping in {tally.clipped_frames} of {tally.frames} frames. Clipping causes false signals."
     if unseen := int((tally["observed_s"] == 0).sum()):
         yield (
             f"{unseen} of {len(tally.bands)} channels were never observed, or could not be judged. "

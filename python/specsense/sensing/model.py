@@ -160,6 +160,6 @@ def _check_contract(model: Model, path: Path) -> None:
         or "score" not in outputs
     ):
         raise ValueError(
-            f"{path} does not take features[batch, {len(model.planes)}, bins] and "
-            f"context[batch, {CONTEXT_SIZE}] to score[batch, bins]: export it again"
+            f"{path} does not map features[batch, {len(model.planes)}, bins] and context[batch, "
+            f"{CONTEXT_SIZE}] to score[batch, bins]: export it again"
         )

@@ -110,7 +110,8 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
         least_s = FEWEST_QUIET_FRAMES * self.frame_samples / self._rate_hz
         if not least_s <= quiet_time < math.inf:
             raise ValueError(
-                f"quiet_time is {quiet_time}: to show the noise level, give {1.005 * least_s:.3g} s or more"
+                f"quiet_time is {quiet_time}: to measure the noise level, give {1.005 * least_s:.3g} s or "
+                "more"
             )
         self._noise = NoiseLevel(frames_wanted=round(quiet_time * self._rate_hz) // self.frame_samples)
 

@@ -30,7 +30,9 @@ def plan_for(model: Model, settings: DecisionSettings) -> BandPlan:
     """A model that was trained for a number of bands brings it along, and takes no other."""
     own = model.metadata["bands"]
     if own and (settings.channel_width or settings.plan or settings.bands not in (None, own)):
-        raise ValueError(f"model {model.name!r} knows only its own {own} equal bands: leave the plan unset")
+        raise ValueError(
+            f"model {model.name!r} works only with its own {own} equal bands: leave the plan unset"
+        )
     return replace(settings, bands=own or settings.bands).band_plan()
 
 

@@ -121,7 +121,7 @@ class RecordingFeed(Feed):
         if settings.fft_size:
             advice = "use a smaller --fft-size"
         elif fft_size:
-            advice = f"model {model.name!r} takes no smaller one"
+            advice = f"model {model.name!r} cannot use a smaller FFT"
         else:
             band_hz = narrowest_hz(sensing.plan, self.rate_hz, [self.recording.center_hz])
             fft_size = choose_fft_size(self.rate_hz, band_hz, count / self.rate_hz)

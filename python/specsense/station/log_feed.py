@@ -36,7 +36,7 @@ class LogFeed(Feed):
 
     def make_sensor(self, settings: Settings) -> LogSensor:
         if isinstance(settings, SweepSettings):
-            raise ValueError("a log has been swept already: give settings without a sweep")
+            raise ValueError("a sweep log cannot be swept again: give settings without a sweep")
         sensing = LogSensor(settings, may_wait=not self._log.is_pipe)
         sensing.describe(input=self._log.name)
         return sensing

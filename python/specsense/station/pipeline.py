@@ -29,7 +29,7 @@ _log = logging.getLogger("gnuradio.specsense")
 class _Function(Output):
     def __init__(self, function: Callable[[Frame], object]) -> None:
         if not callable(function):
-            raise TypeError(f"{function!r} is no output: give one of specsense.outputs, or a function")
+            raise TypeError(f"{function!r} is not an output: give one of specsense.outputs, or a function")
         self._function = function
 
     def write(self, record: Frame) -> None:
@@ -60,7 +60,9 @@ def open_outputs(outputs: Iterable[Output], context: Context) -> None:
     outputs, opened = list(outputs), []
     for output in outputs:
         if output.is_spent:
-            raise ValueError(f"the output {output} has served a run already: make a new one for each run")
+            raise ValueError(
+                f"the output {output} has already been used in a run: make a new one for each run"
+            )
         output.check(context)
     try:
         for output in outputs:

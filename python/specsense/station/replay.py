@@ -71,7 +71,7 @@ def extent_of_logs(logs: list[LogReader], sensor: str | None) -> tuple[float, fl
     """When their dated records begin and end."""
     outlines = [log.outline for each in _chosen_sensors(logs, Choice(sensor=sensor)) for log in each.logs]
     if None in outlines:
-        raise ValueError("--last needs to know where a log ends, which a pipe does not tell: give --from")
+        raise ValueError("--last needs to know where a log ends, which is not known for a pipe: give --from")
     if not (dated := [each for each in outlines if each and each.dated]):
         raise _undated(logs)
     return min(each.begin_s for each in dated), max(each.end_s for each in dated)
@@ -91,7 +91,7 @@ def _nothing_found(logs: list[LogReader], choice: Choice, chosen: ChosenRecords)
         return _undated(logs)
     if chosen.names:
         return choice.lacks_sensor(_source_words(logs), chosen.names)
-    return ValueError(f"there is no whole record in {_source_words(logs)}")
+    return ValueError(f"there is no complete record in {_source_words(logs)}")
 
 
 def replay(
@@ -135,6 +135,6 @@ def replay(
         if len(surveys.sensors) > 1 and not joins:
             replayed.notes.append(
                 "Several sensors came through one pipe, so a transmission counts for each that heard it. "
-                "Save them to a file, and report that."
+                "Save the records to a file, and report on that file."
             )
     return replayed

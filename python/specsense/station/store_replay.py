@@ -163,11 +163,15 @@ class _Span:
         store, choice = self._store, self._choice
         began_s = max(choice.start_s, min(each.first_seen_s or 0 for each in self._sensors))
         if began_s < store.dropped_before_s:
-            yield f"The store was full, and has dropped all from before {time_words(store.dropped_before_s)}."
+            yield (
+                "The store was full, and has dropped everything from before "
+                f"{time_words(store.dropped_before_s)}."
+            )
         for length_s, until_s in sorted(self._rolled_up_until_s.items(), reverse=True):
             yield (
                 f"Before {time_words(round(until_s))}, the store has only one summary for each "
-                f"{_LENGTH_WORDS[int(length_s)]}. Each counts whole, even if a chosen time cuts it."
+                f"{_LENGTH_WORDS[int(length_s)]}. Each summary is counted in full, even if the chosen time "
+                "covers only part of it."
             )
         if (dropped_s := store.events_dropped_before_s()) and began_s < dropped_s:
             yield (
@@ -175,11 +179,14 @@ class _Span:
                 "The channels' figures still include them."
             )
         if count := store.open_event_count(choice):
-            yield f"The store has no end yet for {counted(count, 'signal')}, so the length so far is given."
+            yield (
+                f"The store has no end time yet for {counted(count, 'signal')}, so the length so far is "
+                "given."
+            )
         if len(self._sensors) > MAX_SENSOR_PICTURES:
             yield (
-                f"Of more than {MAX_SENSOR_PICTURES} sensors, none has its own pictures or busy hour. "
-                "Choose one with --sensor to get those."
+                f"There are more than {MAX_SENSOR_PICTURES} sensors, so none has its own pictures or busy "
+                "hour. Choose one with --sensor to get those."
             )
 
 

@@ -75,7 +75,7 @@ def make_plan(
     if bands is not None and (channel_width or plan):
         raise ValueError("give just one of a number of bands and a channel width or plan")
     if plan and channel_width and channel_anchor:
-        raise ValueError("a plan places its own channels: leave out the channel anchor")
+        raise ValueError("a plan gives its own channel frequencies: leave out the channel anchor")
     if bands is not None and not (1 <= bands <= MAX_BANDS and bands % 1 == 0):
         raise ValueError(f"{bands} bands were asked for: use 1 to {MAX_BANDS}")
     if channel_width and not math.isfinite(channel_anchor):

@@ -89,7 +89,7 @@ def _xml_entry(element: ElementTree.Element, place: str) -> Entry:
 
 def xml_entries(text: str, path: Path) -> Iterator[Entry]:
     if "<!ENTITY" in text:  # A few of them can expand to gigabytes
-        raise _refusal(path, "SDR# or CubicSDR", "it defines entities")
+        raise _refusal(path, "SDR# or CubicSDR", "it defines XML entities")
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
@@ -97,7 +97,7 @@ def xml_entries(text: str, path: Path) -> Iterator[Entry]:
     # CubicSDR's recent modems and view ranges are not bookmarks.
     elements = [*root.iter("MemoryEntry"), *root.iter("RangeEntry"), *root.iterfind("modems/group/modem")]
     if not elements:
-        raise _refusal(path, "SDR# or CubicSDR", f"<{root.tag}> holds none")
+        raise _refusal(path, "SDR# or CubicSDR", f"<{root.tag}> contains no bookmarks")
     for number, element in enumerate(elements, 1):
         place = f"{path}, entry {number}"
         with at(place):

@@ -52,9 +52,10 @@ def _is_in_airband(frequency_hz: float) -> bool:
 def mode_width_hz(name: str, frequency_hz: float) -> float:
     mode = _mode_at(name, frequency_hz)
     if not mode:
-        cause = f"its mode {name!r} fixes none" if name else "no mode"
+        cause = f"its mode {name!r} does not imply one" if name else "no mode"
         raise ValueError(
-            f"the channel has no width, and {cause}: give --channel-width, or a column that is headed width"
+            f"the channel has no width, and {cause}: give --channel-width, or add a column with the heading "
+            "width"
         )
     if "am" in mode.names and _is_in_airband(frequency_hz) and frequency_hz % AIRBAND_WIDTH_HZ:
         return NARROW_AIRBAND_WIDTH_HZ

@@ -129,7 +129,7 @@ def _row_entries(row: list[str], table: Table, place: str) -> list[Entry]:
         listed = [text.rstrip("ca") for text in row[header.columns["dial"].position :] if text]
         return [Entry(place, name, [_cell(text, "dial", header)]) for text in listed]
     if program.long_rows == "refused" and any(row[len(header.cells) :]):
-        raise ValueError(f"it has more cells than the header: put quotes around any {table.delimiter!r}")
+        raise ValueError(f"it has more fields than the header: put quotes around any {table.delimiter!r}")
     frequencies = [_cell(cells[role], role, header) for role in _FREQUENCY_ROLES if role in cells]
     width_text = cells.get("width", "")
     width_text = width_words().get(width_text.lower(), width_text)

@@ -39,7 +39,7 @@ HISTORY_S, HISTORY_FRAMES = DELAY_S + START_NEWS_S, 16
 class Extracts(FileOutput):
     """`path` is a folder. Each range is (low, high), in Hz or seconds. docs/extracting.md has the rest."""
 
-    option = Option("--extract", "DIR", "each transmission's samples, as a SigMF recording")
+    option = Option("--extract", "DIR", "save each transmission's IQ samples in DIR, as a SigMF recording")
 
     freq_range: Range | None = None
     width_range: Range | None = None
@@ -70,8 +70,8 @@ class Extracts(FileOutput):
             raise ValueError("--extract needs samples: give a recording or a radio")
         if context.stream.is_swept:
             raise ValueError(
-                "a sweep hears only a moment of each transmission, so it has none to extract: "
-                "find the frequency with --sweep, and then give --freq with --extract"
+                "a sweep captures only a moment of each transmission, so there is nothing to extract: find "
+                "the frequency with --sweep, and then give --freq with --extract"
             )
         check_out_rate(self.out_rate, context.stream.rate_hz)
         is_endless = not context.recording or context.recording.is_pipe
@@ -158,7 +158,7 @@ class Extracts(FileOutput):
         self._cutter.finish()
         summary = f"Extracted {counted(self._written, 'recording')} to {self.path}."
         if self._folder.refused:
-            summary += f" The quota left out {self._folder.refused}, or cut them short."
+            summary += f" Because of the quota, {self._folder.refused} were left out or cut short."
         if self._cutter.too_wide:
             summary += f" The rate was too low for the width of {counted(self._cutter.too_wide, 'signal')}."
         if self._lost:

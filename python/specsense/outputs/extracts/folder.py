@@ -52,7 +52,9 @@ class Folder:
         targets.enter_context(claimed(path))
         earlier = [] if append and not overwrite else self._extracts()
         if earlier and not overwrite:
-            raise ValueError(f"{path} holds extracts: name another folder, or give --append or --overwrite")
+            raise ValueError(
+                f"{path} already contains extracts: name another folder, or give --append or --overwrite"
+            )
         if any(map(targets.is_input, earlier)):
             raise ValueError(f"the input is one of the extracts in {path}: name another folder")
         self._outdated = earlier
@@ -90,8 +92,8 @@ class Folder:
             return True
         if not self.refused:
             self._notify(
-                f"{self.path} has reached its quota of {self._quota_bytes / 1e6:g} MB. Extracting goes on "
-                "when files are taken away; --extract-quota allows more."
+                f"{self.path} has reached its quota of {self._quota_bytes / 1e6:g} MB. Extracting resumes "
+                "when you remove files from it; --extract-quota sets a larger quota."
             )
         self.refused += 1
         return False

@@ -32,7 +32,12 @@ class Log(FileOutput):
     only if `spectrum_bins` is given. Summaries keep the signals that last `min_duration` seconds or more.
     """
 
-    option = Option("--jsonl", "FILE|-", "one record a frame; .gz compresses; - is standard output, alone")
+    option = Option(
+        "--jsonl",
+        "FILE|-",
+        "write a log with one line of JSON per frame. A name that ends in .gz is compressed; - writes the "
+        "log to standard output, in place of the closing table",
+    )
     takes_summaries = can_append = True
 
     period: float | None = None

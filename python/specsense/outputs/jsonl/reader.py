@@ -81,7 +81,7 @@ class LogReader:
             yield record
         if broken and not whole:
             raise ValueError(f"{self.path} is not a log: give one that `scan` or `live` wrote with --jsonl")
-        self.notes = [] if whole else [f"{shown_name(self.path)} has no whole record."]
+        self.notes = [] if whole else [f"{shown_name(self.path)} has no complete record."]
         if broken:
             self.notes.append(
                 f"{shown_name(self.path)} has lines that are not records, which are left out: "
@@ -94,7 +94,7 @@ class LogReader:
             )
         if whole and (cut or lines.cut):
             self.notes.append(
-                f"{shown_name(self.path)} was cut short, and is read up to its last whole record."
+                f"{shown_name(self.path)} was cut short, and is read up to its last complete record."
             )
 
 

@@ -13,7 +13,11 @@ SPECTRUM_BINS = 256
 class Mqtt(Output):
     """The run is refused if the first connection fails."""
 
-    option = Option("--mqtt", "URL", "publish changes, signals and summaries to a broker")
+    option = Option(
+        "--mqtt",
+        "URL",
+        "publish state changes, signals and summaries to the MQTT broker at mqtt://HOST[:PORT][/PREFIX]",
+    )
 
     url: str
     _: KW_ONLY

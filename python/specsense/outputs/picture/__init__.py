@@ -15,7 +15,7 @@ from .fonts import font_list_beside
 class Picture(FileOutput):
     """One panel for each sensor and tuning. Signals shorter than `min_duration` seconds get no box."""
 
-    option = Option("--picture", "FILE.png", "a spectrogram, with the transmissions boxed")
+    option = Option("--picture", "FILE.png", "draw a spectrogram, with a box around each transmission")
     takes_summaries = from_logs = written_at_end = True
 
     title: str | None = None

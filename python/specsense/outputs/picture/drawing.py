@@ -95,7 +95,7 @@ def range_words(panel: Panel) -> str:
 
 def box_words(panel: Panel) -> str:
     if panel.found_in_all:
-        return f"{len(panel.boxes)} boxed, of the strongest among {panel.found_in_all} signals"
+        return f"{len(panel.boxes)} of the strongest signals boxed, out of {panel.found_in_all}"
     return f"{counted(len(panel.boxes), 'signal')} boxed" if panel.boxes else "No signal was found"
 
 

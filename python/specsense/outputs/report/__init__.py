@@ -16,7 +16,9 @@ from ..picture.fonts import font_list_beside
 class Report(FileOutput):
     """Pictures, and tables of the signals and the channels. `notes` are shown as cautions."""
 
-    option = Option("--report", "FILE.html", "one page with pictures, signals and channels")
+    option = Option(
+        "--report", "FILE.html", "write an HTML report with pictures and tables of the signals and channels"
+    )
     takes_summaries = from_logs = written_at_end = True
 
     title: str | None = None

@@ -15,7 +15,7 @@ from ..event_spool import EventSource, EventSpool
 class Annotations(FileOutput):
     """Each transmission that lasts `min_duration` seconds or more, beside the samples if there is a file."""
 
-    option = Option("--sigmf", "FILE", "transmissions as SigMF annotations")
+    option = Option("--sigmf", "FILE", "write the transmissions as annotations in a SigMF metadata file")
     written_at_end = True
 
     min_duration: float = 0

@@ -73,12 +73,16 @@ class AnnotationFile:
 
     def _check_own(self, recording: Recording, overwrite: bool) -> None:
         if recording.swap_iq:
-            raise ValueError(f"{self.path} describes the samples unswapped: give --sigmf another name")
+            raise ValueError(
+                f"{self.path} describes the samples without --swap-iq: give --sigmf another name"
+            )
         own = [capture.center_hz or 0 for capture in recording.contents.captures]
         if own != [each.center_hz or 0 for each in recording.captures] or (
             recording.rate_hz != recording.contents.rate_hz
         ):
-            raise ValueError(f"{self.path} states another tuning than was used: give --sigmf another name")
+            raise ValueError(
+                f"{self.path} states a different tuning from the one that was used: give --sigmf another name"
+            )
         if not overwrite and any(map(_is_ours, recording.annotations)):
             raise ValueError(
                 f"{self.path} has annotations from an earlier scan: --overwrite replaces just those"
@@ -179,7 +183,10 @@ class AnnotationFile:
             with draft.open("wb") as file:
                 sigmf_metadata.write_metadata(file, description, map(itemgetter(1), annotations))
             if self._stored and draft.stat().st_size > sigmf_metadata.MAX_METADATA_BYTES:
-                raise ValueError(f"{self.path} could not be read with so many events: use --min-duration")
+                raise ValueError(
+                    f"{self.path} would be too large to read with so many events: use --min-duration to "
+                    "leave out the short ones"
+                )
             if self._stored and not self.in_place and not self._data_path.exists():
                 self._place_data(self._stored, stack)
 

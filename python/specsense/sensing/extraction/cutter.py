@@ -154,7 +154,8 @@ class Cutter:
                 self.warn(
                     f"the signal at {format_hz(signal.center_hz, 7)} is {format_hz(signal.bandwidth_hz, 3)} "
                     f"wide, and a rate of {format_hz(passband.rate_hz, 4)} keeps only "
-                    f"{format_hz(2 * passband.pass_hz, 3)} of it: ask for a higher rate, or for none"
+                    f"{format_hz(2 * passband.pass_hz, 3)} of it: ask for a higher rate, or leave the rate "
+                    "unset"
                 )
             self.too_wide += 1
         return passband

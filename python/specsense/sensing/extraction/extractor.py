@@ -90,7 +90,7 @@ class _publisher(listener):
     def stop(self) -> bool:
         if self._is_deaf and self.history.end:
             self._is_deaf = False
-            self.warn("no signal has come: the band was empty, or the sensor was made with signals=False")
+            self.warn("no signal was reported: the band was empty, or the sensor was made with signals=False")
         return super().stop()
 
     def horizon(self, newest: int) -> int:
@@ -118,7 +118,10 @@ class _publisher(listener):
         message = pmt.cons(pmt.car(pdu_from_record(metadata)), c32vector(samples))
         if not publish_paced(self.to_basic_block(), _BURSTS, message, self._live) and self._live:
             self.lost_bursts += 1
-            self.logger.warn(f"a receiver is far behind, and misses a piece of signal {metadata['id']}")
+            self.logger.warn(
+                "a block that receives the bursts is far behind, and misses a piece of signal "
+                f"{metadata['id']}"
+            )
 
 
 class burst_extractor(cutting_block):

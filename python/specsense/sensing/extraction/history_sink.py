@@ -40,8 +40,8 @@ class history_sink(ReportsErrors, byte_sink):
         if position is None and self._was_interrupted:
             self.fail(
                 RuntimeError(
-                    "after a restart the samples cannot be matched with the sensor's: "
-                    "connect this block and one sensor to the same output, or make them anew"
+                    "after a restart the samples cannot be matched with the sensor's: connect this block "
+                    "and one sensor to the same output, or create both again"
                 )
             )
         if position is not None:

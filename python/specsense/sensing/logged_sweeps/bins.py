@@ -28,7 +28,7 @@ class SweepBins:
         while not self._lay_out():
             self.merged = max(self.merged + 1, math.floor(layout.bins.sum() / MAX_FFT_SIZE))
             if self.merged > layout.bins.max():
-                raise ValueError("a sweep has too many ranges that lie apart: log fewer in one file")
+                raise ValueError("a sweep has too many separate frequency ranges: log fewer in one file")
 
     def _lay_out(self) -> bool:
         """Tells whether the joined spectrum is short enough."""

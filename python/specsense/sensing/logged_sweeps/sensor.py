@@ -39,7 +39,10 @@ class LogSensor:
                 )
         self.model = load_model(settings.model, settings.provider)
         if self.model.metadata["fft_size"] or self.model.metadata["bands"]:
-            raise ValueError(f"model {self.model.name!r} takes only its own bins, not a log's: use another")
+            raise ValueError(
+                f"model {self.model.name!r} needs its own FFT size, so it cannot read a sweep log: use "
+                "another model"
+            )
         settings.band_plan()  # So that a bad one is refused now
         self._settings, self._scale, self._may_wait = settings, settings.level_scale(), may_wait
         self._run = {"version": __version__} | settings.described()
@@ -78,7 +81,7 @@ class LogSensor:
         if refusal and not self._sweep_count:
             raise refusal
         if refusal:
-            notify(f"A part of the log is left out, since there {refusal}.")
+            notify(f"A part of the log is left out, because in that part {refusal}.")
 
     def _sense(
         self,

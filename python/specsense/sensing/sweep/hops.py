@@ -37,7 +37,7 @@ def channels_in(ranges_hz: Iterable[tuple[float, float]], rate_hz: float, *layou
     channels = [each for edges in ranges_hz for each in sweep_channels(*edges, rate_hz, *layout)]
     if len(channels) > MAX_BANDS:
         raise ValueError(
-            f"the ranges hold {len(channels)} channels, and the limit is {MAX_BANDS}: widen them"
+            f"the ranges hold {len(channels)} channels, and the limit is {MAX_BANDS}: use wider channels"
         )
     return channels
 

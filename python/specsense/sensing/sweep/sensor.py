@@ -44,10 +44,12 @@ def _check(rate_hz: float, settings: SweepSettings, usable_share: float | None) 
         raise ValueError(f"the sample rate is {rate_hz}: give a positive number of Hz")
     if not 1 <= settings.dwell_frames <= MAX_DWELL_FRAMES:
         raise ValueError(
-            f"a visit of {settings.dwell_frames} frames was asked for: use 1 to {MAX_DWELL_FRAMES}"
+            f"a dwell of {settings.dwell_frames} frames was asked for: use 1 to {MAX_DWELL_FRAMES}"
         )
     if settings.baseline:
-        raise ValueError("a baseline is for one tuning, and a sweep finds its own floor: leave it out")
+        raise ValueError(
+            "a baseline is for one tuning, and a sweep measures its own noise floor: leave out the baseline"
+        )
     if usable_share is not None and not 0 < usable_share <= 1:
         raise ValueError(f"the usable share is {usable_share}: give a share of the span, up to 1")
     if settings.settling is not None and not 0 <= settings.settling <= 60:
@@ -132,8 +134,8 @@ class sweep_sensor(hier_block):
         self.fft_size, self.frame_samples = self.sensor.fft_size, self.sensor.frame_samples
         if len(self.hops.centers_hz) * self.fft_size > MEMORY_BINS:
             raise ValueError(
-                f"{len(self.hops.centers_hz)} hops of {self.fft_size} bins are more than the "
-                f"{MEMORY_BINS} bins that can be remembered: narrow the sweep, or widen the channels"
+                f"{len(self.hops.centers_hz)} hops of {self.fft_size} bins are more than the {MEMORY_BINS} "
+                "bins whose noise floor can be kept: narrow the sweep, or widen the channels"
             )
         self._controllers = []
         if failed_visits is None:

@@ -39,7 +39,10 @@ def _center_hz(stated_hz: int, name: str, notes: Notes) -> float | None:
         wraps = round((named_hz - stated_hz) / _WRAP_HZ)
         center_hz = stated_hz + wraps * _WRAP_HZ
         if wraps > 0 and abs(named_hz - center_hz) <= _NAME_ROUNDING_HZ:
-            notes.add(f"The centre, {format_hz(center_hz)}, overflowed the header, as the file's name shows.")
+            notes.add(
+                "The centre frequency overflowed its field in the header. The file's name shows that it is "
+                f"{format_hz(center_hz)}."
+            )
             return float(center_hz)
     named_hz = facts_in_name(name).center_hz or 0
     if named_hz >= _WRAP_HZ or stated_hz in _SATURATED_HZ:
@@ -51,7 +54,7 @@ def _utc_ns(stated_ns: int, name: str, notes: Notes) -> int | None:
     """The header names no zone, and some programs put local time there."""
     named = facts_in_name(name)
     if named.time_ns is None:
-        notes.add("The header's time names no zone, and is taken for UTC; --start-time gives another.")
+        notes.add("The header's time has no time zone, so UTC is assumed; --start-time overrides it.")
         return stated_ns
     if named.program == "SDRangel":
         return None  # Its header is always in local time, and its name has UTC to the millisecond
@@ -59,11 +62,11 @@ def _utc_ns(stated_ns: int, name: str, notes: Notes) -> int | None:
     if abs(zone_ns) > _MAX_ZONE_NS or abs(stated_ns - zone_ns - named.time_ns) > _MAX_START_DELAY_NS:
         notes.add(
             f"The header's time, {format_time_ns(stated_ns)}, is used, though the file's name has "
-            f"{format_time_ns(named.time_ns)}; --start-time gives another."
+            f"{format_time_ns(named.time_ns)}; --start-time overrides it."
         )
         return stated_ns
     if zone_ns:
-        notes.add("The header has local time, and the file's name gives its zone.")
+        notes.add("The header has local time, and the file's name gives its time zone.")
     return stated_ns - zone_ns
 
 

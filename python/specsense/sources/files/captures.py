@@ -20,7 +20,10 @@ def tuned(captures: list[Capture], center_hz: float | None, ppm: float, notes: N
             notes.add("--freq sets the first capture's centre; the others keep their distance from it.")
     elif len(stated) < len(own):
         where = " for some captures" if stated else ""
-        notes.add(f"No centre frequency is known{where}, so frequencies are offsets; --freq gives one.")
+        notes.add(
+            f"No centre frequency is known{where}, so frequencies are offsets from the centre; --freq sets "
+            "it."
+        )
     return [
         capture._replace(center_hz=None if hz is None else hz + hz * ppm / 1e6)
         for capture, hz in zip(captures, own, strict=True)

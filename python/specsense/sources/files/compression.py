@@ -95,8 +95,8 @@ class UnpackedFile(io.RawIOBase):
                 data = self._stream.read1(CHUNK_BYTES)  # `read` would lose what came before a cut
         except EOFError:
             self._notes.add(
-                f"{self._path} is truncated or damaged: only its first {self._window_end} bytes "
-                "can be unpacked, and they are read with no checksum to vouch for them."
+                f"{self._path} is truncated or damaged: only its first {self._window_end} bytes can be "
+                "unpacked, and they cannot be verified by a checksum."
             )
         except self._damage as error:
             if isinstance(error, OSError) and error.errno:  # The disk's fault, not the file's

@@ -157,7 +157,7 @@ def _left_to_the_name(
         start_ns = max(0, named.time_ns)
         inferred.append(f"start {format_time_ns(start_ns)}")
     if inferred:
-        notes.add(f"From the file's name, read as {named.program}'s: {', '.join(inferred)}.")
+        notes.add(f"From the file's name, in the style of {named.program}: {', '.join(inferred)}.")
     return rate_hz, center_hz, start_ns
 
 

@@ -16,10 +16,16 @@ def findings() -> Iterator[Finding]:
     listed = ", ".join(sorted(installed)) or "none"
     if missing := [driver for driver in COMMON_DRIVERS if driver not in installed]:
         names = " or ".join(profile_of(driver).name for driver in missing)
-        yield "note", "Drivers", f"{listed}, and none for {names}. Mend: {opening.how_to_install(*missing)}"
+        yield (
+            "note",
+            "Drivers",
+            (f"{listed}; there is no driver for {names}. Fix: {opening.how_to_install(*missing)}"),
+        )
     else:
         yield "ok", "Drivers", listed
-    yield from dict.fromkeys(_radios()) or [("note", "Radio", "none is plugged in; recordings need none")]
+    yield from dict.fromkeys(_radios()) or [
+        ("note", "Radio", "none is plugged in; you can still scan recordings")
+    ]
 
 
 def _radios() -> Iterator[Finding]:

@@ -33,8 +33,8 @@ def parse_gain(text: str) -> Gain:
         match = re.fullmatch(rf"\s*(\w+)\s*={_NUMBER}", part, re.IGNORECASE)
         if not match:
             raise ValueError(
-                f"{text!r} is not a gain: give a number of dB, or stages as in LNA=16,VGA=20; "
-                "automatic gain would move the floor"
+                f"{text!r} is not a gain: give a number of dB, or stages as in LNA=16,VGA=20; automatic "
+                "gain is not offered, because it would move the noise floor"
             )
         if match[1].upper() in stages:
             raise ValueError(f"{text!r} gives the stage {match[1]} twice")

@@ -119,5 +119,5 @@ def _listing(radios: list[Found]) -> str:
     if not missing_driver(SIMULATED_DRIVER):
         lines.append(f"  --device driver={SIMULATED_DRIVER}  (a simulated radio)")
     if not lines:
-        return "No radio can be seen."
-    return "\n".join(["These can be seen:", *lines, *([ONE_SERIAL] if share_a_serial(radios) else [])])
+        return "No radio was found."
+    return "\n".join(["These radios were found:", *lines, *([ONE_SERIAL] if share_a_serial(radios) else [])])

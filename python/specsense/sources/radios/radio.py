@@ -135,7 +135,7 @@ class radio_source(hier_block):
         if isinstance(gain, str):
             gain = parse_gain(gain) if gain.strip() else None
         if self._tuner.samples_directly:
-            self._gain_set = GainSet(0.0, "0 dB, since direct sampling passes the tuner by")
+            self._gain_set = GainSet(0.0, "0 dB, since direct sampling bypasses the tuner")
         else:
             self._gain_set = apply_gain(self.driver, gain)
         self._gain, self.gain_db, self.gain_text = gain, self._gain_set.db, self._gain_set.text

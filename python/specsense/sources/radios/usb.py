@@ -32,13 +32,14 @@ class UsbRadio(NamedTuple):
             )
         if self.is_busy:
             return (
-                f"the {profile.name} is busy: close the program that has it, "
-                f"which `sudo fuser -v {self.node}` names"
+                f"the {profile.name} is busy: close the program that is using it; `sudo fuser -v "
+                f"{self.node}` shows which one"
             )
         if (module := profile.kernel_driver) in self.holders:
             return (
-                f"the kernel's driver {module} holds the {profile.name}: run `sudo modprobe -r {module}`, "
-                f"and put the line `blacklist {module}` in /etc/modprobe.d/radio.conf to keep it away"
+                f"the kernel's driver {module} has claimed the {profile.name}: run `sudo modprobe -r "
+                f"{module}`, and put the line `blacklist {module}` in /etc/modprobe.d/radio.conf to stop it "
+                "from loading again"
             )
         return ""
 

@@ -42,7 +42,9 @@ def lines_of(pieces: Iterator[bytes], name: object) -> Iterator[list[str]]:
         # A carriage return may be half of a line end.
         rest = lines.pop() if lines and not lines[-1].endswith("\n") else ""
         if len(rest) > MAX_LINE_CHARACTERS:
-            raise ValueError(f"{name} has a line of over {MAX_LINE_CHARACTERS >> 20} MB: it is no sweep log")
+            raise ValueError(
+                f"{name} has a line of over {MAX_LINE_CHARACTERS >> 20} MB: it is not a sweep log"
+            )
         yield lines
     if rest:
         yield [rest]

@@ -71,7 +71,7 @@ class _Rows:
         if not self._line_count:
             raise ValueError(f"{self._name} is empty")
         raise ValueError(
-            f"{self._name} is no log of rtl_power, soapy_power or hackrf_sweep, whose lines have a date, "
+            f"{self._name} is not a log of rtl_power, soapy_power or hackrf_sweep, whose lines have a date, "
             "a time, two edges, a bin width, a count and then levels"
         )
 

@@ -49,7 +49,9 @@ def _hop_of(*fields: str) -> tuple[Hop, int, int]:
     """The hop, and the fewest and the most levels that its row can have."""
     hop = Hop(*map(float, fields))
     if not (-MAX_HZ < hop.low_hz < hop.high_hz < MAX_HZ and 2 * BIN_ROUNDING_HZ <= hop.bin_hz < MAX_HZ):
-        raise ValueError(f"its frequencies, {', '.join(map(str.strip, fields))}, are no range and bin width")
+        raise ValueError(
+            f"its frequencies, {', '.join(map(str.strip, fields))}, are not a range and a bin width"
+        )
     slack = hop.stated_bins * BIN_ROUNDING_HZ / hop.bin_hz + 0.5
     return hop, max(1, math.ceil(hop.stated_bins - slack)), int(hop.stated_bins + slack) + MOST_SPARE_LEVELS
 

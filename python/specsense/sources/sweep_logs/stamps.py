@@ -33,13 +33,13 @@ def _date_of(text: str) -> tuple[int, int, int]:
 def parse_stamp(date: str, time: str) -> Stamp:
     year, month, day = _date_of(date.strip())
     if not (match := _TIME.fullmatch(time.strip())):
-        raise ValueError(f"the time {time.strip()[:20]!r} lacks a part: write it as 14:30:00")
+        raise ValueError(f"the time {time.strip()[:20]!r} is incomplete: write it as 14:30:00")
     hour, minute, second = map(int, match.groups()[:3])
     if match[5]:
         hour = hour % 12 + 12 * (match[5] == "PM")
     moment, fraction_s = datetime(year, month, day, hour, minute, second), float(match[4] or 0)
     if not UNDATED_YEAR <= year < 3000:
-        raise ValueError(f"the year {year} is not likely")
+        raise ValueError(f"the year {year} is not plausible")
     if year == UNDATED_YEAR:
         since_s = (moment - datetime(year, 1, 1)).total_seconds() + fraction_s
         return Stamp(since_s, since_s, is_dated=False)

@@ -37,7 +37,9 @@ def _parse_level(text: str) -> tuple[float, str]:
 
 def _parse_rise(text: str) -> float:
     if (rise_db := parse_db(text)) < LEAST_FLOOR_RISE_DB:
-        raise ValueError(f"a floor wanders by {rise_db:g} dB: give {LEAST_FLOOR_RISE_DB:g} dB or more")
+        raise ValueError(
+            f"a noise floor drifts by {rise_db:g} dB in normal use: give {LEAST_FLOOR_RISE_DB:g} dB or more"
+        )
     return rise_db
 
 

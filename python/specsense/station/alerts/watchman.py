@@ -147,7 +147,7 @@ class Watchman(Silence):
             return
         if kind == NEW and len(told) == MOST_ALERTS and now_s - told[0].start_s < MOST_ALERTS_WITHIN_S:
             self._flooded_until_s[key] = now_s + MOST_ALERTS_WITHIN_S
-            text += " Many are appearing, so for ten minutes the others are only listed as emitters."
+            text += " Many signals are appearing, so for ten minutes the others are only listed as emitters."
         told.append(signal)
         self._raise(
             reading,

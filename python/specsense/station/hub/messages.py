@@ -58,7 +58,7 @@ def check_time(time_s: float, now_s: float) -> None:
 def parsed_time(text: str | None, now_s: float) -> tuple[int, float]:
     """The time of arrival cannot stand in for a missing one: a backlog or a recording comes all at once."""
     if text is None:
-        raise Undated("it is undated: give a recording --start-time, or a pipe --live")
+        raise Undated("it is undated: use --start-time with a recording, or --live with a pipe")
     try:
         seconds, rest_ns = divmod(parse_time_ns(text), NS)
     except ValueError as error:

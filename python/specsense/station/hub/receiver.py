@@ -168,4 +168,4 @@ class Receiver:
             where, why = (
                 repr(each[:MOST_TOLD_CHARACTERS])[1:-1] for each in (f"{sensor}/{topic}", str(fault))
             )
-            self._notify(f"A message on {where} was dropped as {fault.counter}: {why}.")
+            self._notify(f"A message on {where} was dropped and counted as {fault.counter}: {why}.")

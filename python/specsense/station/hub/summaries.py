@@ -126,7 +126,7 @@ def _spectra(detail: Detail) -> list[Keys]:
 def _runs(told: ToldRuns, tally: Tally) -> Runs:
     band, length_s = np.array(told.band, int), tally.end_s - tally.start_s
     start_s, end_s, share = (_array(getattr(told, key), len(band), key) for key in Runs._fields[1:])
-    _require(band < len(tally.bands), "its activity is in a band that it lacks")
+    _require(band < len(tally.bands), "its activity is in a band that it does not have")
     is_within = (start_s >= -SLACK_S) & (start_s <= end_s) & (end_s <= length_s + SLACK_S)
     _require(is_within & (share >= 0) & (share <= MOST_SHARE), "its activity has an impossible time or share")
     start_s, end_s = (tally.start_s + each.clip(0, length_s) for each in (start_s, end_s))
@@ -193,7 +193,9 @@ def reading_of(message: ToldSummary, now_s: float) -> Reading:
     tally = _tally(message, detail, now_s)
     state = np.array([_STATE_CODES[band.state] for band in message.bands], np.uint8)
     state[(state == FREE) & (tally["observed_s"] == 0)] = UNKNOWN
-    _require(max(detail.clear_bands, default=0) < len(state), "it calls a band clear that it lacks")
+    _require(
+        max(detail.clear_bands, default=0) < len(state), "its clear_bands names a band that it does not have"
+    )
     is_clear = np.zeros(len(state), bool)
     is_clear[detail.clear_bands] = True
     signals = None if message.open_signals is None else [each.checked(now_s) for each in message.open_signals]

@@ -42,7 +42,8 @@ class _BrokerTeller(Listener):
         news = f"Publishing to {self._broker}."
         if not self._broker.connected:
             news = (
-                f"Not publishing yet, and trying again: {self._broker.refusal or f'{self._broker} is away'}."
+                "Not publishing yet, and trying again: "
+                f"{self._broker.refusal or f'{self._broker} cannot be reached'}."
             )
         if news != self._told:
             self._told = news

@@ -70,13 +70,15 @@ def _text_of(path: Path) -> str:
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES or data.startswith(b"SQLite"):
-        raise ValueError("this is no station file: give the TOML file that names the radio and the watches")
+        raise ValueError(
+            "this is not a station file: give the TOML file that names the radio and the watches"
+        )
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if is_wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8: save the file as that") from None
+        raise ValueError(f"line {line} is not UTF-8: save the file as UTF-8") from None
 
 
 def _tables_of(text: str) -> Table:
@@ -146,7 +148,11 @@ def parse_station(text: str, folder: Path) -> Station:
     """Files are found from `folder`. A mistake raises ValueError, which names its key."""
     top = _tables_of(text)
     if (version := top.get("version", within(1, 1e9, int), VERSION)) > VERSION:
-        raise top.mistake("version", f"the file is of version {version}, and this reads {VERSION}: upgrade")
+        raise top.mistake(
+            "version",
+            f"the file is of version {version}, and this program reads version {VERSION}: upgrade "
+            "gr-specsense",
+        )
     top.allow((*_TOP_KEYS, "radio", "watch", "alerts"), _PLACES)
     radio, alerts = top.table("radio"), top.table("alerts")
     radio.allow(RADIO_KEYS, _PLACES)

@@ -65,7 +65,12 @@ class _RadioProcess:
 
 def _first_line(text: str) -> str:
     """Without the list of radios to choose from, which is for the command line."""
-    return text.partition(" These can be seen:")[0].partition(" No radio can be seen.")[0].strip().rstrip(".")
+    return (
+        text.partition(" These radios were found:")[0]
+        .partition(" No radio was found.")[0]
+        .strip()
+        .rstrip(".")
+    )
 
 
 class Supervisor(Listener):
@@ -176,4 +181,6 @@ class Supervisor(Listener):
         if trouble != self._trouble:
             self._trouble = trouble
             self._intake.describe(self._station.name, trouble=trouble)
-            self._notify(f"{trouble} Trying again in {format_seconds(wait_s)}, and until it works.")
+            self._notify(
+                f"{trouble} Trying again in {format_seconds(wait_s)}, and repeatedly until it works."
+            )

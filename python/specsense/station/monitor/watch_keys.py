@@ -138,8 +138,8 @@ def _range_hz(value: Any) -> tuple[float, float]:
     low_hz, high_hz = parsed(value, parse_range_hz)
     if low_hz < 0 or 0 < low_hz < LOWEST_HZ / 10 or not LOWEST_HZ <= high_hz <= HIGHEST_HZ:
         raise ValueError(
-            f"{format_hz(low_hz)} to {format_hz(high_hz)} is no range of a radio: "
-            'give both ends their unit, as in "88M:108M"'
+            f"{format_hz(low_hz)} to {format_hz(high_hz)} is not a range of radio frequencies: give both "
+            'ends their unit, as in "88M:108M"'
         )
     return low_hz, high_hz
 
@@ -147,7 +147,9 @@ def _range_hz(value: Any) -> tuple[float, float]:
 def _parse_share(text: str) -> float:
     share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     if not 0 < share < math.inf:
-        raise ValueError(f'{text} is no share of the time: give a number above zero, as in 3, 0.75 or "75%"')
+        raise ValueError(
+            f'{text} is not a share of the time: give a number above zero, as in 3, 0.75 or "75%"'
+        )
     return share
 
 
@@ -173,7 +175,9 @@ def _channel_settings(table: Table, folder: Path) -> dict[str, Any]:
     if "bands" in table and ("channel_width" in table or "plan" in table):
         raise table.mistake("bands", "it divides the range equally, so leave out channel_width and plan")
     if "channel_anchor" in table and ("plan" in table or "channel_width" not in table):
-        raise table.mistake("channel_anchor", "it places a raster, so give channel_width too, and no plan")
+        raise table.mistake(
+            "channel_anchor", "it positions a grid of channels, so give channel_width too, and no plan"
+        )
     settings = {key: table.get(key, _PARSERS[key]) for key in _CHANNEL_KEYS if key in table}
     if "plan" in table:  # Read now, so that an edit cannot keep the radio from being reopened
         name = table.text("plan", longest=4096)
@@ -195,7 +199,7 @@ def _detection_settings(table: Table, folder: Path) -> dict[str, Any]:
         with named(table.name_of("model")):
             settings["model"] = _file_or_name(name, folder)
             if load_model(settings["model"]).metadata["bands"]:
-                raise ValueError("this model knows only its own equal bands of one span: choose another")
+                raise ValueError("this model works only with its own equal bands of one span: choose another")
     ignored = table.values.get("ignore", [])
     with named(table.name_of("ignore")):
         settings["ignore"] = [

@@ -55,7 +55,7 @@ def named_errors(path: Path) -> Iterator[None]:
     except sqlite3.OperationalError as error:  # Such as a full disk
         raise RuntimeError(f"the store {path} cannot be used: {error}") from None
     except sqlite3.DatabaseError as error:
-        raise ValueError(f"{path} is no store, or is damaged ({error}): name another file") from None
+        raise ValueError(f"{path} is not a store, or is damaged ({error}): name another file") from None
 
 
 class Database(sqlite3.Connection):
@@ -82,10 +82,11 @@ class Database(sqlite3.Connection):
 
 def _check(database: Database, path: Path) -> None:
     if database.value("PRAGMA application_id") != APPLICATION_ID:
-        raise ValueError(f"{path} is no store of a station: name another file")
+        raise ValueError(f"{path} is not a store of a station: name another file")
     if (version := database.value("PRAGMA user_version")) > VERSION:
         raise ValueError(
-            f"{path} is a store of version {version}, and this reads {VERSION}: upgrade specsense"
+            f"{path} is a store of version {version}, and this program reads version {VERSION}: upgrade "
+            "specsense"
         )
 
 

@@ -57,7 +57,7 @@ class Access:
         host, port = _host_and_port(listen)
         if not host or port is None or port > LAST_PORT:
             raise ValueError(
-                f"{listen!r} is no address to listen on: write HOST:PORT, as in {DEFAULT_LISTEN}"
+                f"{listen!r} is not an address to listen on: write HOST:PORT, as in {DEFAULT_LISTEN}"
             )
         try:
             # IPv4 first, since `localhost` is often both and people then type 127.0.0.1.

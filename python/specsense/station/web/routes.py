@@ -64,7 +64,7 @@ def _not_found(request: Request, error: Exception) -> Response:
 
 def _check_sensor(reader: Lookups, query: Query) -> None:
     if query.sensor is not None and query.sensor not in reader.sensor_names():
-        raise BadRequest(f"There is no sensor {query.sensor!r}. /api/sensors lists those that there are.")
+        raise BadRequest(f"There is no sensor {query.sensor!r}. /api/sensors lists the sensors.")
 
 
 class _Export(Response):

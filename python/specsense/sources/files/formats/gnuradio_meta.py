@@ -69,7 +69,7 @@ def _datatype(segment: Header, path: Path, given: Given, notes: Notes) -> Dataty
     if given.datatype:
         return given.datatype
     if not segment.is_complex:
-        raise ValueError(f"{path} is marked real-valued: if it holds I and Q in turn, give --format")
+        raise ValueError(f"{path} is marked real-valued: if it holds interleaved I and Q, give --format")
     raise ValueError(f"{path} has samples of GNU Radio's type {segment.type_code}: give --format")
 
 

@@ -36,9 +36,7 @@ def _data_path(meta: StoredFile, metadata: "Metadata") -> Path:
         return found
     if info.get("core:metadata_only"):
         raise ValueError(f"{meta.path} is metadata only: it has no samples to sense")
-    raise ValueError(
-        f"{meta.path} is only the text that describes the samples: put {names[0].name} beside it"
-    )
+    raise ValueError(f"{meta.path} is only the metadata: put {names[0].name} beside it")
 
 
 def _meta_path(file: StoredFile) -> Path | None:

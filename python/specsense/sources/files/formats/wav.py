@@ -59,7 +59,7 @@ def _chunks(stream: BinaryIO, file_bytes: int, notes: Notes) -> Iterator[tuple[b
         stream.seek(offset)
         name, size = _CHUNK.unpack(stream.read(_CHUNK.size))
         if not _CHUNK_NAME.fullmatch(name):
-            notes.add(f"The last {file_bytes - offset} bytes are no WAV chunk, and are left out.")
+            notes.add(f"The last {file_bytes - offset} bytes are not a WAV chunk, and are left out.")
             return
         offset += _CHUNK.size
         if name == b"ds64":
@@ -79,7 +79,7 @@ def _format(chunk: bytes, path: Path) -> tuple[Datatype, int]:
         found = "one channel, so it is real-valued" if channels == 1 else f"{channels} channels"
         raise ValueError(f"{path} has {found}: sensing needs two, I and Q")
     if (code, block_bytes / 2) not in _KINDS:
-        raise ValueError(f"{path} is compressed or oddly coded: save it as PCM or float WAV")
+        raise ValueError(f"{path} is compressed, or has an unsupported encoding: save it as PCM or float WAV")
     return Datatype(_KINDS[code, block_bytes // 2], block_bytes // 2), rate_hz
 
 
