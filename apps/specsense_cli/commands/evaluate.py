@@ -33,9 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE|NAME",
         help="an .onnx file, or field (default), energy or paper; repeat it to compare several",
     )
-    add("--scenes", type=options.positive_int, metavar="N", help=f"random scenes (default {SCENES})")
-    add("--seed", type=int, default=0, help="of the random scenes (default 0)")
-    add("--plot", type=Path, default=Path("evaluation.png"), metavar="FILE", help="default: evaluation.png")
+    add(
+        "--scenes",
+        type=options.positive_int,
+        metavar="N",
+        help=f"how many random scenes to draw (default {SCENES})",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="the seed for the random scenes (default 0)")
+    add(
+        "--plot",
+        type=Path,
+        default=Path("evaluation.png"),
+        metavar="FILE",
+        help="the picture to write (default: evaluation.png)",
+    )
     add("--json", type=Path, metavar="FILE", help="write every figure, with its counts and interval")
     options.add_overwrite_argument(parser)
     options.add_settings(parser, Settings, leave_out="model")

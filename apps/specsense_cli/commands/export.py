@@ -15,7 +15,7 @@ from ..own_network import add_network_argument, build_network
 
 
 def add_effort_argument(parser: argparse.ArgumentParser) -> None:
-    meaning = "how much to simulate for calibration; 1, for rates down to 1e-5, takes about ten minutes"
+    meaning = "how much noise to simulate for calibration; 1 takes ten minutes, and suits rates down to 1e-5"
     parser.add_argument(
         "--effort",
         type=options.argument_type(lambda text: check_effort(float(text))),
@@ -26,9 +26,13 @@ def add_effort_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "checkpoint", type=Path, help="from `specsense train`, or `energy` for the classical detector"
+        "checkpoint",
+        type=Path,
+        help="a checkpoint from `specsense train`, or `energy` for the classical detector",
     )
-    parser.add_argument("--out", type=Path, metavar="FILE.onnx", help="default: beside the checkpoint")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE.onnx", help="the model to write (default: beside the checkpoint)"
+    )
     add_network_argument(parser)
     add_effort_argument(parser)
     options.add_overwrite_argument(parser)

@@ -15,16 +15,26 @@ from .. import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scene", nargs="?", metavar="SCENE.toml", help="default: the demo's")
+    add("scene", nargs="?", metavar="SCENE.toml", help="the scene to simulate (default: the demo's)")
     add("--random", type=options.positive_int, metavar="N", help="write a data set of N different scenes")
     add(
         "--out",
         required=True,
         metavar="NAME",
-        help="NAME.sigmf-meta and NAME.sigmf-data, or a data set's folder",
+        help="write NAME.sigmf-meta and NAME.sigmf-data, or with --random the folder NAME",
     )
-    add("--seed", type=int, help="default: the scene's own, or 0")
-    add("--duration", type=options.positive_seconds, metavar="S", help="default: each scene's own")
+    add(
+        "--seed",
+        type=int,
+        metavar="N",
+        help="the same seed gives the same samples (default: the scene's, or 0)",
+    )
+    add(
+        "--duration",
+        type=options.positive_seconds,
+        metavar="S",
+        help="the length of each scene (default: its own)",
+    )
     options.add_tuning_arguments(parser)
     options.add_overwrite_argument(parser)
 

@@ -24,31 +24,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         type=Path,
         metavar="FILE",
-        help="a checkpoint, NAME.pt; NAME.onnx exports it too",
+        help="the checkpoint to write or resume, NAME.pt; NAME.onnx also exports the model",
     )
     add_network_argument(parser)
     add("--data", metavar="DIR", help="learn from this data set alone, and simulate nothing")
-    add("--recordings", nargs="+", default=[], metavar="FILE", help="SigMF with every signal annotated")
-    add("--noise", nargs="+", default=[], metavar="FILE", help="quiet recordings; signals are added to them")
+    add(
+        "--recordings",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="also learn from these SigMF files, in which every signal is annotated",
+    )
+    add(
+        "--noise",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="also learn from these recordings of noise, with simulated signals added",
+    )
     add(
         "--from",
         dest="start_from",
         metavar="MODEL",
-        help="fine-tune this (default with --recordings or --noise: field)",
+        help="fine-tune this model (default with --recordings or --noise: field)",
     )
     add(
         "--rounds",
         type=options.positive_int,
         metavar="N",
-        help=f"default {Recipe.rounds}; {FINE_TUNING.rounds} to fine-tune",
+        help=f"how many rounds of new examples to train on "
+        f"(default {Recipe.rounds}, or {FINE_TUNING.rounds} to fine-tune)",
     )
     add(
         "--learning-rate",
         type=options.argument_type(float),
         metavar="RATE",
-        help=f"at its peak; default {Recipe.learning_rate:g}, and {FINE_TUNING.learning_rate:g} to fine-tune",
+        help=f"the peak learning rate "
+        f"(default {Recipe.learning_rate:g}, or {FINE_TUNING.learning_rate:g} to fine-tune)",
     )
-    add("--seed", type=int, default=0)
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the seed for the examples and the first weights (default 0)",
+    )
     export.add_effort_argument(parser)
     options.add_overwrite_argument(parser)
 
