@@ -6,7 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-from gnuradio import blocks
+import yaml
+from gnuradio import blocks, gr
 from gnuradio.specsense import BUSY, FREE
 from live_support import FAST_SIM, FM_STATIONS_MHZ, busy_mhz, run_until
 
@@ -21,6 +22,15 @@ def example(build, compiled_examples):
 def test_every_example_compiles(compiled_examples):
     names = {path.stem for path in (ROOT / "examples").glob("*.grc")}
     assert len(names) >= 7 and names <= {path.stem for path in compiled_examples.glob("*.py")}
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.grc")), ids=lambda path: path.stem)
+def test_no_block_hides_a_method_of_its_window(path, qt):
+    """GRC makes each block an attribute of the window, and one called `show` would keep it from opening."""
+    from PyQt5.QtWidgets import QWidget
+
+    names = {block["name"] for block in yaml.safe_load(path.read_text())["blocks"]}
+    assert not names & {*dir(QWidget), *dir(gr.top_block)}
 
 
 def test_the_simulated_band_follows_its_sliders(example):

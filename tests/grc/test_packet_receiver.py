@@ -27,7 +27,7 @@ class payload_sink(gr.basic_block):
 def test_at_15_db_98_percent_of_200_packets_are_decoded(build, compiled_examples):
     top, sink = build(compiled_examples, "packet_receiver"), payload_sink()
     top.throttle.set_sample_rate(1e9)
-    top.msg_disconnect(top.decoded, "pdus", top.show, "print")
+    top.msg_disconnect(top.decoded, "pdus", top.printer, "print")
     top.msg_connect(top.decoded, "pdus", sink, "in")
     top.start()
     finished = sink.done.wait(PATIENCE_S)
