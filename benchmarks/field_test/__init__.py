@@ -1,0 +1,1 @@
+"""The field test: scores the sensor and classical detectors on public recordings of real receivers."""
