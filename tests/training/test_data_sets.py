@@ -108,7 +108,16 @@ def test_damaged_samples_teach_nothing(burst):
     np.memmap(burst.with_suffix(".sigmf-data"), np.complex64, "r+")[130 * FRAME : 131 * FRAME] = np.nan
     frames = RecordingDataset(burst, PLANES)
     assert (frames[130][2] == UNSURE).all() and frames[130][0].isfinite().all()
-    assert (frames[5][2] < UNSURE).all()
+    assert all((frames[index][2] < UNSURE).all() for index in (5, 129, 131)) and frames[145][2][768] >= BURST
+
+
+@pytest.mark.parametrize("names", [("train", "val", "test"), ("Training", "Validation", "TEST")])
+def test_splits_under_other_usual_names_are_kept_apart(tmp_path, names):
+    write_data_set(tmp_path, 4, SHORT)
+    for split, name in zip(("train", "validation", "test"), names, strict=True):
+        (tmp_path / split).rename(tmp_path / name)
+    found = [RecordingDataset(tmp_path, split=split).paths for split in ("train", "validation", "test")]
+    assert [[int(path.stem[-1]) for path in paths] for paths in found] == [[0, 3], [1], [2]]
 
 
 @pytest.mark.parametrize("kind", ["recordings", "simulated"])

@@ -47,5 +47,8 @@ def open_annotated(path: str | os.PathLike[str]) -> tuple[Recording, list[Box]]:
         boxes.append(Box(start, end, low_hz, high_hz, snr_db))
     simulated = "specsense:scene" in (recording.contents.metadata or {}).get("global", {})
     if not simulated and not any(box.low_hz <= box.high_hz for box in boxes):
-        raise ValueError(f"{path} has no annotation with frequency edges: mark its signals in a SigMF editor")
+        raise ValueError(
+            f"{path} has no annotation with frequency edges: mark its signals in a SigMF editor, or leave it "
+            "out. To train on a recording of noise alone, give it with --noise"
+        )
     return recording, boxes

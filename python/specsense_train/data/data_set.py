@@ -22,6 +22,8 @@ FORMAT_VERSION, MANIFEST = 1, "data-set.json"
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
 # A scene's number decides its split, so a larger set moves none. Three scenes already give one of each.
 SPLIT_BY_LAST_DIGIT = (*SPLITS, *[TRAIN] * 7)
+SPLIT_BY_NAME = dict(zip(SPLITS, SPLITS, strict=True))
+SPLIT_BY_NAME |= {"training": TRAIN, "val": VALIDATION, "valid": VALIDATION, "testing": TEST}
 FRAMING = Framing(1024, 15)  # Signals are as faint as frames like these can show
 FEWEST_FRAMES, MOST_FRAMES = 4, 39
 MOST_SCENES, MOST_SCENE_SAMPLES = 1_000_000, 1 << 26
@@ -119,13 +121,24 @@ def write_data_set(
     return counts
 
 
+def split_folders(folder: AnyPath) -> dict[str, Path]:
+    """Those of the three that it has, also under the other names that people give them."""
+    inside = sorted(each for each in Path(folder).glob("*") if each.is_dir()) if Path(folder).is_dir() else []
+    return {SPLIT_BY_NAME[each.name.lower()]: each for each in inside if each.name.lower() in SPLIT_BY_NAME}
+
+
 def recordings_in(path: AnyPath, split: str) -> list[Path]:
     """A file stands for itself, a data set for that split, and another folder for the SigMF in it."""
     path = Path(path)
+    if split.lower() not in SPLIT_BY_NAME:
+        raise ValueError(f"there is no split {split!r}: use {', '.join(SPLITS)}")
     if not path.is_dir():
         return [path]
-    if has_splits(path):
-        path /= split
+    if folders := split_folders(path):
+        split = SPLIT_BY_NAME[split.lower()]
+        if split not in folders:
+            raise ValueError(f"{path} has no {split} split: name the folder in it that you want")
+        path = folders[split]
     found = sorted(
         each
         for each in path.rglob("*")
@@ -136,7 +149,3 @@ def recordings_in(path: AnyPath, split: str) -> list[Path]:
             f"{path} holds no SigMF recording: make a data set with `specsense simulate --random N`"
         )
     return found
-
-
-def has_splits(folder: AnyPath) -> bool:
-    return any(Path(folder, split).is_dir() for split in SPLITS)

@@ -132,18 +132,25 @@ class RecordingDataset(Dataset[Item]):
         return features, context, labels
 
     def _rows(self, stretch: _Stretch) -> np.ndarray:
-        """Damaged samples teach nothing, so their features are 0 and their labels unsure."""
         layout = [
             ("features", np.float32, (len(self.planes), self.fft_size)),
             ("context", np.float32, (CONTEXT_SIZE,)),
             ("labels", np.int8, (self.fft_size,)),
         ]
         rows = np.zeros(stretch.frames, layout)
-        rows["labels"] = UNSURE
         if not self._latest or self._latest[0] != stretch.path:
             self._latest = stretch.path, Annotated(stretch.path)
-        source, rng = self._latest[1], np.random.default_rng(0)
-        if examples := source.examples(stretch.start, self._framing, range(len(rows)), self.planes, rng):
+        self._fill(rows, self._latest[1], stretch.start)
+        return rows
+
+    def _fill(self, rows: np.ndarray, source: Annotated, start: int) -> None:
+        """A stretch with damaged samples is halved until only their frames are left, which teach nothing."""
+        wanted, half = range(len(rows)), len(rows) // 2
+        if examples := source.examples(start, self._framing, wanted, self.planes, np.random.default_rng(0)):
             for name, values in vars(examples).items():
                 rows[name] = values
-        return rows
+        elif half:
+            self._fill(rows[:half], source, start)
+            self._fill(rows[half:], source, start + half * self._framing.samples)
+        else:
+            rows["labels"] = UNSURE

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.data_set import TRAIN, VALIDATION, recordings_in
+from ..data.data_set import TRAIN, VALIDATION, recordings_in, split_folders
 from ..data.examples import FFT_COUNTS, Examples, some_frames
 from ..data.recordings import FEWEST_SAMPLES, Annotated, Quiet, Source
 from ..simulation.framing import Framing
@@ -24,7 +24,7 @@ class OwnData:
         self._split = split
         self._entries: list[tuple[type[Annotated | Quiet], Path, bool]] = []
         for given in [*recipe.annotated, *filter(None, [recipe.data])]:
-            is_split = Path(given, VALIDATION).is_dir()
+            is_split = VALIDATION in split_folders(given)
             paths = recordings_in(given, split if is_split else TRAIN)
             self._entries += [(Annotated, path, is_split) for path in paths]
         self._entries += [(Quiet, Path(path), False) for path in recipe.noise]
