@@ -51,8 +51,11 @@ def to_onnx(
 def verified_graph(module: torch.nn.Module, spec: ModelSpec) -> Any:
     check_contract(module, spec)
     module = copy.deepcopy(module).cpu().eval()
+    # PyTorch steps through a recurrent layer bin by bin, which at 1,024 bins takes minutes.
+    is_recurrent = any(isinstance(layer, torch.nn.RNNBase) for layer in module.modules())
+    usual_size = min(spec.checked_fft_sizes) if is_recurrent else 1024
     # A batch of 1 would be taken for a constant.
-    features, context = spec.random_inputs(3, spec.fft_size or 1024)
+    features, context = spec.random_inputs(3, spec.fft_size or usual_size)
     free_axes = [[0] if spec.fft_size else [0, 2], [0]]
     try:
         graph = to_onnx(module, {"features": features, "context": context}, free_axes)
