@@ -1,9 +1,10 @@
 """The option that names a network in the user's own code."""
 
 import argparse
-import importlib
+import importlib.util
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import torch
 
@@ -16,20 +17,28 @@ def add_network_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _module_named(name: str) -> ModuleType:
+    """A file is loaded by its path, since a name such as `signal` may be taken by a module that is loaded."""
+    path = Path(name if name.endswith(".py") else f"{name}.py").expanduser()
+    if not (path.is_file() or name.endswith(".py")):
+        sys.path.insert(0, str(Path.cwd()))
+        return importlib.import_module(name)
+    sys.path.insert(0, str(path.resolve().parent))
+    spec = importlib.util.spec_from_file_location(f"own_{path.stem}", path)
+    assert spec and spec.loader
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def build_network(name: str | None, seed: int = 0) -> torch.nn.Module | None:
-    """The module is looked for in the current folder first, or may be given as a file."""
     if name is None:
         return None
     module_name, _, class_name = name.rpartition(":")
     if not module_name or not class_name.isidentifier():
         raise ValueError(f"--network takes MODULE:CLASS, such as mine:Detector, and not {name!r}")
-    folder = Path.cwd()
-    if module_name.endswith(".py") or "/" in module_name:
-        path = Path(module_name).expanduser()
-        folder, module_name = path.resolve().parent, path.name.removesuffix(".py")
-    sys.path.insert(0, str(folder))
     try:
-        build = getattr(importlib.import_module(module_name), class_name)
+        build = getattr(_module_named(module_name), class_name)
         torch.manual_seed(seed)
         return build()
     except Exception as error:  # Whatever the user's code raises

@@ -112,6 +112,30 @@ def test_clear_packets_are_found_as_boxes_and_buried_ones_are_not():
     assert (boxes.precision.share, boxes.recall.share) == (1, 0.5)
 
 
+def edited(folder, change):
+    path = simulate(packets()).save(folder / "air")
+    meta = json.loads(path.read_text())
+    for annotation in meta["annotations"]:
+        change(annotation)
+    path.write_text(json.dumps(meta))
+    return path
+
+
+def test_without_true_snrs_every_model_has_every_busy_cell_in_the_same_step(tmp_path):
+    path = edited(tmp_path, lambda annotation: annotation.pop("specsense:snr_db"))
+    all_scores = evaluate(["paper", "field"], path, progress=False)
+    steps = [{db: each.busy.trials for db, each in s.when_busy_by_snr_db.items()} for s in all_scores]
+    assert steps[0] == steps[1] == steps[2] and sum(steps[0].values()) == all_scores[0].when_busy.busy.trials
+    unknown = [each.unknown.count for each in all_scores[0].when_busy_by_snr_db.values()]
+    assert sum(unknown) == all_scores[0].when_busy.unknown.count > 0
+
+
+def test_annotations_that_all_lie_outside_the_span_are_refused(tmp_path):
+    path = edited(tmp_path, lambda each: each.update({key: 150e6 for key in each if "freq" in key}))
+    with pytest.raises(ValueError, match="only outside its span, as at 150 MHz"):
+        evaluate(None, path, progress=False)
+
+
 def test_the_command_compares_models_and_its_table_and_file_agree(tmp_path):
     simulate(packets()).save(tmp_path / "air")
     (tmp_path / "other").mkdir()

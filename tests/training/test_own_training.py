@@ -1,5 +1,6 @@
 """`train` on networks that are not the project's own."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-from specsense_train import Emitter, Receiver, Recipe, Scene, simulate, train
+from specsense_cli.own_network import build_network
+from specsense_train import Emitter, Receiver, Recipe, Scene, simulate, train, write_data_set
 from specsense_train.training import feed, loop
 from specsense_train.training.checkpoint import load_checkpoint, network_from_checkpoint
 from specsense_train.training.own_data import OwnData
@@ -130,6 +132,24 @@ def test_validation_never_sees_what_is_trained_on(tmp_path):
     write("set/validation/a")
     for recipe in (Recipe(data=tmp_path / "set"), Recipe(annotated=[write("whole", start_s=0.45)])):
         assert (has_signal(recipe, "train"), has_signal(recipe, "validation")) == ({False}, {True})
+
+
+@pytest.mark.parametrize("name", ["signal:Net", "signal.py:Net"])
+def test_a_file_may_have_the_name_of_a_standard_module(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "signal.py").write_text("from torch.nn import Identity as Net")
+    assert isinstance(build_network(name), nn.Identity)
+
+
+def test_a_run_resumes_however_its_folder_is_typed(tmp_path, monkeypatch):
+    write_data_set(tmp_path / "data", 2)
+    recipe = replace(QUICK, rounds=1, data="data")
+    monkeypatch.chdir(tmp_path)
+    first = train(recipe, tmp_path / "run.pt", progress=False, network=Small())
+    monkeypatch.chdir(tmp_path / "data")
+    again = train(replace(recipe, data="."), tmp_path / "run.pt", progress=False, network=Small())
+    torch.testing.assert_close(again.state_dict(), first.state_dict())
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,10 @@ def run(args: argparse.Namespace) -> None:
             targets.reserve(args.out, args.overwrite)
         recipe = _recipe(args, checkpoint)
         network = build_network(args.network, recipe.seed)
+        was_finished = checkpoint.exists() and len(load_checkpoint(checkpoint)["losses"]) >= recipe.rounds
         train(recipe, checkpoint, network=network)
+        if was_finished:
+            print(f"{checkpoint} is finished already. To train again, delete it or change --out.")
         state = load_checkpoint(checkpoint)
         if losses := state["validation_losses"]:
             print(f"Kept round {state['best_round']} of {recipe.rounds}: validation loss {min(losses):.4f}.")
@@ -90,7 +93,9 @@ def run(args: argparse.Namespace) -> None:
             export.export_checkpoint(checkpoint, args.out, args.effort, network)
         else:
             own = ["--network", args.network] if args.network else []
-            print(f"Wrote {checkpoint}. Next: specsense export {shlex.join([str(checkpoint), *own])}")
+            print(
+                f"The checkpoint is {checkpoint}. Next: specsense export {shlex.join([str(checkpoint), *own])}"
+            )
 
 
 def _recipe(args: argparse.Namespace, checkpoint: Path) -> Recipe:
@@ -108,7 +113,7 @@ def _recipe(args: argparse.Namespace, checkpoint: Path) -> Recipe:
         rounds=args.rounds or recipe.rounds,
         learning_rate=recipe.learning_rate if args.learning_rate is None else args.learning_rate,
         start_from=start_from,
-        data=args.data and str(Path(args.data)),
+        data=args.data,
         annotated=tuple(args.recordings),
         noise=tuple(args.noise),
     )

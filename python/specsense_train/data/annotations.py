@@ -5,6 +5,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 import numpy as np
+from gnuradio.specsense.core.units import format_hz
 from gnuradio.specsense.sources.files.recording import Recording, open_recording
 
 
@@ -29,7 +30,8 @@ def center_at(recording: Recording, sample: int) -> tuple[float, int]:
 
 def open_annotated(path: str | os.PathLike[str]) -> tuple[Recording, list[Box]]:
     recording = open_recording(path)
-    boxes = []
+    boxes: list[Box] = []
+    outside: list[Box] = []  # The sensor cannot have seen these
     for each in recording.annotations:
         try:
             start = int(each["core:sample_start"])
@@ -44,11 +46,17 @@ def open_annotated(path: str | os.PathLike[str]) -> tuple[Recording, list[Box]]:
         # Some tools write offsets from the centre even where the centre is known.
         if max(abs(low_hz), abs(high_hz)) <= recording.rate_hz / 2 < abs(center_hz) - recording.rate_hz / 2:
             low_hz, high_hz = low_hz + center_hz, high_hz + center_hz
-        boxes.append(Box(start, end, low_hz, high_hz, snr_db))
+        is_outside = low_hz > center_hz + recording.rate_hz / 2 or high_hz < center_hz - recording.rate_hz / 2
+        (outside if is_outside else boxes).append(Box(start, end, low_hz, high_hz, snr_db))
+    if outside and not boxes:
+        raise ValueError(
+            f"{path} has annotations only outside its span, as at {format_hz(outside[0].low_hz)}: correct "
+            "them, or the capture's core:frequency"
+        )
     simulated = "specsense:scene" in (recording.contents.metadata or {}).get("global", {})
     if not simulated and not any(box.low_hz <= box.high_hz for box in boxes):
         raise ValueError(
             f"{path} has no annotation with frequency edges: mark its signals in a SigMF editor, or leave it "
-            "out. To train on a recording of noise alone, give it with --noise"
+            "out (`specsense train --noise` takes recordings of noise alone)"
         )
     return recording, boxes

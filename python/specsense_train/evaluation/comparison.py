@@ -4,9 +4,11 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from gnuradio.specsense import Model, load_model
 from gnuradio.specsense.core.files import readable
 from gnuradio.specsense.sensing.model import DEFAULT_PROVIDER
@@ -85,6 +87,9 @@ def evaluate(
         for each in tqdm(recordings, "Evaluating", len(listed) or scenes, disable=not progress):
             path = simulate(each).save(Path(folder, "scene")) if isinstance(each, Scene) else each
             recording, truth = open_annotated(path)
-            for name, cells in parts.items():
-                cells.append(sense(recording, truth, model=models[name], **sensor_options))
+            sensed = [sense(recording, truth, model=each, **sensor_options) for each in models.values()]
+            # A band that is unknown has no measured SNR, and must still be in the same step for every model.
+            snr_db = np.fmax.reduce([cells.snr_db for cells in sensed])
+            for part, cells in zip(parts.values(), sensed, strict=True):
+                part.append(replace(cells, snr_db=snr_db))
     return [scores_of(name, cells) for name, cells in parts.items()]

@@ -121,8 +121,8 @@ def scores_of(model: str, parts: list[Cells]) -> Scores:
     def answers(chosen: np.ndarray) -> Answers:
         return Answers(*(rate_of(state[chosen] == each, groups[chosen]) for each in (BUSY, UNKNOWN, FREE)))
 
-    # A signal too faint to measure belongs in the lowest step. Left out, its misses would not show.
-    snr_db = np.where(np.isnan(snr_db) & observed, SNR_RANGE_DB[0], snr_db)
+    # A signal that could not be measured goes in the lowest step. Left out, its misses would not show.
+    snr_db = np.where(np.isnan(snr_db), SNR_RANGE_DB[0], snr_db)
     steps = _steps(np.where(busy, snr_db, np.nan), SNR_STEP_DB, SNR_RANGE_DB)
     matches = [part.matches for part in parts if part.matches]
     return Scores(

@@ -14,8 +14,8 @@ def _percent(share: float) -> str:
     return "-" if math.isnan(share) else f"{share:.1%}"
 
 
-def _with_interval(rate: Rate | None, digits: int = 1) -> str:
-    if not rate or not rate.trials:
+def _with_interval(rate: Rate, digits: int = 1) -> str:
+    if not rate.trials:
         return "-"
     low, high = (f"{100 * each:.{digits}f}" for each in rate.interval)
     return f"{rate.share:.{digits}%} ({low}-{high})"
@@ -27,12 +27,14 @@ def score_tables(all_scores: list[Scores], pfa: float) -> Iterator[str]:
     def row(title: str, value_of: Callable[[Scores], str]) -> str:
         return f"{title:<{TITLE_WIDTH}}" + "".join(f"{value_of(scores):>{width}}" for scores in all_scores)
 
-    def by_snr(answer: str) -> Iterator[str]:
-        for snr_db in sorted({step for scores in all_scores for step in scores.when_busy_by_snr_db}):
-            steps = {scores.model: scores.when_busy_by_snr_db.get(snr_db) for scores in all_scores}
-            rates = {model: getattr(answers, answer, None) for model, answers in steps.items()}
-            cells = max(rate.trials for rate in rates.values() if rate)
-            yield row(f"  {snr_db:+3.0f} dB, {cells:,} cells", lambda s: _with_interval(rates[s.model]))  # noqa: B023
+    def by_snr(title: str, answer: str) -> Iterator[str]:
+        if first.when_busy_by_snr_db:
+            yield f"\n{title}, by SNR in the band"
+        for snr_db, answers in first.when_busy_by_snr_db.items():
+            yield row(
+                f"  {snr_db:+3.0f} dB, {answers.busy.trials:,} cells",
+                lambda s: _with_interval(getattr(s.when_busy_by_snr_db[snr_db], answer)),  # noqa: B023
+            )
 
     first = all_scores[0]
     yield f"A cell is one band in one frame. {CONFIDENCE:.0%} confidence intervals are in brackets.\n"
@@ -45,10 +47,8 @@ def score_tables(all_scores: list[Scores], pfa: float) -> Iterator[str]:
     yield row("  false alarms", lambda s: _with_interval(s.when_free.busy, 2))
     yield row("  unknown", lambda s: _with_interval(s.when_free.unknown, 2))
     yield row("Expected calibration error", lambda s: f"{s.calibration_error:.3f}")
-    yield "\nDetected, by SNR in the band"
-    yield from by_snr("busy")
-    yield "\nCalled free, by SNR in the band"
-    yield from by_snr("free")
+    yield from by_snr("Detected", "busy")
+    yield from by_snr("Called free", "free")
     yield "\nROC: detected, with the threshold set in hindsight"
     for rate in TABLE_RATES:
         yield row(f"  {rate:g} false alarms", lambda s: _percent(s.pd_at(rate)))  # noqa: B023

@@ -88,7 +88,7 @@ class _RoundTrainer(Trainer):
         if not self._checkpoint:
             return
         state = {name: part.state_dict() for name, part in self._stateful.items()}
-        state |= {"recipe": asdict(self._recipe), **describe_network(self.network)}
+        state |= {"recipe": asdict(self._recipe.with_whole_paths()), **describe_network(self.network)}
         state |= {"losses": self._losses, "validation_losses": self._validation_losses}
         state |= {"best_round": self.progress.best_epoch, "best_network": self.best_weights}
         save_checkpoint(self._checkpoint, state)
@@ -115,8 +115,8 @@ def _one_thread() -> Iterator[None]:
 
 
 def _check_same_recipe(recipe: Recipe, state: dict[str, Any], checkpoint: AnyPath | None) -> None:
-    for key, value in vars(recipe_from_checkpoint(state)).items():
-        if value != getattr(recipe, key):
+    for key, value in vars(recipe_from_checkpoint(state).with_whole_paths()).items():
+        if value != getattr(recipe.with_whole_paths(), key):
             raise ValueError(
                 f"{checkpoint} is from a run with other settings ({key} was {value!r}): "
                 "use those, or another file"

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 def _scenes_per_round() -> dict[int, int]:
@@ -44,3 +44,8 @@ class Recipe:
             raise ValueError("a recipe needs at least one round, and a seed of 0 or more")
         if self.width % 4 or min(self.channels, self.width, self.tokens) < 4:
             raise ValueError("a network needs 4 or more channels and tokens, and a width that 4 divides")
+
+    def with_whole_paths(self) -> "Recipe":
+        """The same however the recordings' names were typed, and from whichever folder."""
+        annotated, noise = (tuple(map(os.path.abspath, paths)) for paths in (self.annotated, self.noise))
+        return replace(self, annotated=annotated, noise=noise, data=self.data and os.path.abspath(self.data))
