@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from gnuradio.specsense import load_model
 from torch import nn
 
 from specsense_cli.own_network import build_network
@@ -79,6 +80,21 @@ def test_a_network_of_one_size_learns_at_that_size_and_frozen_layers_stay(tmp_pa
     assert losses[-1] < losses[0] and torch.equal(network.frozen.weight, frozen)
 
 
+def test_a_recipe_of_numpy_numbers_gives_a_checkpoint_that_opens(tmp_path):
+    recipe = Recipe(np.int64(1), np.int64(1), {np.int64(64): np.int64(6)}, learning_rate=np.float64(1e-3))
+    train(recipe, tmp_path / "run.pt", progress=False, network=Small())
+    assert load_checkpoint(tmp_path / "run.pt")["recipe"]["learning_rate"] == 1e-3
+    with pytest.raises(ValueError, match="specsense export"):
+        load_model(tmp_path / "run.pt")
+    with pytest.raises(ValueError, match="would be a checkpoint"):
+        train(recipe, tmp_path / "run.onnx", network=Small())
+
+
+class Squeezed(Small):
+    def forward(self, features, context):
+        return self.layers(features).squeeze()
+
+
 class PerFrame(Small):
     def forward(self, features, context):
         return super().forward(features, context).mean(1)
@@ -93,6 +109,7 @@ class Unstable(Small):
     ("make", "cause"),
     [
         (PerFrame, r"\[batch, bins\]"),
+        (Squeezed, r"\[batch, bins\]"),
         (nn.Identity, "fails on features"),
         (lambda: Small, "an instance"),
         (lambda: Small().requires_grad_(False), "no parameter"),

@@ -93,9 +93,8 @@ def run(args: argparse.Namespace) -> None:
             export.export_checkpoint(checkpoint, args.out, args.effort, network)
         else:
             own = ["--network", args.network] if args.network else []
-            print(
-                f"The checkpoint is {checkpoint}. Next: specsense export {shlex.join([str(checkpoint), *own])}"
-            )
+            words = shlex.join([str(checkpoint), *own])
+            print(f"The checkpoint is {checkpoint}. Next: specsense export {words}")
 
 
 def _recipe(args: argparse.Namespace, checkpoint: Path) -> Recipe:

@@ -83,6 +83,8 @@ def open_model_file(
     if provider not in onnxruntime.get_available_providers():
         choices = ", ".join(onnxruntime.get_available_providers())
         raise ValueError(f"this ONNX Runtime has no provider {provider!r}: use one of {choices}")
+    if path.suffix == ".pt":
+        raise ValueError(f"{path} is a checkpoint: make a model of it with `specsense export`")
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
     try:

@@ -60,7 +60,7 @@ def verified_graph(module: torch.nn.Module, spec: ModelSpec) -> Any:
     try:
         graph = to_onnx(module, {"features": features, "context": context}, free_axes)
     except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].partition(" See the stack")[0]
         raise ValueError(f"PyTorch cannot write the network as ONNX: {cause}") from error
     session = open_session(graph.SerializeToString())
     for fft_size in spec.checked_fft_sizes:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import torch
 from gnuradio.specsense import PLANES
@@ -51,18 +52,19 @@ def check_contract(module: torch.nn.Module, spec: ModelSpec | None = None) -> No
     if not isinstance(module, torch.nn.Module):
         raise ValueError(f"{module!r} is no network: give an instance of torch.nn.Module")
     spec, module = spec or spec_of(module), copy.deepcopy(module).cpu().eval()
-    for fft_size in spec.checked_fft_sizes:
-        features, context = spec.random_inputs(2, fft_size)
+    for batch, fft_size in product((2, 1), spec.checked_fft_sizes):
+        features, context = spec.random_inputs(batch, fft_size)
         try:
             with torch.no_grad():
                 scores = module(features, context)
         except Exception as error:  # Whatever the user's module raises
             raise ValueError(
                 f"the network fails on features of the shape {list(features.shape)} and context of the shape "
-                f"{list(context.shape)} ({error}): give it `planes`, and an `fft_size` if it takes only one"
+                f"{list(context.shape)} ({error}). It needs forward(features, context) in float32, its "
+                "`planes`, and an `fft_size` if it takes only one"
             ) from error
         given = list(scores.shape) if isinstance(scores, torch.Tensor) else f"a {type(scores).__name__}"
-        if given != [2, fft_size]:
+        if given != [batch, fft_size]:
             raise ValueError(
                 f"the network gives {given} for features of the shape {list(features.shape)}: it must give "
                 "[batch, bins], and have an `fft_size` if it takes only one"

@@ -147,6 +147,10 @@ def train(
     With a checkpoint file, it saves after each round, and resumes from that file.
     """
     recipe = recipe or Recipe()
+    if checkpoint and Path(checkpoint).suffix == ".onnx":
+        raise ValueError(
+            f"{checkpoint} would be a checkpoint: end it in .pt, and write the model with export"
+        )
     if network is not None:
         check_contract(network)
         if not any(each.requires_grad for each in network.parameters()):

@@ -4,6 +4,8 @@ import math
 import os
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 
 def _scenes_per_round() -> dict[int, int]:
     return {64: 10, 128: 10, 256: 14, 512: 18, 1024: 150, 2048: 14, 4096: 8, 8192: 3, 16384: 2}
@@ -31,7 +33,12 @@ class Recipe:
     data: str | None = None  # A folder of annotated SigMF. With one, nothing is simulated
 
     def __post_init__(self) -> None:
-        # A checkpoint holds plain values only.
+        # A checkpoint holds plain values only, and a sweep of settings gives NumPy's.
+        for key, value in vars(self).items():
+            if isinstance(value, np.generic):
+                object.__setattr__(self, key, value.item())
+        counts = {int(fft_size): int(count) for fft_size, count in self.scenes_per_round.items()}
+        object.__setattr__(self, "scenes_per_round", counts)
         for key in ("annotated", "noise"):
             given = getattr(self, key)
             paths = [given] if isinstance(given, str | os.PathLike) else given
