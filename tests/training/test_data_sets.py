@@ -43,7 +43,13 @@ def test_the_command_writes_different_scenes_in_three_splits_and_its_seed_fixes_
     write_data_set(tmp_path / "b", 3, SHORT)
     write_data_set(tmp_path / "c", 3, RandomScenes(seed=4, duration_s=0.05))
     whole, start, other = (files_in(tmp_path / name) for name in "abc")
-    assert len(start) == 6 and start.items() < whole.items() and not other.items() & whole.items()
+    assert len(start) == 6 and not other.items() & whole.items()
+    for name, content in start.items():
+        if name.endswith("meta"):
+            assert content == whole[name]
+        else:  # FFTW's plans, and so their rounding, may differ from one process to the next
+            first, second = (np.frombuffer(each, np.complex64) for each in (content, whole[name]))
+            np.testing.assert_allclose(first, second, rtol=0, atol=1e-4 * np.abs(first).max())
 
 
 def test_a_data_set_is_replaced_only_when_asked_and_then_whole(tmp_path):

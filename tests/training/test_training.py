@@ -45,8 +45,9 @@ def test_a_tiny_model_learns_is_exported_and_senses(tmp_path):
     untrained = export(
         FieldTransformer(16, 16, 1), tmp_path / "raw.onnx", ModelSpec(fft_size=256), effort=0.01
     )
-    learned, raw = (evaluate(model, scenes=6, progress=False)[0].pd_at(0.05) for model in (path, untrained))
-    assert learned > raw + 0.15
+    # Training differs from run to run, and over a few scenes that would decide the result.
+    learned, raw, _ = evaluate([path, untrained], scenes=24, progress=False, signals=False)
+    assert learned.pd_at(0.01) > raw.pd_at(0.01) + 0.15 and learned.pd_at(0.05) > raw.pd_at(0.05) + 0.08
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):

@@ -130,16 +130,15 @@ class Delivery:
             queue.make_room()
 
     def finish(self, notify: Callable[[str], object], input_is_damaged: bool = False) -> None:
-        """Closes each output once its queue is empty, so that one which hangs holds up no other."""
+        """Closes the outputs in order, each once its queue is empty. One that hangs is soon passed over."""
         for queue in self._queues:
             queue.end()
         waiting = sorted(self._queues, key=lambda queue: queue.output.may_hang)
         explain_at_s = time.monotonic() + QUIET_WAIT_S
         while waiting:
             late = time.monotonic() > explain_at_s
-            queue = next((each for each in waiting if not each.thread.is_alive()), waiting[0])
-            if queue.output.may_hang and not late:
-                queue = waiting[0]
+            ready = (each for each in waiting if late and not each.thread.is_alive())
+            queue = next(ready, waiting[0])
             queue.thread.join(REFRESH_S)
             if not queue.thread.is_alive():
                 waiting.remove(queue)
