@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "fft_plan.h"
+#include <fcntl.h>
 #include <fftw3.h>
 #include <gnuradio/fft/fft.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -29,13 +32,39 @@ fs::path wisdom_path()
     return {};
 }
 
-//! Replaces the file in one step, so that programs which start together need no lock.
+//! Programs that start together take turns, so all use the first one's plan. Plans are
+//! chosen by timing, and each rounds in its own way.
+class wisdom_lock
+{
+public:
+    explicit wisdom_lock(const fs::path& folder)
+    {
+        std::error_code ignored; // Without the folder there is no wisdom to share
+        fs::create_directories(folder, ignored);
+        d_descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+        if (d_descriptor >= 0)
+            flock(d_descriptor, LOCK_EX);
+    }
+    wisdom_lock(const wisdom_lock&) = delete;
+    wisdom_lock& operator=(const wisdom_lock&) = delete;
+    ~wisdom_lock()
+    {
+        if (d_descriptor < 0)
+            return;
+        flock(d_descriptor, LOCK_UN); // A forked child would else keep the lock
+        close(d_descriptor);
+    }
+
+private:
+    int d_descriptor;
+};
+
+//! Replaces the file in one step, so that a crash cannot leave half of it.
 void save_wisdom(const fs::path& path)
 {
     fs::path draft = path;
     draft += "." + std::to_string(std::random_device()());
     std::error_code ignored; // Wisdom only saves time
-    fs::create_directories(path.parent_path(), ignored);
     if (fftwf_export_wisdom_to_filename(draft.c_str()))
         fs::rename(draft, path, ignored);
     fs::remove(draft, ignored);
@@ -69,6 +98,7 @@ fft_plan::fft_plan(int size, direction way) : d_input(size), d_output(size)
         return;
 
     const fs::path path = wisdom_path();
+    const wisdom_lock turn(path.parent_path());
     if (!path.empty() && fftwf_import_wisdom_from_filename(path.c_str()))
         d_plan = plan(FFTW_WISDOM_ONLY);
     if (d_plan)

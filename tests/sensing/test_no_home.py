@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from live_support import FAST_SIM
@@ -46,3 +48,22 @@ def test_plans_are_measured_once_and_damaged_wisdom_is_replaced(scan, tmp_path):
         files.append(wisdom.stat().st_ino)
     assert "fftwf_wisdom" in wisdom.read_text() and files[0] == files[1]
     assert list(wisdom.parent.iterdir()) == [wisdom]
+
+
+def test_programs_that_start_together_give_the_same_spectrum_to_the_last_bit(tmp_path):
+    program = (
+        "import sys, numpy\n"
+        "from gnuradio import blocks, gr, specsense\n"
+        "iq = numpy.random.default_rng(0).standard_normal(2 * 4096).view(complex)\n"
+        "top, sink = gr.top_block(), blocks.vector_sink_f(2048)\n"
+        "top.connect(blocks.vector_source_c(iq), specsense.psd(1e6, 0, 2048, 4e-3), sink)\n"
+        "top.run()\n"
+        "print(sink.data())"
+    )
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    programs = [
+        subprocess.Popen([sys.executable, "-c", program], env=environment, stdout=subprocess.PIPE)
+        for _ in range(4)
+    ]
+    (spectrum,) = {each.communicate()[0] for each in programs}
+    assert spectrum.count(b",") == 2047

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -195,6 +198,17 @@ def test_the_command_writes_valid_sigmf_that_its_seed_fixes(tmp_path):
     (ofdm,) = (each for each in json.loads(a.dumps())["annotations"] if each["core:label"] == "ofdm")
     assert (ofdm["core:sample_start"], ofdm["core:freq_lower_edge"]) == (600_000, 434.17e6)
     assert cli("simulate", "--out", tmp_path / "a").returncode == 2
+
+
+def test_no_waveform_depends_on_a_plan_that_fftw_chose_by_timing(tmp_path):
+    program = (
+        "from specsense_train.simulation.waveforms import *\n"
+        "for name in set(MODULATIONS) - {CARRIER}: waveform(name, 0)\n"
+        "rayleigh_fading()"
+    )
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], env=os.environ | home, check=True)
+    assert not list(tmp_path.rglob("*fftw*"))
 
 
 def test_a_scene_saved_on_windows_is_the_same_scene(tmp_path):

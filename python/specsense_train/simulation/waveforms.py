@@ -1,11 +1,14 @@
-"""Baseband waveforms from GNU Radio's modulators, made once and then reused."""
+"""Baseband waveforms from GNU Radio's modulators, made once and then reused.
+
+No block here may use FFTW. It picks its algorithm by timing, so its rounding differs from run to run.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from gnuradio import analog, blocks, channels, digital, fft, gr
+from gnuradio import analog, blocks, channels, digital, gr
 from gnuradio import filter as gr_filter
 from gnuradio.filter import firdes
 
@@ -66,11 +69,12 @@ def _ofdm(rng: np.random.Generator, variant: int) -> np.ndarray:
     used = slice((size - carriers) // 2, (size + carriers) // 2)
     grid[:, used] = np.exp(0.5j * np.pi * rng.integers(4, size=(len(grid), carriers)))
     prefixer = digital.ofdm_cyclic_prefixer(size, size + size // 8, rolloff, "")
-    chain: list[gr.basic_block] = [fft.fft_vcc(size, False, [], True), prefixer]
+    chain: list[gr.basic_block] = [prefixer]
     if variant % 3 == 0:  # As a transmitter with a mask to meet does
         edge = carriers / size / 2
-        chain.append(gr_filter.fft_filter_ccf(1, firdes.low_pass(1, 1, 1.02 * edge, 0.04 * edge)))
-    return run_chain(grid.ravel(), *chain, vector_length=size)
+        chain.append(gr_filter.fir_filter_ccf(1, firdes.low_pass(1, 1, 1.02 * edge, 0.04 * edge)))
+    symbols = np.fft.ifft(np.fft.ifftshift(grid, axes=1), norm="forward")
+    return run_chain(symbols.ravel(), *chain, vector_length=size)
 
 
 def _audio(rng: np.random.Generator, cutoff: float) -> tuple[np.ndarray, gr.basic_block]:
@@ -78,7 +82,7 @@ def _audio(rng: np.random.Generator, cutoff: float) -> tuple[np.ndarray, gr.basi
     count = LENGTH + 4 * SETTLING
     loudness = np.interp(np.arange(count), np.linspace(0, count, 40), rng.uniform(0.6, 1.3, 40))
     taps = np.array(firdes.low_pass(1, 1, cutoff, cutoff / 2))
-    audio_filter = gr_filter.fft_filter_fff(1, (taps / np.linalg.norm(taps)).tolist())
+    audio_filter = gr_filter.fir_filter_fff(1, (taps / np.linalg.norm(taps)).tolist())
     return (rng.standard_normal(count) * loudness).astype(np.float32), audio_filter
 
 
