@@ -10,7 +10,7 @@ namespace gr::specsense
 namespace
 {
 
-VECTORISED void
+GATHERING void
 whole_cells(const float* __restrict bins, float* __restrict cells, int count, float scale)
 {
     static_assert(CELL_BINS == 8);

@@ -8,10 +8,19 @@
 #include <stdexcept>
 
 // Compiles a function for several instruction sets, and picks one when it is loaded.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
+// GATHERING is for loops that pick every nth value, which GCC's AVX2 code does at half
+// the speed of its SSE2 code.
+#if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
 #define VECTORISED
+#define GATHERING
+#else
+#define GATHERING __attribute__((target_clones("avx512f", "default")))
+#if __GNUC__ >= 12 // The first that can pick AVX2 together with FMA
+#define VECTORISED                                                                       \
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
 #endif
 
 namespace gr::specsense

@@ -4,6 +4,8 @@
 #include "statistics.h"
 #include "support.h"
 
+#include <volk/volk.h>
+
 #include <numeric>
 
 namespace gr::specsense
@@ -35,12 +37,12 @@ constexpr int WATCH_WINDOWS = 8;
 // A click that holds this share of its window leaves tails above the noise.
 constexpr float OVERWHELMING_SHARE = 0.9f;
 
-VECTORISED float mean_log_power(const float* bins, int count)
+VECTORISED float mean_log(const float* power, int count)
 {
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int k = 0; k < count; k++)
-        sum += rough_log(square(bins[2 * k]) + square(bins[2 * k + 1]));
+        sum += rough_log(power[k]);
     return sum / count;
 }
 
@@ -95,22 +97,25 @@ void click_blanker::start_frame(bool follows_on)
     d_raw_sum = d_clean_sum = 0;
 }
 
-void click_blanker::clean(gr_complex* bins)
+void click_blanker::clean(gr_complex* bins, float* power)
 {
-    const float raw_level = mean_log_power(floats(bins), d_size);
+    const float raw_level = mean_log(power, d_size);
     const float trigger = TRIGGER_SIGMAS * LEVEL_DEVIATION / std::sqrt(float(d_size));
     float level = raw_level, blanked_share = 0;
     if (d_watch_windows || raw_level > d_usual_level + trigger)
         blanked_share = blank(bins);
     d_watch_windows = blanked_share ? WATCH_WINDOWS : std::max(d_watch_windows - 1, 0);
-    if (blanked_share)
-        level = mean_log_power(floats(bins), d_size);
+    if (blanked_share) {
+        volk_32fc_magnitude_squared_32f(power, bins, d_size);
+        level = mean_log(power, d_size);
+    }
 
     float excess = 0;
     if (blanked_share > OVERWHELMING_SHARE && level > d_usual_level + trigger) {
         excess = level - d_usual_level;
         const float scale = std::exp(-excess / 2);
         std::for_each(bins, bins + d_size, [&](gr_complex& bin) { bin *= scale; });
+        volk_32fc_magnitude_squared_32f(power, bins, d_size);
     }
     if (std::isnan(d_usual_level))
         d_usual_level = level;

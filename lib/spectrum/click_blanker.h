@@ -26,7 +26,8 @@ public:
     explicit click_blanker(const std::vector<float>& window);
 
     void start_frame(bool follows_on);
-    void clean(gr_complex* bins);
+    //! `power` is that of each bin, before and after.
+    void clean(gr_complex* bins, float* power);
     //! The power taken out of this frame, over the power that is left.
     float impulse_ratio() const { return d_raw_sum / d_clean_sum - 1; }
 

@@ -3,6 +3,8 @@
 #include "cells.h"
 #include "support.h"
 
+#include <volk/volk.h>
+
 namespace gr::specsense
 {
 namespace
@@ -11,10 +13,10 @@ namespace
 // Single precision would lose the last FFTs of a long frame in the sum of the first.
 constexpr int FFTS_PER_FLUSH = 256;
 
-VECTORISED void add_norms(const float* __restrict bins, float* __restrict sum, int count)
+VECTORISED void add_to(const float* __restrict power, float* __restrict sum, int count)
 {
     for (int i = 0; i < count; i++)
-        sum[i] += bins[2 * i] * bins[2 * i] + bins[2 * i + 1] * bins[2 * i + 1];
+        sum[i] += power[i];
 }
 
 VECTORISED void drain(float* __restrict partial, double* __restrict sum, int count)
@@ -41,8 +43,8 @@ VECTORISED float scale_power(const double* sum, double scale, float* out, int co
 } // namespace
 
 frame_sums::frame_sums(const std::vector<float>& window, bool correct)
-    : d_size(window.size()), d_cells(cell_count(d_size)), d_partial(d_size),
-      d_sum(d_size), d_cell_scratch(d_cells)
+    : d_size(window.size()), d_cells(cell_count(d_size)), d_power(d_size),
+      d_partial(d_size), d_sum(d_size), d_cell_scratch(d_cells)
 {
     if (!correct)
         return;
@@ -71,28 +73,23 @@ void frame_sums::start(int fft_count, bool follows_on, bool sliced)
         d_images->reset();
 }
 
-void frame_sums::correct(gr_complex* bins)
+void frame_sums::add_corrected(gr_complex* bins)
 {
     if (d_dc)
         d_dc->remove(bins);
+    volk_32fc_magnitude_squared_32f(d_power.data(), bins, d_size);
     if (d_blanker)
-        d_blanker->clean(bins);
+        d_blanker->clean(bins, d_power.data());
     if (d_images)
         d_images->add(bins);
-}
-
-void frame_sums::add_power(const gr_complex* bins)
-{
     const int positive = (d_size + 1) / 2, negative = d_size / 2;
-    const auto* values = reinterpret_cast<const float*>(bins);
-    add_norms(values, d_partial.data() + negative, positive);
-    add_norms(values + 2 * positive, d_partial.data(), negative);
+    add_to(d_power.data(), d_partial.data() + negative, positive);
+    add_to(d_power.data() + positive, d_partial.data(), negative);
 }
 
 void frame_sums::add_boundary(gr_complex* bins)
 {
-    correct(bins);
-    add_power(bins);
+    add_corrected(bins);
     drain(d_partial.data(), d_sum.data(), d_size);
     if (d_images) {
         d_images->cancel(d_sum.data(), 1, 0);
@@ -106,8 +103,7 @@ void frame_sums::add_boundary(gr_complex* bins)
 
 void frame_sums::add(gr_complex* bins)
 {
-    correct(bins);
-    add_power(bins);
+    add_corrected(bins);
     const bool ends_slice = ++d_done == d_slice_end && d_sliced;
     if (ends_slice || d_done % FFTS_PER_FLUSH == 0 || d_done == d_slicing.fft_count)
         flush();

@@ -32,8 +32,7 @@ public:
                 frame_header& header);
 
 private:
-    void correct(gr_complex* bins);
-    void add_power(const gr_complex* bins);
+    void add_corrected(gr_complex* bins);
     void flush();
 
     const int d_size;
@@ -44,6 +43,7 @@ private:
     slicing d_slicing{1};
     bool d_sliced = false;
     int d_done = 0, d_slice = 0, d_slice_end = 0;
+    volk::vector<float> d_power;   //!< Of the last FFT, in its own order
     volk::vector<float> d_partial; //!< With DC in the middle, as are those below
     std::vector<double> d_sum;
     std::vector<float> d_slices, d_cell_scratch;

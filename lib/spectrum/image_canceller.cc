@@ -5,7 +5,6 @@
 #include <gnuradio/specsense/slices.h>
 
 #include <array>
-#include <cstring>
 #include <numeric>
 
 namespace gr::specsense
@@ -31,40 +30,46 @@ constexpr uint64_t WATCHED_FRAMES = 100;
 constexpr double OWN_LINE_RATIO = 1.6; // Speech moves a carrier's power by under 2 dB
 constexpr int FFTS_PER_FLUSH = 256;
 
-//! Compilers vectorise a reversal only of whole values, and only in a loop of its own.
-VECTORISED void reverse(const char* __restrict in, char* __restrict out, int count)
-{
-    constexpr size_t BYTES = sizeof(std::complex<float>);
-    for (int k = 0; k < count; k++) {
-        uint64_t value;
-        std::memcpy(&value, in + BYTES * (count - 1 - k), BYTES);
-        std::memcpy(out + BYTES * k, &value, BYTES);
-    }
-}
-
-VECTORISED void add_products(const float* __restrict x,
-                             const float* __restrict y,
-                             float* __restrict real,
-                             float* __restrict imag,
+//! sums[k] += up[k] down[-k], as complex values. Kept in pairs, they need few shuffles.
+VECTORISED void add_products(const float* __restrict up,
+                             const float* __restrict down,
+                             float* __restrict sums,
                              int count)
 {
     for (int k = 0; k < count; k++) {
-        real[k] += x[2 * k] * y[2 * k] - x[2 * k + 1] * y[2 * k + 1];
-        imag[k] += x[2 * k] * y[2 * k + 1] + x[2 * k + 1] * y[2 * k];
+        const float *x = up + 2 * k, *y = down - 2 * k;
+        sums[2 * k] += x[0] * y[0] - x[1] * y[1];
+        sums[2 * k + 1] += x[0] * y[1] + x[1] * y[0];
     }
 }
 
-float cell_sum(const float* x)
+template <typename T>
+T cell_sum(const T* x)
 {
     static_assert(CELL_BINS == 8);
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
 }
 
+using region_bounds = std::array<double, REGIONS + 2>;
+
+int region_of(int cell, int cells) { return 1 + cell * REGIONS / cells; }
+
+//! |w|^2 is at most a cell's power over its mirror's, and varies slowly over the span.
+region_bounds bounds_of(const std::vector<double>& own, const std::vector<double>& source)
+{
+    region_bounds bounds;
+    bounds.fill(INFINITY);
+    for (size_t c = 0; c < own.size(); c++) {
+        double& bound = bounds[region_of(c, own.size())];
+        bound = std::min(bound, own[c] / source[c]);
+    }
+    return bounds;
+}
+
 } // namespace
 
 image_canceller::image_canceller(int fft_size)
-    : d_size(fft_size), d_mirrored(fft_size), d_partial_real(fft_size / 2 + 1),
-      d_partial_imag(d_partial_real), d_products(d_partial_real.size()),
+    : d_size(fft_size), d_partial(fft_size / 2 + 1), d_products(d_partial.size()),
       d_own(cell_count(fft_size)), d_source(d_own), d_own_lines(d_own),
       d_ratios(d_own.size())
 {
@@ -72,9 +77,9 @@ image_canceller::image_canceller(int fft_size)
 
 void image_canceller::reset()
 {
-    std::fill(d_partial_real.begin(), d_partial_real.end(), 0.0f);
-    std::fill(d_partial_imag.begin(), d_partial_imag.end(), 0.0f);
-    std::fill(d_products.begin(), d_products.end(), 0.0);
+    std::fill(d_partial.begin(), d_partial.end(), std::complex<float>());
+    if (d_flushed)
+        std::fill(d_products.begin(), d_products.end(), 0.0);
     d_unflushed = 0;
     d_flushed = false;
     for (auto& [cell, watched] : d_watched)
@@ -90,15 +95,10 @@ void image_canceller::forget()
 
 void image_canceller::add(const std::complex<float>* bins)
 {
-    const int count = d_size / 2;
-    reverse(reinterpret_cast<const char*>(bins + d_size - count),
-            reinterpret_cast<char*>(d_mirrored.data()),
-            count);
     add_products(reinterpret_cast<const float*>(bins + 1),
-                 d_mirrored.data(),
-                 d_partial_real.data() + 1,
-                 d_partial_imag.data() + 1,
-                 count);
+                 reinterpret_cast<const float*>(bins + d_size - 1),
+                 reinterpret_cast<float*>(d_partial.data() + 1),
+                 d_size / 2);
     if (++d_unflushed == FFTS_PER_FLUSH)
         flush();
 }
@@ -106,8 +106,8 @@ void image_canceller::add(const std::complex<float>* bins)
 void image_canceller::flush()
 {
     for (size_t k = 0; k < d_products.size(); k++) {
-        d_products[k] += std::complex<double>(d_partial_real[k], d_partial_imag[k]);
-        d_partial_real[k] = d_partial_imag[k] = 0;
+        d_products[k] += d_partial[k];
+        d_partial[k] = 0;
     }
     d_unflushed = 0;
     d_flushed = true;
@@ -116,7 +116,7 @@ void image_canceller::flush()
 std::complex<double> image_canceller::product_at(int bin) const
 {
     const int k = std::abs(bin - d_size / 2);
-    return d_products[k] + std::complex<double>(d_partial_real[k], d_partial_imag[k]);
+    return d_products[k] + std::complex<double>(d_partial[k]);
 }
 
 void image_canceller::add_to_slice(int slice, const float* power)
@@ -124,8 +124,7 @@ void image_canceller::add_to_slice(int slice, const float* power)
     for (auto& [cell, watched] : d_watched) {
         const int first = CELL_BINS * cell, last = first + CELL_BINS - 1;
         const int nearest = std::max(first - d_size / 2, d_size / 2 - last);
-        std::complex<double> product(cell_sum(&d_partial_real[nearest]),
-                                     cell_sum(&d_partial_imag[nearest]));
+        std::complex<double> product = cell_sum(&d_partial[nearest]);
         if (d_flushed)
             product = std::accumulate(
                 &d_products[nearest], &d_products[nearest] + CELL_BINS, product);
@@ -155,10 +154,26 @@ bool image_canceller::keeps_own_line(const double* power, int cell, bool has_sou
     const double *first = power + first_bin(cell), *end = power + cell_end(cell, d_size);
     double& before = d_own_lines[cell];
     if (!has_source) {
-        const double peak = *std::max_element(first, end);
+        const double peak = std::accumulate(
+            first, end, 0.0, [](double a, double b) { return a > b ? a : b; });
         before = peak > LINE_SHARE * d_own[cell] ? d_own[cell] : 0;
     }
     return d_own[cell] < OWN_LINE_RATIO * before && OWN_LINE_RATIO * d_own[cell] > before;
+}
+
+void image_canceller::sum_cells(const double* power)
+{
+    const int last = cell_count(d_size) - 1;
+    for (int c = 1; c < last; c++) {
+        d_own[c] = cell_sum(power + CELL_BINS * c);
+        d_source[c] = cell_sum(power + mirror(CELL_BINS * (c + 1) - 1));
+    }
+    for (const int c : {0, last}) { // These two may have other than 8 bins
+        const int first = first_bin(c), end = cell_end(c, d_size);
+        d_own[c] = std::accumulate(power + first, power + end, 0.0);
+        d_source[c] =
+            std::accumulate(power + mirror(end - 1), power + mirror(first - 1), 0.0);
+    }
 }
 
 void image_canceller::cancel(double* power, float averages, double frame_s)
@@ -168,19 +183,8 @@ void image_canceller::cancel(double* power, float averages, double frame_s)
     const double chance_coherence = noise_variance(averages, CELL_BINS);
     const double least_coherence = std::min(0.7, LEAST_COHERENCE * chance_coherence);
     const int cells = cell_count(d_size);
-    for (int c = 0; c < cells; c++) {
-        d_own[c] = d_source[c] = 0;
-        for (int k = first_bin(c); k < cell_end(c, d_size); k++) {
-            d_own[c] += power[k];
-            d_source[c] += power[mirror(k)];
-        }
-    }
-    // |w|^2 is at most a cell's power over its mirror's, and varies slowly over the span.
-    std::array<double, REGIONS + 2> bounds;
-    bounds.fill(INFINITY);
-    const auto region = [&](int cell) { return 1 + cell * REGIONS / cells; };
-    for (int c = 0; c < cells; c++)
-        bounds[region(c)] = std::min(bounds[region(c)], d_own[c] / d_source[c]);
+    sum_cells(power);
+    std::optional<region_bounds> bounds; // Most frames have no image to need them
 
     for (int c = 0; c < cells; c++) {
         const int first = first_bin(c), end = cell_end(c, d_size);
@@ -208,7 +212,9 @@ void image_canceller::cancel(double* power, float averages, double frame_s)
             continue;
         }
         // Splatter is coherent with its source too, but does not follow its shape.
-        const auto nearby = bounds.begin() + region(c);
+        if (!bounds)
+            bounds = bounds_of(d_own, d_source);
+        const auto nearby = bounds->begin() + region_of(c, cells);
         if (std::norm(w) > MOST_VARIATION * *std::min_element(nearby - 1, nearby + 2))
             continue;
         for (int k = first; k < end; k++)

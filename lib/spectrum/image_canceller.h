@@ -52,6 +52,7 @@ private:
     };
 
     void flush();
+    void sum_cells(const double* power);
     int mirror(int bin) const { return 2 * (d_size / 2) - bin; }
     //! With an even size, the first bin is its own mirror.
     int first_bin(int cell) const { return std::max(CELL_BINS * cell, 1 - d_size % 2); }
@@ -62,7 +63,7 @@ private:
     bool mirror_is_line(const double* power, int first, int end, double source) const;
 
     const int d_size;
-    std::vector<float> d_mirrored, d_partial_real, d_partial_imag;
+    std::vector<std::complex<float>> d_partial;   //!< Of C, since the last flush
     std::vector<std::complex<double>> d_products; //!< C, by distance from DC
     std::vector<double> d_own, d_source;          //!< Each cell's power, and its mirror's
     std::vector<double> d_own_lines; //!< The power of each cell that has a line, or 0

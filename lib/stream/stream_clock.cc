@@ -79,7 +79,7 @@ bool stream_clock::stamp(uint64_t sample, precise_seconds time_s)
 void stream_clock::start_host_dating()
 {
     const auto& [sample, time] = *d_newest;
-    d_lag = {};
+    d_lag = lag_meter();
     d_lag.measure_s(stream_s(sample), time.steady_s);
     d_delay_s = d_lag.least_delay_s();
     d_steady_to_utc_s = time.utc_s - time.steady_s;
