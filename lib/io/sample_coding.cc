@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "io/sample_coding.h"
+#include "support.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,35 +10,62 @@ namespace gr::specsense
 namespace
 {
 
-template <int BYTES>
-float decode_value(const char* raw, char kind, bool big_endian)
+//! With the value's first bit at the top of the word, whatever its width.
+template <int BYTES, bool BIG_ENDIAN_BYTES>
+inline auto load_word(const char* raw)
 {
-    uint64_t bits = 0;
+    using word = std::conditional_t<BYTES == 8, uint64_t, uint32_t>;
+    word bits = 0;
     for (int b = 0; b < BYTES; b++)
-        bits |= uint64_t(uint8_t(raw[b])) << 8 * (big_endian ? BYTES - 1 - b : b);
-    if (kind == 'f') {
-        std::conditional_t<BYTES == 8, uint64_t, uint32_t> word = bits;
-        std::conditional_t<BYTES == 8, double, float> value;
-        std::memcpy(&value, &word, sizeof value);
-        return value;
+        bits |= word(uint8_t(raw[b])) << 8 * (BIG_ENDIAN_BYTES ? BYTES - 1 - b : b);
+    return word(bits << 8 * (sizeof(word) - BYTES));
+}
+
+//! Floats, or else integers. Unsigned codes have their zero between the two middle ones.
+template <int BYTES, bool BIG_ENDIAN_BYTES, bool FLOATS>
+VECTORISED void decode_values(const char* __restrict raw,
+                              float* __restrict out,
+                              size_t count,
+                              bool is_unsigned,
+                              float scale)
+{
+    using word = decltype(load_word<BYTES, BIG_ENDIAN_BYTES>(raw));
+    using real = std::conditional_t<BYTES == 8, double, float>;
+    constexpr word HALF = word(1) << (8 * sizeof(word) - 1);
+    constexpr real HALF_CODE = real(word(1) << 8 * (sizeof(word) - BYTES)) / 2;
+    const word flip = is_unsigned ? HALF : 0;
+    const real offset = is_unsigned ? HALF_CODE : 0;
+    for (size_t i = 0; i < count; i++) {
+        const word bits = load_word<BYTES, BIG_ENDIAN_BYTES>(raw + BYTES * i);
+        real value;
+        if constexpr (FLOATS)
+            std::memcpy(&value, &bits, sizeof value);
+        else
+            value =
+                (real(std::make_signed_t<word>(bits ^ flip)) + offset) * (real(1) / HALF);
+        out[i] = scale * float(value);
     }
-    constexpr uint64_t half = uint64_t(1) << (8 * BYTES - 1);
-    // Unsigned codes have their zero between the two middle ones.
-    const double value =
-        kind == 'u' ? int64_t(bits - half) + 0.5 : double(int64_t((bits ^ half) - half));
-    return value * (1.0 / half);
 }
 
 template <int BYTES>
 void decode(const sample_layout& layout, const char* raw, size_t count, float* out)
 {
-    const float scale = layout.scale;
-    raw += 2 * BYTES * layout.channel;
-    for (size_t i = 0; i < count; i++, raw += 2 * BYTES * layout.channels) {
-        out[2 * i] = scale * decode_value<BYTES>(raw, layout.kind, layout.big_endian);
-        out[2 * i + 1] =
-            scale * decode_value<BYTES>(raw + BYTES, layout.kind, layout.big_endian);
-    }
+    const bool floats = layout.kind == 'f', big = layout.big_endian;
+    const auto values = floats ? big ? decode_values<BYTES, true, true>
+                                     : decode_values<BYTES, false, true>
+                        : big ? decode_values<BYTES, true, false>
+                               : decode_values<BYTES, false, false>;
+    constexpr size_t SAMPLE_BYTES = 2 * BYTES;
+    std::vector<char> channel(layout.channels > 1 ? SAMPLE_BYTES * count : 0);
+    for (size_t i = 0; i < channel.size(); i += SAMPLE_BYTES)
+        std::memcpy(&channel[i],
+                    raw + i * layout.channels + SAMPLE_BYTES * layout.channel,
+                    SAMPLE_BYTES);
+    values(channel.empty() ? raw : channel.data(),
+           out,
+           2 * count,
+           layout.kind == 'u',
+           layout.scale);
 }
 
 template <int BYTES>

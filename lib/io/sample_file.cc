@@ -15,8 +15,8 @@ namespace gr::specsense
 namespace
 {
 
-constexpr size_t SCRATCH_BYTES = 1 << 20;
-constexpr int PIPE_WAIT_MS = 100; // So that a silent pipe does not hold up a stop
+constexpr size_t SCRATCH_BYTES = 1 << 18; // It stays in the cache until it is decoded
+constexpr int PIPE_WAIT_MS = 100;         // So that a silent pipe does not hold up a stop
 // Enough to judge a format by, and 6 ms of an RTL-SDR at its usual rate.
 constexpr size_t INSPECTED_BYTES = 24 << 10;
 
