@@ -25,6 +25,11 @@ def _along_row(convolution: nn.Conv1d, image: Tensor) -> Tensor:
     return functional.conv2d(image, kernel, convolution.bias, (1, stride), (0, padding), (1, dilation))
 
 
+def _blocked(image: Tensor) -> Tensor:
+    """Changes no value. After it ONNX Runtime keeps its convolutions' layout through the residual sums."""
+    return functional.max_pool2d(image, 1)
+
+
 class EncoderLayer(nn.Module):
     """Self-attention across slices of the span. Position enters as distance, also from the image."""
 
@@ -99,16 +104,21 @@ class FieldTransformer(nn.Module):
     def forward(self, features: Tensor, context: Tensor) -> Tensor:
         scaled_context = (context - self.usual_context) / 2
         gain, offset, late_offset = self.conditions(scaled_context)[:, :, None, None].chunk(3, 1)
-        cells = _along_row(self.embed, functional.pad(features[:, :, None], (0, CELL_BINS - 1)))
+        cells = self._embed(features)
         count = cells.shape[3]
         f = (torch.arange(count, device=cells.device) + 0.5) / count - 0.5
         place = self.place @ torch.stack([2 * f.abs(), (2 * f) ** 8])
-        cells = torch.relu(cells * (1 + gain) + offset + place[:, None])
+        cells = _blocked(torch.relu(cells * (1 + gain) + offset + place[:, None]))
         for convolution in self.before:
             assert isinstance(convolution, nn.Conv1d)
             cells = cells + torch.relu(_along_row(convolution, cells))
         cells = torch.relu(cells + self._attend(cells[:, :, 0], f, late_offset[:, :, 0])[:, :, None])
         return self._score(cells + torch.relu(_along_row(self.after, cells)), features)
+
+    def _embed(self, features: Tensor) -> Tensor:
+        """ONNX Runtime reads an image of one channel where it lies, so the planes are its rows."""
+        image = functional.pad(features[:, None], (0, CELL_BINS - 1))
+        return functional.conv2d(image, self.embed.weight[:, None], self.embed.bias, (1, CELL_BINS))
 
     def _attend(self, cells: Tensor, f: Tensor, offset: Tensor) -> Tensor:
         """Triangles average the cells into tokens, and interpolate the tokens back."""
