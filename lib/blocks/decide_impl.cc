@@ -210,7 +210,7 @@ private:
         if (tuning != d_tuning) {
             d_tuning = tuning;
             d_layout = lay_out(d_plan, header, d_size);
-            d_entries = tuning_entries(d_layout, header);
+            d_entries.tune(d_layout, header);
             if (d_levels.gives_dbm())
                 d_level_entries.tune(d_levels, d_layout, header, d_spectrum_bins);
         }
@@ -225,7 +225,7 @@ private:
         }
         const auto& bands = d_judge.judge(d_layout, frame, settings);
         summarise_spectrum(header, frame.spectrum);
-        auto entries = d_entries;
+        auto entries = d_entries.of(header, d_dropped);
         if (d_levels.gives_dbm())
             entries = d_level_entries.added_to(entries, bands.power_db, d_spectrum_db);
         if (d_unsent_run)
@@ -236,8 +236,8 @@ private:
         }
         if (!d_unsent_news.empty())
             ADD(entries, "signals", vector_of(d_unsent_news));
-        const auto message =
-            occupancy_pdu(entries, header, bands, skipped, d_dropped, d_spectrum_db);
+        const auto message = occupancy_pdu(
+            entries, header, bands, skipped ? "dropped" : nullptr, d_spectrum_db);
         if (publish_paced(*this, d_port, message, d_live, d_stall_limit_s)) {
             d_unsent_run = nullptr;
             d_unsent_news.clear();
@@ -283,7 +283,8 @@ private:
     std::atomic<uint64_t> d_dropped{0};
     std::tuple<double, double, int, float> d_tuning{};
     std::vector<band_bins> d_layout;
-    pmt::pmt_t d_entries, d_next_run, d_unsent_run;
+    steady_entries d_entries;
+    pmt::pmt_t d_next_run, d_unsent_run;
     std::vector<float> d_without_dc, d_spectrum_db;
 };
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "rail_watch.h"
 #include "support.h"
-#include <gnuradio/specsense/clipping.h>
 
 namespace gr::specsense
 {
@@ -164,19 +163,6 @@ void rail_watch::report(double values, frame_header& header) const
     const double level = std::max(d_low.level, d_high.level);
     header.clipped_fraction = share;
     header.distortion_power = DISTORTION_SHARE * std::pow(share, 1.5) * 2 * level * level;
-}
-
-float clipped_fraction(const std::complex<float>* samples, int count)
-{
-    if (count < 1)
-        return 0;
-    const auto* values = reinterpret_cast<const float*>(samples);
-    const auto [low, high] = std::minmax_element(values, values + 2 * count);
-    rail_watch rails;
-    rails.add(values, 2 * count, *low, *high);
-    frame_header header;
-    rails.report(2 * count, header);
-    return header.clipped_fraction;
 }
 
 } // namespace gr::specsense

@@ -76,6 +76,19 @@ uint64_t stream_follower::next_tag() const
     return d_tags_taken < d_tags.size() ? d_tags[d_tags_taken].offset : d_newest;
 }
 
+frame_header stream_follower::take_frame(uint64_t start, uint64_t count)
+{
+    advance(start);
+    frame_header header = start_frame(start);
+    if (advance(start + count - 1))
+        header.flags |= CUT_SHORT;
+    header.sample_count = count;
+    header.center_hz = d_tuning.center_hz;
+    header.gain_db = d_tuning.gain_db;
+    header.gap_count = d_tuning.gap_count;
+    return header;
+}
+
 frame_header stream_follower::start_frame(uint64_t sample)
 {
     frame_header header = d_tuning;

@@ -24,6 +24,7 @@ py::object error_of(const Block& block)
 void bind_dsp(py::module& module);
 void bind_blocks(py::module& module);
 void bind_extraction(py::module& module);
+void bind_narrowband(py::module& module);
 void bind_radios(py::module& module);
 void bind_records(py::module& module);
 void bind_sources(py::module& module);

@@ -13,4 +13,5 @@ PYBIND11_MODULE(specsense_python, module)
     bind_records(module);
     bind_sources(module);
     bind_stream(module);
+    bind_narrowband(module);
 }

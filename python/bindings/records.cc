@@ -142,13 +142,12 @@ bool publish(const gr::basic_block_sptr& sender,
              bool live,
              double stall_limit_s)
 {
-    try {
-        return gr::specsense::publish_paced(*sender, port, message, live, stall_limit_s);
-    } catch (const boost::thread_interrupted&) {
-        // Python cannot carry this exception, so raise it again at the next chance.
-        boost::detail::get_current_thread_data()->interrupt_requested = true;
-        return false;
-    }
+    bool reached_all = false;
+    unless_interrupted([&] {
+        reached_all =
+            gr::specsense::publish_paced(*sender, port, message, live, stall_limit_s);
+    });
+    return reached_all;
 }
 
 // Each call from a block's thread into Python makes and frees a thread state, which maps
@@ -165,6 +164,16 @@ void keep_thread_state()
 pmt::pmt_t pmt_from_python(const py::handle& value) { return to_pmt(value); }
 
 py::object python_from_pmt(const pmt::pmt_t& value) { return to_python(value); }
+
+void unless_interrupted(const std::function<void()>& action)
+{
+    try {
+        action();
+    } catch (const boost::thread_interrupted&) {
+        // Python cannot carry this exception, so raise it again at the next chance.
+        boost::detail::get_current_thread_data()->interrupt_requested = true;
+    }
+}
 
 void bind_records(py::module& module)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Stream time, for the blocks that are written in Python.
 #include "bindings.h"
-#include <gnuradio/specsense/clipping.h>
 #include <gnuradio/specsense/stream_follower.h>
 
 using namespace gr::specsense;
@@ -51,25 +50,7 @@ std::optional<std::string> reason_of(const stream_frame& frame)
 
 stream_frame take_frame(stream_follower& stream, uint64_t start, uint64_t count)
 {
-    stream.advance(start);
-    frame_header header = stream.start_frame(start);
-    if (stream.advance(start + count - 1))
-        header.flags |= CUT_SHORT;
-    header.center_hz = stream.tuning().center_hz;
-    header.gain_db = stream.tuning().gain_db;
-    header.gap_count = stream.tuning().gap_count;
-    return {header};
-}
-
-py::array_t<float> clipped_fractions(
-    py::array_t<std::complex<float>, py::array::c_style | py::array::forcecast> frames)
-{
-    if (frames.ndim() != 2 || !frames.shape(1))
-        throw py::value_error("frames must be shaped [frames, samples]");
-    py::array_t<float> fractions(frames.shape(0));
-    for (py::ssize_t f = 0; f < frames.shape(0); f++)
-        fractions.mutable_at(f) = clipped_fraction(frames.data(f), frames.shape(1));
-    return fractions;
+    return {stream.take_frame(start, count)};
 }
 
 //! As `psd` would send them, for frames that follow one another from the one at `first`.
@@ -189,8 +170,4 @@ void bind_stream(py::module& module)
                "slices"_a,
                "Items of the header stream, for spectra that do not come from psd. No "
                "signal goes on from one stretch of frames into the next.");
-    module.def("clipped_fractions",
-               &clipped_fractions,
-               "frames"_a,
-               "For each row of samples, the share of its I and Q values that clipped.");
 }

@@ -63,6 +63,8 @@ public:
 
     //! The header of a frame that starts there, with the SETTLING flag if that applies.
     frame_header start_frame(uint64_t sample);
+    //! For frames of a fixed length: the time of its start, and the tuning at its end.
+    frame_header take_frame(uint64_t start, uint64_t count);
     const frame_header& tuning() const { return d_tuning; }
     //! Samples before this one are not trusted.
     uint64_t settled_at() const { return d_settled_at; }

@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Iterator
 
 import numpy as np
 import pmt
@@ -10,17 +9,11 @@ from gnuradio import gr
 
 from .. import BUSY, FREE, UNKNOWN, __version__
 from ..core.files import shown_name
-from ..core.records import Frame, Keys
+from ..core.records import Keys
 from ..core.settings import DEFAULT_PFA
 from ..runtime.counting import SampleCount
 from ..runtime.errors import ReportsErrors, ends_run_on_error
-from ..runtime.sinks import publish
-from ..specsense_python import (
-    HostTime,
-    StreamFollower,
-    StreamFrame,
-    clipped_fractions,
-)
+from ..specsense_python import ChannelFrames, HostTime, StreamFollower
 from .model import DEFAULT_PROVIDER, model_path, model_sha256, open_model_file, read_calibration
 from .narrowband_input import ChannelFilter, NoiseLevel, network_input
 
@@ -28,7 +21,6 @@ KIND = "iq"
 BATCH_FRAMES = 256
 FEWEST_QUIET_FRAMES = 200  # They give the noise level to 2%, and the false-alarm rate to about 30%.
 LEAST_SNR = 1e-3  # Under this there is no excess over the noise to measure.
-LARGEST_SAMPLE = 1e30  # Beyond this, the filter's sums could overflow.
 
 
 class narrowband_detector(ReportsErrors, gr.sync_block):
@@ -67,7 +59,7 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
             raise ValueError(f"{model_path(model)} has damaged metadata ({error}): export it again") from None
         super().__init__("specsense_narrowband_detector", in_sig=[np.complex64], out_sig=None)
         self.frame_samples = self._filter.frame_samples
-        self.dropped_frames = 0
+        self._frames = ChannelFrames(self.bandwidth_hz, self.frame_samples, live)
         self._rate_hz, self._live = float(samp_rate), live
         self._stream = StreamFollower(samp_rate, center_freq, self.frame_samples, follow_tags)
         self._noise, self._count = NoiseLevel(), SampleCount()
@@ -76,7 +68,7 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
             "model": shown_name(model),
             "model_sha256": model_sha256(model),
         }
-        self._sent_run: Keys | None = None
+        self._stated_run: Keys | None = None
         self.set_center_freq(center_freq)
         self.set_pfa(pfa)
         if noise_db is not None:
@@ -88,6 +80,10 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
         self.set_output_multiple(self.frame_samples)
         # In place of the flowgraph's limit: under one of less than a frame, the block would wait for ever.
         self.set_max_noutput_items(BATCH_FRAMES * self.frame_samples)
+
+    @property
+    def dropped_frames(self) -> int:
+        return self._frames.dropped_frames
 
     def set_center_freq(self, center_freq: float) -> None:
         if not math.isfinite(center_freq):
@@ -125,35 +121,24 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
         now = HostTime.now() if self._live else None
         self._stream.arrive(position, position + waiting, self._count.tags(self, waiting), now)
         count = min(waiting // self.frame_samples, BATCH_FRAMES) * self.frame_samples
-        for record in self._records(position, inputs[0][:count].reshape(-1, self.frame_samples)):
-            record.run = self._run if self._run is not self._sent_run else None
-            if publish(self, self._port, record, self._live):
-                self._sent_run = record.run or self._sent_run
-            elif self._live:
-                self.dropped_frames += 1
+        if count:
+            self._report(position, inputs[0][:count].reshape(-1, self.frame_samples))
         self._count.position += count
         return count
 
-    def _records(self, position: int, samples: np.ndarray) -> Iterator[Frame]:
-        starts = range(position, position + samples.size, self.frame_samples)
-        frames = [self._stream.take_frame(start, self.frame_samples) for start in starts]
-        reasons = np.full(len(frames), "", object)
-        reasons[np.all(samples == samples[:, :1], axis=1)] = "dead_input"
-        reasons[~(np.abs(samples.view(np.float32)) < LARGEST_SAMPLE).all(axis=1)] = "not_finite"
-        for index, frame in enumerate(frames):
-            if frame.unknown_reason:
-                reasons[index] = frame.unknown_reason
-        samples = np.where((reasons == "")[:, None], samples, 0)
-
-        noise = self._noise  # A setter may replace it meanwhile
+    def _report(self, position: int, samples: np.ndarray) -> None:
+        observed = self._frames.take(self._stream, position, samples)
+        if not observed.all():
+            samples = np.where(observed[:, None], samples, 0)
+        noise, run = self._noise, self._run  # A setter may replace them meanwhile
         windows, power = self._filter(samples)
-        reasons[noise.learn(power, reasons == "")] = "learning"
+        observed[noise.learn(power, observed)] = False
         states, measures = self._judge(windows, power, noise.power)
-        states[reasons != ""], measures[reasons != ""] = UNKNOWN, np.nan
-        for each in zip(
-            frames, reasons, states.tolist(), measures, clipped_fractions(samples).tolist(), strict=True
-        ):
-            yield self._record(*each)
+        states[~observed], measures[~observed] = UNKNOWN, np.nan
+        if run is not self._stated_run:
+            self._frames.set_run(run)
+            self._stated_run = run
+        self._frames.publish(self.to_basic_block(), self._port, states, measures)
 
     def _judge(
         self, windows: np.ndarray, power: np.ndarray, noise_power: float
@@ -167,30 +152,3 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
         levels_db = 10 * np.log10(np.maximum([power, snr], 1e-300))
         measures = np.array([self._scale.probability(scores), *levels_db], np.float32).T
         return np.where(scores > self._threshold, BUSY, FREE), measures
-
-    def _record(
-        self, frame: StreamFrame, reason: str, state: int, measures: np.ndarray, clipped_fraction: float
-    ) -> Frame:
-        return Frame(
-            sample_start=frame.sample_start,
-            sample_count=self.frame_samples,
-            time=frame.time,
-            clock=frame.clock,
-            elapsed_s=frame.elapsed_s,
-            center_hz=frame.center_hz,
-            rate_hz=frame.rate_hz,
-            low_hz=np.array([frame.center_hz - self.bandwidth_hz / 2]),
-            high_hz=np.array([frame.center_hz + self.bandwidth_hz / 2]),
-            state=np.array([state], np.uint8),
-            airtime=np.array([np.nan if state == UNKNOWN else state == BUSY], np.float32),
-            probability=measures[0:1],
-            power_db=measures[1:2],
-            snr_db=measures[2:3],
-            gain_db=frame.gain_db,
-            floor_source="baseline",
-            clipped_fraction=clipped_fraction,
-            gaps=frame.gaps,
-            dropped_frames=self.dropped_frames,
-            unknown_reason=reason or None,
-            reason=[reason] if reason else None,
-        )

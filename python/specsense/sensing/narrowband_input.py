@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..specsense_python import filter_frames
+
 LOUDEST_POWER = 10.0  # Over the noise. Louder frames are turned down to this, which every model has seen.
 
 
@@ -9,20 +11,23 @@ class ChannelFilter:
     """Cuts a network's window from each frame, filtered with that frame's samples alone."""
 
     def __init__(self, taps: list[float], window_samples: int) -> None:
+        if not (len(taps) and window_samples > 0):
+            raise ValueError("it needs taps and a window")
         self.frame_samples = window_samples + len(taps) - 1
-        rows = [np.convolve(impulse, taps) for impulse in np.eye(window_samples)]
-        self._matrix = np.array(rows, np.complex64).T
+        self._taps = [float(tap) for tap in taps]
 
     def __call__(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Complex windows, and their mean powers."""
-        windows = frames @ self._matrix
-        return windows, np.mean(np.square(np.abs(windows), dtype=float), axis=1)
+        """Windows, as [frames, samples, I/Q], and their mean powers."""
+        windows = filter_frames(frames, self._taps)
+        values = windows.view(np.float32).astype(float)
+        power = np.einsum("fv,fv->f", values, values) / windows.shape[1]
+        return values.reshape(*windows.shape, 2), power
 
 
 def network_input(windows: np.ndarray, power: np.ndarray, noise_power: float) -> np.ndarray:
-    """[frames, samples, I/Q], in units of the noise, so that the receiver's gain drops out."""
-    scaled = windows / np.sqrt(np.maximum(noise_power, power / LOUDEST_POWER))[:, None]
-    return np.stack([scaled.real, scaled.imag], axis=-1).astype(np.float32)
+    """In units of the noise, so that the receiver's gain drops out."""
+    scale = np.maximum(noise_power, power / LOUDEST_POWER) ** -0.5
+    return (windows * scale[:, None, None]).astype(np.float32)
 
 
 class NoiseLevel:
