@@ -66,7 +66,7 @@ public:
     {
         require(averages ||
                     integration * samp_rate <= d_welch.frame_samples(MAX_FFT_COUNT),
-                "an integration of {} s takes over {} FFTs a frame: shorten it",
+                "an integration of {} s needs more than {} FFTs per frame: shorten it",
                 integration,
                 MAX_FFT_COUNT);
         set_relative_rate(1, BUFFER_HINT_SAMPLES);

@@ -61,6 +61,15 @@ VECTORISED extremes apply_window(const float* __restrict in,
     return {low, high};
 }
 
+//! Another core wrote the samples, so the next window's are fetched during this FFT.
+void fetch_ahead(const char* samples, size_t bytes)
+{
+    constexpr size_t LINE_BYTES = 64;
+    constexpr size_t MOST_BYTES = 4096; // More would push the FFT's data out of the cache
+    for (size_t at = 0; at < std::min(bytes, MOST_BYTES); at += LINE_BYTES)
+        __builtin_prefetch(samples + at);
+}
+
 } // namespace
 
 int check_fft_size(int size)
@@ -154,6 +163,8 @@ size_t welch::feed(const void* samples, size_t count)
     size_t taken = 0;
     while (!complete()) {
         if (d_staged_count == 0 && count - taken >= size) {
+            fetch_ahead(in + (taken + size) * d_sample_bytes,
+                        std::min<size_t>(d_hop, count - taken - size) * d_sample_bytes);
             add_window(in + taken * d_sample_bytes);
             taken += complete() ? size : d_hop;
             continue;

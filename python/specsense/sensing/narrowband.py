@@ -5,7 +5,6 @@ import os
 
 import numpy as np
 import pmt
-from gnuradio import gr
 
 from .. import BUSY, FREE, UNKNOWN, __version__
 from ..core.files import shown_name
@@ -13,6 +12,7 @@ from ..core.records import Keys
 from ..core.settings import DEFAULT_PFA
 from ..runtime.counting import SampleCount
 from ..runtime.errors import ReportsErrors, ends_run_on_error
+from ..runtime.internals import byte_sink
 from ..specsense_python import ChannelFrames, HostTime, StreamFollower
 from .model import DEFAULT_PROVIDER, model_path, model_sha256, open_model_file, read_calibration
 from .narrowband_input import ChannelFilter, NoiseLevel, network_input
@@ -23,7 +23,7 @@ FEWEST_QUIET_FRAMES = 200  # They give the noise level to 2%, and the false-alar
 LEAST_SNR = 1e-3  # Under this there is no excess over the noise to measure.
 
 
-class narrowband_detector(ReportsErrors, gr.sync_block):
+class narrowband_detector(ReportsErrors, byte_sink):
     """IQ in; one `occupancy` message a frame out, for the one band at the centre of the span.
 
     The shipped model's band is 0.135 of the sample rate: that of QPSK at ten samples a symbol.
@@ -57,7 +57,7 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
             self.bandwidth_hz = metadata["bandwidth"] * samp_rate
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{model_path(model)} has damaged metadata ({error}): export it again") from None
-        super().__init__("specsense_narrowband_detector", in_sig=[np.complex64], out_sig=None)
+        super().__init__("specsense_narrowband_detector", np.dtype(np.complex64).itemsize)
         self.frame_samples = self._filter.frame_samples
         self._frames = ChannelFrames(self.bandwidth_hz, self.frame_samples, live)
         self._rate_hz, self._live = float(samp_rate), live
@@ -80,6 +80,7 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
         self.set_output_multiple(self.frame_samples)
         # In place of the flowgraph's limit: under one of less than a frame, the block would wait for ever.
         self.set_max_noutput_items(BATCH_FRAMES * self.frame_samples)
+        self._ask_for_large_buffer()
 
     @property
     def dropped_frames(self) -> int:
@@ -111,18 +112,28 @@ class narrowband_detector(ReportsErrors, gr.sync_block):
             )
         self._noise = NoiseLevel(frames_wanted=round(quiet_time * self._rate_hz) // self.frame_samples)
 
+    def _ask_for_large_buffer(self) -> None:
+        """GNU Radio sizes an input buffer by the block's decimation. The default holds only 37 frames."""
+        self.set_relative_rate(1 / BATCH_FRAMES)
+
     def start(self) -> bool:
+        self.set_relative_rate(1.0)  # The buffer is made, and a single frame must not wait for a batch
         self._stream.start()
         return True
 
+    def stop(self) -> bool:
+        self._ask_for_large_buffer()
+        return True
+
     @ends_run_on_error
-    def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        position, waiting = self._count.position, len(inputs[0])
+    def work(self, data: np.ndarray) -> int:
+        samples = data.view(np.complex64)
+        position, waiting = self._count.position, len(samples)
         now = HostTime.now() if self._live else None
         self._stream.arrive(position, position + waiting, self._count.tags(self, waiting), now)
         count = min(waiting // self.frame_samples, BATCH_FRAMES) * self.frame_samples
         if count:
-            self._report(position, inputs[0][:count].reshape(-1, self.frame_samples))
+            self._report(position, samples[:count].reshape(-1, self.frame_samples))
         self._count.position += count
         return count
 
