@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from gnuradio.specsense.core.units import format_hz, format_seconds
+from gnuradio.specsense.core.units import counted, format_hz, format_seconds
 from sigmf.sigmffile import get_sigmf_filenames
 
 from specsense_train import RandomScenes, load_scene, simulate, write_data_set
@@ -58,5 +58,5 @@ def run(args: argparse.Namespace) -> None:
         written = simulation.save(args.out)
     print(
         f"Wrote {written}: {format_seconds(scene.duration_s)} at "
-        f"{format_hz(scene.rate_hz)}, with {len(simulation.truth)} transmissions."
+        f"{format_hz(scene.rate_hz)}, with {counted(len(simulation.truth), 'transmission')}."
     )

@@ -139,7 +139,9 @@ def _build(kind: type, table: Any) -> Any:
     values = {}
     for key, value in table.items():
         if key not in types:
-            raise ValueError(f"{key!r} is no key of a {kind.__name__.lower()}: use {', '.join(types)}")
+            raise ValueError(
+                f"{key!r} is not one of the {kind.__name__.lower()}'s keys: use {', '.join(types)}"
+            )
         if isinstance(value, str) and key.endswith(("_hz", "_s")):
             value = parse_hz(value) if key.endswith("_hz") else parse_seconds(value)
         if key == "receiver":
