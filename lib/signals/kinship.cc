@@ -24,6 +24,22 @@ constexpr double SIDEBAND_ERROR_BINS = 0.5, SIDEBAND_ERROR_SHARE = 0.05;
 constexpr double SIDELOBE_SHARE = 0.1, TWIN_RATIO = 2.5;
 constexpr int TWIN_PARTS = 4;
 constexpr double KEYED_CORRELATION = 0.85; // Of parts of one packet
+// Two lobes that stand 10 dB over the floor are apart if the spectrum between them comes
+// within 3 dB of it, for half the width of the wider one.
+constexpr double STRONG_SNR = 10, CLEAR_GAP_SNR = 1, CLEAR_GAP_WIDTHS = 0.5;
+
+//! A faint lobe is kin to whatever lies beside it, and must not be a bridge between two.
+bool are_apart(const frame_view& frame, bin_range left, bin_range right)
+{
+    if (std::min(frame.snr(left), frame.snr(right)) < STRONG_SNR)
+        return false;
+    const int width =
+        std::max<int>(CELL_BINS, CLEAR_GAP_WIDTHS * std::max(left.size(), right.size()));
+    for (int k = left.end; k + width <= right.first; k++)
+        if (frame.snr({k, k + width}) < CLEAR_GAP_SNR)
+            return true;
+    return false;
+}
 
 bool is_sidelobe(const frame_view& frame, bin_range weak, bin_range strong)
 {
@@ -75,6 +91,9 @@ bool are_sidebands(const frame_view& frame,
 bool are_kin(const frame_view& frame, const lobe_group& left, const lobe_group& right)
 {
     const bin_range gap{left.all.end, right.all.first};
+    const bool has_bridge = left.main.end < gap.first || right.main.first > gap.end;
+    if (has_bridge && are_apart(frame, left.main, right.main))
+        return false;
     const auto valley = valley_bins(frame, gap);
     const double weaker = std::min(frame.snr(left.facing), frame.snr(right.facing));
     if (weaker < FAINT_SIGMAS * frame.deviation(valley.size()) &&

@@ -11,9 +11,9 @@ namespace gr::specsense
 constexpr double SIDEBAND_GAP_HZ = 40e3;
 
 //! Lobes that have been joined. `facing` is the one next to those that it is compared
-//! with.
+//! with, and `main` the one with the most power.
 struct lobe_group {
-    bin_range all, facing;
+    bin_range all, facing, main;
     bool is_known; //!< It is that of a signal which has been on for a while
 };
 

@@ -62,24 +62,31 @@ std::vector<bin_range> cores_of(const frame_view& frame,
                                 const known_bins& known,
                                 const std::vector<bin_range>& lobes)
 {
-    std::vector<bin_range> cores, low_lobes, high_lobes;
+    struct core {
+        bin_range all, low_lobe, high_lobe, main_lobe;
+    };
+    const auto group = [&](const core& lobes, bin_range facing) {
+        return lobe_group{lobes.all, facing, lobes.main_lobe, known.hold(facing)};
+    };
+    std::vector<core> cores;
     for (const auto lobe : lobes) {
-        lobe_group next{lobe, lobe, known.hold(lobe)};
-        while (!cores.empty() &&
-               are_kin(frame,
-                       {cores.back(), high_lobes.back(), known.hold(high_lobes.back())},
-                       next)) {
-            next = {cores.back().joined(next.all),
-                    low_lobes.back(),
-                    known.hold(low_lobes.back())};
-            for (auto* each : {&cores, &low_lobes, &high_lobes})
-                each->pop_back();
+        core next{lobe, lobe, lobe, lobe};
+        while (!cores.empty() && are_kin(frame,
+                                         group(cores.back(), cores.back().high_lobe),
+                                         group(next, next.low_lobe))) {
+            const auto& last = cores.back();
+            next.all = last.all.joined(next.all);
+            next.low_lobe = last.low_lobe;
+            if (frame.excess(last.main_lobe) > frame.excess(next.main_lobe))
+                next.main_lobe = last.main_lobe;
+            cores.pop_back();
         }
-        cores.push_back(next.all);
-        low_lobes.push_back(next.facing);
-        high_lobes.push_back(lobe);
+        cores.push_back(next);
     }
-    return cores;
+    std::vector<bin_range> ranges;
+    for (const auto& each : cores)
+        ranges.push_back(each.all);
+    return ranges;
 }
 
 } // namespace

@@ -171,3 +171,14 @@ def test_am_exactly_on_the_centre_is_one_signal_with_its_carrier():
 def test_a_carrier_stays_when_a_stronger_one_comes_on_at_its_mirror_frequency():
     scene = Scene(0.5).add(np.ones(HALF), -80e3, 25, [(0.1, 0.45)]).add(np.ones(HALF), 80e3, 50, [(0.2, 0.4)])
     assert_boxes(scene.found(), scene.boxes)
+
+
+@SEEDS
+@pytest.mark.parametrize("snr_db", [-7, -4])
+def test_a_faint_signal_between_two_strong_ones_does_not_join_them(snr_db, seed):
+    scene = Scene(0.25, seed)
+    scene.add(flat(HALF // 2, 60e3, seed), 100e3, 20, [(0.05, 0.15)])
+    scene.add(flat(HALF // 2, 60e3, seed + 10), 280e3, 20, [(0.06, 0.17)])
+    strong = list(scene.boxes)
+    scene.add(flat(HALF // 2, 90e3, seed + 20), 190e3, snr_db, [(0.06, 0.2)])
+    assert_boxes([each for each in scene.found() if each.snr_db > 6], strong)
