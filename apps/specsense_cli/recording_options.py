@@ -11,7 +11,7 @@ from . import failures
 def add_recording_arguments(parser: argparse.ArgumentParser, takes_logs: bool = False) -> None:
     add = parser.add_argument_group("recording").add_argument
     formats = (
-        "the sample format, if the file does not state it: cu8, ci8, ci16, cf32, or any complex SigMF "
+        "the sample format, if the file does not state it: cu8, ci8, ci16, ci24, cf32, or any complex SigMF "
         "datatype"
     )
     add("--format", help=f"{formats}. Use sweep for a sweep log on standard input" if takes_logs else formats)

@@ -27,8 +27,8 @@ UNKNOWN_REASONS = {
 # Less is the odd click or packet's edge, which needs nothing done about it.
 NOTABLE_UNKNOWN_SHARE = 0.01
 BAND_REASONS = {
-    "unexplained_power": "they contained stray power, such as a strong signal's skirts: lower the gain, or "
-    "leave those bands out with --ignore",
+    "unexplained_power": "they contained power that the model did not take for a signal, such as a strong "
+    "signal's skirts: lower the gain, or leave those bands out with --ignore",
     "overload": "the receiver was overloaded: lower the gain",
     "floor_rise": "the power rose across the whole span at once: turn automatic gain off, and then give "
     "--fixed-gain",

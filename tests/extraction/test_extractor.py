@@ -98,6 +98,7 @@ def test_a_signal_that_drifts_out_of_its_filter_keeps_its_rate():
     [
         ({}, True, None),
         ({}, False, "signals=False"),
+        ({"out_rate": 100e3}, True, "the output rate is 102400 Hz"),
         ({"out_rate": 16e3}, True, "20 kHz wide, and a rate of 16 kHz keeps only 12.8 kHz"),
         ({"freq_range": (868e6, 869e6)}, True, "outside the sensor's span, 99.488 MHz to 100.512 MHz"),
     ],

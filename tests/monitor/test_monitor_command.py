@@ -131,6 +131,7 @@ def test_watches_take_turns_with_no_ghosts_and_a_swept_one_parks_to_record(start
     with StoreReader(tmp_path / "station.db") as store:
         events, tally = list(store.events()), store.tally()
     assert sorted(round(each.center_hz / 1e6, 1) for each in events) == [94.9, 104.3]
+    assert not any(each.is_open for each in events)
     assert all(began_s < each.start_s and each.start_s + 1.5 < each.end_s < time.time() for each in events)
 
     low_hz = np.array([band[0] for band in tally.bands])

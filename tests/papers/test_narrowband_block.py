@@ -242,8 +242,8 @@ def test_setters_replace_the_first_settings(setter, value, learning):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({}, "noise_db or quiet_time"),
-        ({"noise_db": 0, "quiet_time": 1}, "not both"),
+        ({}, "noise_db and quiet_time"),
+        ({"noise_db": 0, "quiet_time": 1}, "exactly one"),
         ({"noise_db": np.nan}, "noise_db is nan"),
         ({"quiet_time": 0.001}, "give 0.0444 s or more"),
         ({"noise_db": 0, "center_freq": np.nan}, "center_freq is nan"),

@@ -48,7 +48,9 @@ class narrowband_detector(ReportsErrors, byte_sink):
         if not 0 < samp_rate <= 1e12:
             raise ValueError(f"the sample rate is {samp_rate}: give a positive number of Hz")
         if (noise_db is None) == (quiet_time is None):
-            raise ValueError("the detector must know the noise level: give noise_db or quiet_time, not both")
+            raise ValueError(
+                "the detector must know the noise level: give exactly one of noise_db and quiet_time"
+            )
         model = model or "narrowband"
         self._session, metadata = open_model_file(model, KIND, provider)
         try:

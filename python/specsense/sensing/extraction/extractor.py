@@ -11,7 +11,7 @@ from ...specsense_python import c32vector, pdu_from_record, publish_paced
 from .burst import Burst
 from .choice import Choice, Range, SpanCheck
 from .cutter import DEFAULT_MARGIN_S, END_NEWS_S, Cutter, check_margin
-from .filters import check_out_rate, passband_for
+from .filters import check_out_rate, passband_for, tell_of_rounding
 from .history import SampleHistory
 from .listener import DEFAULT_HISTORY_S, cutting_block, history_for, listener
 
@@ -152,6 +152,7 @@ class burst_extractor(cutting_block):
             raise ValueError(f"the length of a piece is {piece} s: give a positive time")
         choice = Choice.of(freq_range, width_range, length_range)
         publisher = _publisher(samples, choice, out_rate, margin, piece, live)
+        tell_of_rounding(out_rate, samp_rate, publisher.warn)
         super().__init__("specsense_burst_extractor", 0, "signals", publisher, follow_tags)
         self.message_port_register_hier_out("bursts")
         self.msg_connect(publisher, "bursts", self, "bursts")

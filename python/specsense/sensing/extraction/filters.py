@@ -1,6 +1,7 @@
 """The filter and the sample rate that a signal is cut out with."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -108,3 +109,15 @@ def check_out_rate(out_rate_hz: float | None, rate_hz: float) -> None:
     least_hz = max(RATE_PER_BANDWIDTH * NARROWEST_SHARE * rate_hz, min(NARROWEST_HZ, rate_hz))
     if out_rate_hz is not None and not least_hz <= out_rate_hz < math.inf:
         raise ValueError(f"the output rate is {out_rate_hz:g} Hz: give at least {least_hz:g} Hz")
+
+
+def tell_of_rounding(out_rate_hz: float | None, rate_hz: float, warn: Callable[[str], object]) -> None:
+    """A demodulator that was set up for the rate asked would fail without a word."""
+    if not out_rate_hz:
+        return
+    real_hz = rate_hz / decimation_for(rate_hz, out_rate_hz)
+    if not math.isclose(real_hz, out_rate_hz):
+        warn(
+            f"the output rate is {real_hz:.10g} Hz, because {out_rate_hz:.10g} Hz does not divide the sample "
+            "rate: set up the following blocks for that rate"
+        )

@@ -10,7 +10,7 @@ from ...runtime.queue_source import Tags, queue_source
 from .burst import Burst
 from .choice import SpanCheck
 from .cutter import DEFAULT_MARGIN_S, Cutter, check_margin
-from .filters import RATE_PER_BANDWIDTH, Passband, check_out_rate, decimation_for
+from .filters import RATE_PER_BANDWIDTH, Passband, check_out_rate, decimation_for, tell_of_rounding
 from .history import SampleHistory
 from .listener import DEFAULT_HISTORY_S, cutting_block, history_for, listener
 from .spells import BusySpells
@@ -120,5 +120,6 @@ class channel_squelch(cutting_block):
         check_out_rate(least_rate_hz, samp_rate)
         self.rate_hz = samp_rate / decimation_for(samp_rate, least_rate_hz)
         watch = _channel_watch(samples, channel_freq, channel_width, least_rate_hz, margin)
+        tell_of_rounding(out_rate, samp_rate, watch.warn)
         super().__init__("specsense_channel_squelch", 1, "occupancy", watch, follow_tags)
         self.connect(watch.source, self)

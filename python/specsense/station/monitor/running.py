@@ -94,6 +94,7 @@ def run_monitor(station: Station, notify: Callable[[str], object], is_over: Call
             with page:
                 notify(f"The page is at {page.url}, and the store is {station.store}.")
                 supervisor.run(is_over)
+            store.end_signals(station.name)  # Those of a watch that was waiting for its turn
             intake.commit(time.time())
         except BaseException:
             with suppress(RuntimeError, ValueError):  # The first failure is the one to tell
