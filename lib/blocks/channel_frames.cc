@@ -77,6 +77,17 @@ void inspect(const gr_complex* samples, int count, frame_header& header)
     rails.report(2 * count, header);
 }
 
+//! Reusing the vectors saves six allocations a frame.
+void fill(verdicts& band, const channel_verdict& found)
+{
+    band.state = {found.state};
+    band.reason = {band_reason::unobserved};
+    band.probability = {found.probability};
+    band.power_db = {found.power_db};
+    band.snr_db = {found.snr_db};
+    band.airtime = {found.state == UNKNOWN ? NAN : float(found.state == BUSY)};
+}
+
 } // namespace
 
 void filter_frame(const gr_complex* frame,
@@ -117,17 +128,8 @@ const std::vector<frame_header>& channel_frames::take(stream_follower& stream,
     return d_headers;
 }
 
-pmt::pmt_t channel_frames::message_for(const frame_header& header,
-                                       const channel_verdict& found)
+pmt::pmt_t channel_frames::message_for(const frame_header& header, const verdicts& band)
 {
-    const bool unknown = found.state == UNKNOWN;
-    const float airtime = unknown ? NAN : found.state == BUSY;
-    const verdicts band{{found.state},
-                        {band_reason::unobserved},
-                        {found.probability},
-                        {found.power_db},
-                        {found.snr_db},
-                        {airtime}};
     if (header.center_hz != d_center_hz) {
         d_center_hz = header.center_hz;
         band_bins place{};
@@ -138,7 +140,8 @@ pmt::pmt_t channel_frames::message_for(const frame_header& header,
     auto entries = d_entries->of(header, d_dropped);
     if (d_unsent_run)
         ADD(entries, "run", d_unsent_run);
-    return occupancy_pdu(entries, header, band, unknown ? "learning" : nullptr, {});
+    const char* unjudged = band.state[0] == UNKNOWN ? "learning" : nullptr;
+    return occupancy_pdu(entries, header, band, unjudged, {});
 }
 
 void channel_frames::publish(basic_block& sender,
@@ -147,8 +150,10 @@ void channel_frames::publish(basic_block& sender,
 {
     require(found.size() == d_headers.size(), "each frame needs one verdict");
     std::vector<pmt::pmt_t> burst;
+    verdicts band;
     for (size_t f = 0; f < found.size(); f++) {
-        burst.push_back(message_for(d_headers[f], found[f]));
+        fill(band, found[f]);
+        burst.push_back(message_for(d_headers[f], band));
         // A receiver is woken once for a burst. But what a message says of the run, and
         // of lost frames, depends on the fate of the one before.
         if (!d_live && !d_unsent_run && f + 1 < found.size())

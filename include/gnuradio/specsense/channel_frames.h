@@ -14,6 +14,7 @@ namespace gr::specsense
 {
 
 class steady_entries;
+struct verdicts;
 
 //! window[i] is the sum of taps[t] frame[i + t], for each of `window_samples`.
 SPECSENSE_API void filter_frame(const gr_complex* frame,
@@ -52,7 +53,7 @@ public:
     uint64_t dropped_frames() const { return d_dropped; }
 
 private:
-    pmt::pmt_t message_for(const frame_header& header, const channel_verdict& found);
+    pmt::pmt_t message_for(const frame_header& header, const verdicts& band);
 
     const double d_bandwidth_hz;
     const int d_frame_samples;
