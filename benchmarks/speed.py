@@ -189,7 +189,7 @@ def monitoring(folder: Path, pieces: int, repeats: int) -> Iterator[Row]:
         repeats,
         scan("--bands", 16),
         scan(*narrow),
-        scan(*narrow, *outputs, "--period", "1s", "--overwrite"),
+        scan(*narrow, *outputs, "--overwrite"),
         scan("--bands", 16, "--integration", "50us"),
     )
     yield cpu_row("`scan` of 12.5 kHz channels at 20 MS/s", narrow_s, usual_s, "16 bands")

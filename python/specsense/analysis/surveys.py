@@ -13,7 +13,7 @@ from .gains import SEVERAL
 from .merging import Merger
 from .meter import Meter
 from .tally import Tally
-from .timeline import BusyHour, Timeline
+from .timeline import FOR_ONE_OF_MANY, FOR_PICTURES, BusyHour, Room, Timeline
 
 # Each may have a log open, and some systems allow a program only 256 open files.
 MAX_SENSORS = 200
@@ -44,9 +44,9 @@ class BySensor(dict[str, State], Generic[State]):
 class Survey:
     """A tally and a timeline of the same channels, in the same order."""
 
-    def __init__(self, name: str = "", is_drawn: bool = True) -> None:
+    def __init__(self, name: str = "", room: Room = FOR_PICTURES) -> None:
         self.name = name
-        self.tally, self.timeline = Tally(), Timeline(is_drawn)
+        self.tally, self.timeline = Tally(), Timeline(room)
         self.runs: list[Keys] = []  # The different ways in which its records were made
 
     def add(self, tally: Tally, cells: Sequence[Cells] = ()) -> None:
@@ -64,10 +64,11 @@ class Surveys:
     Several sensors are fused from when the second turns up, or with `merges` from the start.
     """
 
-    def __init__(self, merges: bool = False) -> None:
+    def __init__(self, merges: bool = False, room: Room = FOR_PICTURES) -> None:
+        self._room = room
         self._by_sensor: dict[str, Survey] = {}
         self._meters = BySensor(lambda name: Meter(self.of(name).add))
-        self._merged = Survey()
+        self._merged = Survey(room=room)
         self._merger = self._new_merger() if merges else None
         self._overlaps_unfused = False
 
@@ -93,7 +94,8 @@ class Surveys:
 
     def of(self, name: str) -> Survey:
         if name not in self._by_sensor:
-            self._by_sensor[name] = Survey(name, is_drawn=len(self._by_sensor) < MAX_SENSOR_PICTURES)
+            are_few = len(self._by_sensor) < MAX_SENSOR_PICTURES
+            self._by_sensor[name] = Survey(name, self._room if are_few else FOR_ONE_OF_MANY)
         return self._by_sensor[name]
 
     def add_period(self, name: str, tally: Tally, with_times: bool = True) -> None:

@@ -13,7 +13,6 @@ from .tally import BandIndex, Tally
 MINUTE_S, HOUR_S = 60, 3600
 MAX_BINS = 2048
 MAX_CELLS = 1 << 21
-MAX_UNDRAWN_CELLS = 1 << 18  # 2 MB, since each of 200 sensors has a timeline
 FEWEST_BINS = 32
 CELLS_A_BIN = 4  # Finer cells of fused sensors are summed first, which blurs a bin's edge by an eighth of it
 CELLS_AT_ONCE = 256
@@ -32,13 +31,23 @@ def mean_over_channels(duty: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(duty, axis=-1), (~np.isnan(duty)).sum(axis=-1))
 
 
-class Timeline:
-    """One that is not drawn serves only to find the busy hour, and takes far less time and room."""
+class Room(NamedTuple):
+    """A timeline's first width of a bin, and the most bins times channels that it keeps."""
 
-    def __init__(self, is_drawn: bool = True) -> None:
+    width_s: float
+    cells: int
+
+
+FOR_PICTURES = Room(MINUTE_S / 2**24, MAX_CELLS)
+# Bins have widened to this before a survey is an hour long, so finer ones would only take time.
+FOR_BUSY_HOUR = Room(MINUTE_S / 32, MAX_CELLS)
+FOR_ONE_OF_MANY = Room(MINUTE_S, 1 << 18)  # 2 MB, since each of 200 sensors has a timeline
+
+
+class Timeline:
+    def __init__(self, room: Room) -> None:
         self.index = BandIndex()
-        self.width_s = MINUTE_S / 2**24 if is_drawn else MINUTE_S
-        self._most_cells = MAX_CELLS if is_drawn else MAX_UNDRAWN_CELLS
+        self.width_s, self._most_cells = room
         self.dated = False
         self.left_out_undated = False
         self._resolves_hours = True

@@ -20,7 +20,7 @@ from ..analysis.period_signals import PeriodsWithSignals
 from ..analysis.summaries import summary_of
 from ..analysis.surveys import BySensor, Surveys
 from ..analysis.tally import Tally
-from ..analysis.timeline import BusyHour
+from ..analysis.timeline import FOR_BUSY_HOUR, BusyHour
 from ..core.files import errors_named, scratch_folder
 from ..core.records import Frame, Keys, Signal, Summary, keys_of
 from ..runtime.sinks import publish
@@ -88,7 +88,7 @@ class Statistics(TableOutput):
         super().__post_init__()
         if self.period:
             check_period(self.period)
-        self._surveys, self._feeds_surveys = Surveys(), True
+        self._surveys, self._feeds_surveys = Surveys(room=FOR_BUSY_HOUR), True
         self._periods = BySensor(lambda name: Periods(self.period or 0, partial(self._add_period, name)))
         self._merged_periods: MergedPeriods | None = None
         self._period_rows: dict[bool, IO[str]] = {}  # By whether they merge the sensors
