@@ -74,11 +74,19 @@ def test_the_samples_stay_those_that_the_sensor_means_when_the_flowgraph_is_inte
         each for each in sink.bursts if each["id"] not in split and abs(each["signal_count"] - 20_000) < 1500
     ]
     assert len(whole) > 25
+    cut_short = 0
     for burst in whole:
         on = np.flatnonzero(np.abs(burst["iq"]) > 3)
         start = burst["sample_start"] + on[0] * burst["decimation"]
-        assert start == pytest.approx(burst["signal_start"], abs=1500)
-        assert np.ptp(on) * burst["decimation"] == pytest.approx(20_000, abs=300)
+        length = np.ptp(on) * burst["decimation"]
+        # An interruption may take a packet's first or last samples. Its burst then has no margin there.
+        if min(on[0], len(burst["iq"]) - on[-1]) * burst["decimation"] < 300:
+            cut_short += 1
+            assert -1500 < start - burst["signal_start"] < burst["signal_count"] - length + 1500
+        else:
+            assert start == pytest.approx(burst["signal_start"], abs=1500)
+            assert length == pytest.approx(20_000, abs=300)
+    assert cut_short <= 7  # Four stops and three starts
 
 
 def run_squelch(iq, sinks, tags=(), **options):
