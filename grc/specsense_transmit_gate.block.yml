@@ -77,7 +77,7 @@ documentation: |-
   Sends its input in bursts while a grant from the Channel Picker is in force. It holds the input back when nothing is free, or the answer is unknown or stale. Put it last before the sink. Each burst has tx_sob, tx_eob and a length tag.
 
   Tuned By: either the radio follows the picker's commands, or it stays at Transmitter Centre while this block shifts the signal to the channel.
-  Length Tag: the name of the tag that gives a packet's length at the input, and a burst's length at the output, in samples. Give a Soapy sink the same name. A packet is sent whole, and must fit a grant. Untagged samples are cut to fit.
+  Length Tag: the name of the tag that gives a packet's length at the input, and a burst's length at the output, in samples. Give a Soapy sink the same name, and see docs/live.md for a fault of that sink. A packet is sent whole, and must fit a grant. Untagged samples are cut to fit.
   Ramp: samples added before and after each burst, so that it does not splatter. Use 0 for packets that have their own ramps.
   Shared Sample Clock: output sample n is the sensor's sample n, as in a simulation. Grants then expire by sample count alone, and there are zeros between bursts. Put any Throttle after this block.
   Between Bursts: Zeros suits a sink that cannot send bursts. Leave that sink's length tag empty.

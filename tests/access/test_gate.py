@@ -1,5 +1,10 @@
 """The transmit gate. tests/grc has the closed loop."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pmt
 import pytest
@@ -91,18 +96,29 @@ def test_other_tags_stay_on_their_samples_but_commands_start_the_burst(tags):
     assert_array_equal(sent.iq[sent.offsets("mark")], DATA[marked])
 
 
-def test_a_real_soapy_sink_takes_every_burst(capfd):
+def send_to_a_soapy_sink():
     sink = soapy.sink(FAST_SIM, "fc32", 1, "", "", [""], [""])
     sink.set_length_tag_name("packet_len")
-    # gr-soapy may take its very first burst for an interruption of another, whoever sends it.
-    chain(source_of(ONES[:1], length_tags([1])), sink).run()
-    capfd.readouterr()
     tags = length_tags(LENGTHS[:7])  # And then a stream
     sent = gated(DATA[:9000], grants(6) + [(0.3 + at_s, each) for at_s, each in grants(9, 0.01)], tags, sink)
     assert_array_equal(sent.payload(), DATA[:9000])
     assert sink.nitems_read(0) == len(sent.iq)
-    complaints = capfd.readouterr().err
-    assert "tG" not in complaints and "tP" not in complaints
+
+
+def test_a_real_soapy_sink_takes_every_burst():
+    """gr-soapy never initialises its count of a burst's samples, so it needs new memory to be zeroed."""
+    zeroed_memory = "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"
+    program = f"import runpy; runpy.run_path({__file__!r})['send_to_a_soapy_sink']()"
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | {"GLIBC_TUNABLES": zeroed_memory},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "tG" not in done.stderr and "tP" not in done.stderr
 
 
 @both_clocks
