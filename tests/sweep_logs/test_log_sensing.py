@@ -108,6 +108,37 @@ def test_television_over_several_hops_is_busy(tmp_path, sweeps, lows_hz, centers
     assert sum(each.bandwidth_hz for each in found) == pytest.approx(7.6e6 * len(stations), rel=0.05)
 
 
+def _bin_wide_channels(bins):
+    width_hz = 2e6 / min(bins, 16)
+    return {"channel_width": width_hz, "channel_anchor": 400e6 + width_hz / 2}
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 6])
+@pytest.mark.parametrize(("bins", "averages"), [(5, 16), (16, 1), (16, 16), (64, 1)])
+def test_a_deep_roll_off_is_no_signal_while_the_floor_rests_on_few_ffts(tmp_path, count, bins, averages):
+    log = Log(hops(400, 400 + 2 * count), 2e6, bins, averages, 50, shape_db=lambda offset: -12 * offset**6)
+    records = sensed(tmp_path, log, pfa=0.01, **_bin_wide_channels(bins))
+    assert np.mean([each.state == BUSY for each in records]) <= 0.01
+    assert np.mean([each.state == FREE for each in records[16:]]) > 0.95
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5])
+@pytest.mark.parametrize("snr_db", [8, 25])
+def test_the_noise_beside_a_signal_that_nearly_fills_a_hop_is_no_dip_in_the_others(tmp_path, count, snr_db):
+    station = Station(400.9e6, 1.8e6, snr_db)
+    log = Log(hops(400, 400 + 2 * count), bins=250, stations=[station])
+    assert_only(sensed(tmp_path, log, channel_width=200e3, channel_anchor=100e3), station)
+
+
+@pytest.mark.parametrize(("bins", "snr_db"), [(8, 20), (16, 8), (16, 20), (64, 8)])
+def test_a_signal_over_most_of_a_lone_hop_is_not_its_filter(tmp_path, bins, snr_db):
+    station = Station(401e6, 1.5e6, snr_db)
+    log = Log([400e6], bins=bins, stations=[station])
+    records = sensed(tmp_path, log, **_bin_wide_channels(bins))
+    assert_only(records[8:], station)
+    assert not any(free for hz, free in share(records, FREE).items() if abs(hz - 401e6) < 750e3)
+
+
 def test_a_steady_signal_that_fades_in_one_fft_is_not_free(tmp_path):
     records = sensed(
         tmp_path, hackrf_log(460, 520, sweeps=80, stations=[Station(482e6, 8e6, 12)]), **MEGAHERTZ

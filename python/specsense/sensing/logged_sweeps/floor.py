@@ -35,7 +35,9 @@ LEVEL_BINS, LEVEL_AVERAGES = 48, 8000
 STEADY_SHARE = 0.1
 # A signal that comes on at 25 dB may move the automatic gain, or overload the receiver.
 STRONG_RATIO = 300
-FEWEST_LEVELS = 12  # A handful may all be of signals
+# A few levels may nearly all be of signals. In simulated logs, a floor from under 20 hid a third of the
+# stations' channels, one from 40 to 64 hid 1.5%, and one from 64 to 128 hid 0.3%.
+FEWEST_LEVELS = 64
 MEDIAN_DEVIATION = 0.6745  # Of a Gaussian's absolute values
 
 

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from ...specsense_python import FeatureExtractor
-from .noise import HANN_VARIANCE, NEPERS_PER_DB, median, noise_mean, quantile, with_ripple
+from .noise import HANN_VARIANCE, NEPERS_PER_DB, SURELY_NOISE_SHARE, median, noise_mean, quantile, with_ripple
 
 # With fewer hops, stations may well lie at the same place in all of them.
 FEWEST_RECURRING_HOPS = 4
@@ -27,6 +27,14 @@ SPUR_SPREAD, MOST_SPUR_SHARE, MOST_SPUR_BINS = 4.0, 0.06, 2
 # A receiver that takes out DC leaves a notch of so many bins, which says nothing of its filter.
 NOTCH_BINS, FEWEST_BINS_AROUND_NOTCH = 3, 16
 TUNING_BINS = 256  # At least, for the floor of a single tuning
+SMOOTHED_BINS = 6  # Of those, in each value of that floor. It scatters no more than one bin of the log does
+# A roll-off of 12 dB makes up to 5 dB of that from one bin to the next, and its slope goes on. A step of
+# 8 dB is the edge of a signal, and so is one of 5 dB if the next step down is under a third of it.
+SURE_EDGE, LEAST_EDGE, EDGE_TIMES = 8 * NEPERS_PER_DB, 5 * NEPERS_PER_DB, 3
+# A hop 3 dB above the low ones may be filled by a signal. Under 1% of its own bins lie as low as a gap.
+RAISED_HOP, GAP_SIGMAS = 2, 2.5
+ROLL_OFF_SHARE = 0.25  # Of a hop, at either end
+ROLL_OFF_RISK = 0.02  # That noise alone seems to roll off at one end. Too low a floor makes false alarms
 
 
 class HopShape(NamedTuple):
@@ -40,12 +48,41 @@ def _filled(values: np.ndarray) -> np.ndarray:
     return np.interp(np.arange(len(values)), known, values[known]) if len(known) else np.ones(len(values))
 
 
+def _slope_bound(levels: np.ndarray, averages: float, reach: int) -> np.ndarray:
+    """The most that each of the first bins can be, if the noise rises from each bin to the next.
+
+    It is then no more than the mean of any bins from there on. A steep slope is best bounded by few of them,
+    and level ground by many.
+    """
+    sums, firsts = np.r_[0, np.cumsum(levels)], np.arange(reach)
+    counts = 1 << np.arange(reach.bit_length() + 1)[:, None]
+    sigmas = special.ndtri(ROLL_OFF_RISK / reach)
+    least = counts * quantile(averages * np.maximum(counts / HANN_VARIANCE, 1), sigmas)
+    with np.errstate(divide="ignore"):
+        return ((sums[firsts + counts] - sums[firsts]) / least).min(axis=0)
+
+
+def _roll_off(relative: np.ndarray, averages: float) -> np.ndarray:
+    """How far each bin surely lies under the middle of the hop, as a factor."""
+    hops, bins = relative.shape
+    reach, factors = int(ROLL_OFF_SHARE * bins), np.ones(bins)
+    averages = with_ripple(averages, SHAPE_RIPPLE)
+    levels = _filled(noise_mean(relative.T, averages)[0])
+    middle = noise_mean(levels[reach : bins - reach], averages * hops)[0]
+    for way in (1, -1) if reach else ():
+        factors[::way][:reach] = np.fmin(_slope_bound(levels[::way], averages * hops, reach) / middle, 1)
+    return factors
+
+
 def _pooled(relative: np.ndarray, averages: float) -> np.ndarray:
     """The noise in each bin of a hop, from parts that are wide enough to show it."""
     hops, bins = relative.shape
     if bins >= FEWEST_BINS_AROUND_NOTCH:
         relative = np.where(np.abs(np.arange(bins) - bins // 2) <= NOTCH_BINS // 2, np.nan, relative)
     width = math.ceil(POOLED_AVERAGES * HANN_VARIANCE / (averages * hops))
+    # On a steep slope, a part's lowest bin would pass for its noise and the others for signals.
+    roll_off = _roll_off(relative, averages) if width > 1 else np.ones(bins)
+    relative = relative / roll_off
     parts = max(bins // width, 1)
     width = math.ceil(bins / parts)
     firsts = np.linspace(0, bins - width, parts).round().astype(int)
@@ -54,7 +91,7 @@ def _pooled(relative: np.ndarray, averages: float) -> np.ndarray:
     # An opening leaves the filter's slopes as they are.
     reach = math.floor(OPENING_SHARE * parts / 2)
     levels = ndimage.grey_opening(levels, 2 * reach + 1, mode="nearest")
-    return np.exp(np.interp(np.arange(bins), firsts + (width - 1) / 2, levels))
+    return roll_off * np.exp(np.interp(np.arange(bins), firsts + (width - 1) / 2, levels))
 
 
 def _lines(height: np.ndarray, is_raised: np.ndarray) -> np.ndarray:
@@ -80,24 +117,45 @@ def _spurs(over_shape: np.ndarray, averages: float) -> np.ndarray:
     return np.where(is_spur, height, 1)
 
 
+def _stretched(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The ln of a spectrum between its bins. A signal's edge stays upright, or it would pass for a filter."""
+    steps = np.diff(levels)
+    sizes = np.pad(np.abs(steps), 1, constant_values=np.inf)
+    next_down = np.where(steps > 0, sizes[:-2], sizes[2:])
+    is_edge = np.abs(steps) > np.clip(EDGE_TIMES * next_down, LEAST_EDGE, SURE_EDGE)
+    is_upright = is_edge[places.astype(int).clip(0, len(steps) - 1)]
+    return np.interp(np.where(is_upright, places.round(), places), np.arange(len(levels)), levels)
+
+
 def _floor_of_one_tuning(spectrum: np.ndarray, averages: float) -> np.ndarray:
     """By the rules for a recording, which tell the receiver's filter from a wide signal."""
     size = max(len(spectrum), TUNING_BINS)
     own, stretched = ((np.arange(count) + 0.5) / count for count in (len(spectrum), size))
-    wide = np.exp(np.interp(stretched, own, np.log(spectrum)))
-    floors = FeatureExtractor(size, ["frame_level"]).extract(wide[None], averages * len(own) / size, [0])[2]
+    wide = np.exp(_stretched(np.log(spectrum), stretched * len(own) - 0.5))
+    averages *= max(len(own) / size, HANN_VARIANCE / SMOOTHED_BINS)
+    floors = FeatureExtractor(size, ["frame_level"]).extract(wide[None], averages, [0])[2]
     return np.interp(own, stretched, floors[0])
+
+
+def _over_own_levels(quiet: np.ndarray, first: np.ndarray, averages: float) -> np.ndarray:
+    """Each hop over its level under a first shape."""
+    flat, averages = quiet / first, with_ripple(averages, SHAPE_RIPPLE)
+    levels = noise_mean(flat, averages)[0][:, None]
+    low = np.sort(levels, axis=0)[int(SURELY_NOISE_SHARE * (len(levels) - 1))]
+    # Where a signal nearly fills a hop, the level is the signal's. The noise beside it is no dip.
+    is_gap = (levels > RAISED_HOP * low) & (flat < levels * quantile(averages, -GAP_SIGMAS))
+    return quiet / np.where(is_gap, low, levels)
 
 
 def hop_shape(quiet: np.ndarray, averages: float) -> HopShape:
     """`quiet` is by hop and bin, and each of its values is the mean of so many FFTs."""
     hops, bins = quiet.shape
     none = np.ones(bins)
-    if averages * hops * bins < 2 * POOLED_AVERAGES * HANN_VARIANCE or bins == 1:
+    if bins == 1:
         return HopShape(none, none)
     # Signals only add, so the lowest hops give a first shape, under which each hop's own level shows.
     first = _pooled(quiet, averages) if hops > 1 else none
-    relative = quiet / noise_mean(quiet / first, with_ripple(averages, SHAPE_RIPPLE))[0][:, None]
+    relative = _over_own_levels(quiet, first, averages)
     if hops >= FEWEST_RECURRING_HOPS:
         smooth = _pooled(relative, averages)
         spurs = _spurs(relative / smooth, averages)
