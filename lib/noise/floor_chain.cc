@@ -193,10 +193,14 @@ std::vector<floor_verdict> chain_floors(const std::vector<chained_hop>& hops,
         // A step up and a step down again may be one signal that was on meanwhile.
         if (hops[h].is_young)
             least = std::min(least, std::max(below[h].tilt, above[h].tilt));
-        for (int g = 0; g < FLOOR_GROUPS; g++)
-            verdicts[h].ceiling[g] = view.climbs || view.falls
-                                         ? std::min(view.quiet[g], shape[g] + most)
-                                         : view.quiet[g] - view.level + most;
+        for (int g = 0; g < FLOOR_GROUPS; g++) {
+            // A hop with no edge keeps its own ripple, but not the ground beyond an edge
+            // that lies outside the filter. Lowered too, that would become a notch.
+            const float own =
+                view.climbs || view.falls ? shape[g] : view.quiet[g] - view.level;
+            verdicts[h].ceiling[g] =
+                std::min(view.quiet[g], std::max(own, shape[g]) + most);
+        }
         verdicts[h].least_rise = view.least_rise;
         verdicts[h].doubt = most - least > DOUBTFUL_RISE ? most - least : 0;
     }

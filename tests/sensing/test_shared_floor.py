@@ -50,6 +50,20 @@ def test_a_stations_edge_does_not_sink_the_floor_beside_it(seed):
         assert record["state"][-1] == FREE and not record["snr_db"][-1] > -17
 
 
+@pytest.mark.parametrize("edge_share", [-0.45, -0.41, 0.2, 0.41, 0.43, 0.45, 0.48])
+def test_a_station_is_busy_throughout_wherever_in_a_hops_span_its_edge_lies(edge_share):
+    radio = modelled_radio(2.4e6)
+    options = {"tune": radio.retune, "settling": radio.timing.settling_s, "channel_width": 150e3, "pfa": 1e-5}
+    sensor = specsense.sweep_sensor(radio.rate_hz, 500e6, 512e6, live=False, **options)
+    center_hz = sensor.hops.centers_hz[4] + edge_share * radio.rate_hz - np.sign(edge_share) * 2.2e6
+    radio.stations = [Station(center_hz, 4.4e6, 15)]
+    for record in run_until(chain(radio, sensor), sensor, lambda records: len(records) == 3)[1:]:
+        apart_hz = abs((record["low_hz"] + record["high_hz"]) / 2 - center_hz)
+        assert (record["state"][apart_hz < 2.1e6] == BUSY).all()
+        assert record["snr_db"][apart_hz < 2.1e6] == pytest.approx(15, abs=2)
+        assert (record["state"][apart_hz > 2.35e6] == FREE).all()
+
+
 def test_a_range_within_a_station_is_busy():
     records = sweep(modelled_radio(2.4e6, stations=[Station(506e6, 7.61e6, 8)]), 504e6, 508e6)
     assert share(records, BUSY) == 1
