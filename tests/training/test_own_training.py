@@ -177,3 +177,17 @@ def test_the_command_names_what_is_wrong_with_a_networks_name(name, cause, tmp_p
     (tmp_path / "mine.py").write_text("")
     done = cli("train", "--network", name, "--out", "run.pt", cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr and not (tmp_path / "run.pt").exists()
+
+
+def test_a_network_that_onnx_cannot_express_is_refused_before_it_is_trained(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import torch\n"
+        "class Moody(torch.nn.Conv1d):\n"
+        "    planes = ['frame_over_floor']\n"
+        "    def __init__(self): super().__init__(1, 1, 1)\n"
+        "    def forward(self, features, context):\n"
+        "        return super().forward(features if features.mean() > 0 else -features)[:, 0]\n"
+    )
+    done = cli("train", "--network", "mine:Moody", "--out", "run.pt", cwd=tmp_path)
+    assert done.returncode == 2 and "cannot write the network as ONNX" in done.stderr
+    assert "Traceback" not in done.stderr and not (tmp_path / "run.pt").exists()

@@ -238,3 +238,15 @@ def test_a_wrong_scene_is_refused_with_the_cause(text, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
         simulate(tmp_path / "scene.toml").save(tmp_path / "air")
     assert [path.name for path in tmp_path.iterdir()] == ["scene.toml"]
+
+
+def test_the_command_names_each_emitter_that_never_transmits(tmp_path):
+    timings = ["start_s = 0.05\nstop_s = 0.02", "start_s = 0.05", "start_s = 3"]
+    emitters = "".join(f"[[emitters]]\nbandwidth_hz = 1e4\n{each}\n" for each in timings)
+    (tmp_path / "scene.toml").write_text(f"rate_hz = 1e5\ncenter_hz = 1e8\nduration_s = 0.1\n{emitters}")
+    done = cli("simulate", "scene.toml", "--out", "air", cwd=tmp_path)
+    assert done.returncode == 0 and "with 1 transmission" in done.stdout
+    assert done.stderr.splitlines() == [
+        "Emitter 1 never transmits: its start_s is not before its stop_s.",
+        "Emitter 3 never transmits: its start_s is not before the end of the scene.",
+    ]

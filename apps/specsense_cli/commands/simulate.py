@@ -1,6 +1,7 @@
 """Write a simulated scene, or a data set of them, as SigMF."""
 
 import argparse
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,6 +53,10 @@ def run(args: argparse.Namespace) -> None:
         return
     scene = replace(load_scene(args.scene or DEMO_SCENE), **given)
     check_span(scene)
+    for number, emitter in enumerate(scene.emitters, 1):
+        if emitter.start_s >= min(emitter.stop_s, scene.duration_s):
+            cause = "its stop_s" if emitter.start_s >= emitter.stop_s else "the end of the scene"
+            print(f"Emitter {number} never transmits: its start_s is not before {cause}.", file=sys.stderr)
     meta, data = (Path(get_sigmf_filenames(args.out)[key]) for key in ("meta_fn", "data_fn"))
     with options.reserved(meta, args.overwrite), options.reserved(data, args.overwrite):
         simulation = simulate(scene)

@@ -8,6 +8,8 @@ from pathlib import Path
 from gnuradio.specsense.core.targets import Targets
 
 from specsense_train import Recipe, train
+from specsense_train.exporting.graph import verified_graph
+from specsense_train.networks.spec import spec_of
 from specsense_train.training.checkpoint import load_checkpoint, recipe_from_checkpoint
 
 from .. import options
@@ -83,6 +85,8 @@ def run(args: argparse.Namespace) -> None:
         recipe = _recipe(args, checkpoint)
         network = build_network(args.network, recipe.seed)
         was_finished = checkpoint.exists() and len(load_checkpoint(checkpoint)["losses"]) >= recipe.rounds
+        if network is not None and not checkpoint.exists():  # Before hours are spent on it
+            verified_graph(network, spec_of(network))
         train(recipe, checkpoint, network=network)
         if was_finished:
             print(f"{checkpoint} is finished already. To train again, delete it or change --out.")
