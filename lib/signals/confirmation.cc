@@ -18,12 +18,23 @@ constexpr double PLAIN_LINE_BINS = 16;
 // In the filter's stop band, and this soon after a change of level, it may be out by 0
 // dB.
 constexpr double SURE_SNR = 1, NEW_FLOOR_S = 0.1;
-// Flicker noise makes a hump on the centre, this share of the span wide, and in a single
-// frame up to 13 dB high.
-constexpr double FLICKER_SHARE = 0.05, FLICKER_SNR = 20;
+// What blanking leaves in the stop band is under the passband's noise, and lasts for up
+// to two frames. The splash can hide the click's own energy, so clicks are remembered.
+constexpr double SPLASH_FRAMES = 2, CLICK_MEMORY_S = 1;
+// Flicker noise makes a hump on the centre, up to this share of the span wide, and in a
+// single frame up to 13 dB high.
+constexpr double FLICKER_SHARE = 0.08, FLICKER_SNR = 20;
 // Such humps are there all the time, and the model takes them for signals now and then.
 // It takes a signal for one in nearly every frame, which adds this much evidence.
 constexpr double STEADY_EVIDENCE_PER_FRAME = 0.75, STEADY_MARGIN = 1.5;
+// A hump's usual power is over this share of that in the frames that the model picks.
+constexpr double KEYED_DUTY = 0.6;
+
+bool is_keyed(const frame_view& frame, const track& owner, const burst& each)
+{
+    return owner.has_onset() &&
+           frame.usual_excess(owner.band()) < KEYED_DUTY * each.power();
+}
 
 bool may_be_hump(const frame_view& frame, const track& owner, double snr)
 {
@@ -33,6 +44,14 @@ bool may_be_hump(const frame_view& frame, const track& owner, double snr)
         owner.main_lobe().share_in(center) == 1 &&
         owner.band().within(bin_range{frame.size() / 2, frame.size() / 2 + 1}).size();
     return owner.was_there() && snr < (is_centered ? FLICKER_SNR : SURE_SNR);
+}
+
+//! Blanking a click spreads some of the passband's noise over the stop band.
+bool may_be_splash(const frame_view& frame, const track& owner, const burst& each)
+{
+    return frame.is_filtered_out(owner.band()) &&
+           each.on_s < SPLASH_FRAMES * frame.length_s() &&
+           each.power() < frame.passband_noise() * each.spectrum.edges().bins().size();
 }
 
 } // namespace
@@ -47,6 +66,8 @@ void confirmation::read(const frame_view& frame)
 {
     d_frames = d_false_signal_s / frame.length_s();
     d_has_plateau = frame.header().plateau;
+    if (frame.blanked_energy() > 0)
+        d_clicked_s = frame.end().elapsed_s;
     if (changes_level(frame.header()))
         d_level_changed_s = frame.begin().elapsed_s;
 }
@@ -59,11 +80,17 @@ bool confirmation::is_real(const frame_view& frame,
         each.evidence < std::log(d_frames * BOXES_PER_BIN * frame.size()))
         return false;
     const double snr = each.snr(), needed = std::log(d_frames);
-    if (may_be_hump(frame, owner, snr))
-        return owner.evidence() >
-               STEADY_MARGIN * needed + STEADY_EVIDENCE_PER_FRAME * owner.frames();
     const bool is_plain =
         snr > PLAIN_SNR && snr * each.spectrum.edges().bins().size() > PLAIN_LINE_BINS;
+    // Frequent packets have been there too, but the model is sure of each at once.
+    if (may_be_hump(frame, owner, snr))
+        return (is_plain && is_keyed(frame, owner, each) &&
+                owner.best_evidence() > needed) ||
+               owner.evidence() >
+                   STEADY_MARGIN * needed + STEADY_EVIDENCE_PER_FRAME * owner.frames();
+    if (frame.begin().elapsed_s < d_clicked_s + CLICK_MEMORY_S &&
+        may_be_splash(frame, owner, each))
+        return false;
     if ((is_plain && owner.best_evidence() > PLAIN_EVIDENCE) ||
         (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE && !d_has_plateau))
         return true;

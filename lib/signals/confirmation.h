@@ -20,7 +20,7 @@ public:
 private:
     const double d_false_signal_s;
     double d_frames = 1; //!< In that time
-    double d_level_changed_s = -INFINITY;
+    double d_level_changed_s = -INFINITY, d_clicked_s = -INFINITY;
     bool d_has_plateau = false;
 };
 

@@ -86,12 +86,21 @@ bool frame_view::may_be_clipping_product(double power, double source_power) cons
            power < CLIPPING_SHARE * source_power;
 }
 
-bool frame_view::is_in_stop_band(bin_range bins) const
+double frame_view::passband_noise() const
 {
     const bin_range middle{size() / 4, 3 * size() / 4};
+    return noise(middle) / middle.size();
+}
+
+bool frame_view::is_filtered_out(bin_range bins) const
+{
+    return noise(bins) / bins.size() < STOP_BAND_SHARE * passband_noise();
+}
+
+bool frame_view::is_in_stop_band(bin_range bins) const
+{
     const int edge = EDGE_SHARE * size();
-    return bins.share_in({edge, size() - edge}) < 0.5f ||
-           noise(bins) / bins.size() < STOP_BAND_SHARE * noise(middle) / middle.size();
+    return bins.share_in({edge, size() - edge}) < 0.5f || is_filtered_out(bins);
 }
 
 double frame_view::usual_excess(bin_range bins) const

@@ -78,7 +78,11 @@ public:
     //! Of the clicks that were taken out, summed over the bins, in power per Hz times
     //! seconds.
     double blanked_energy() const { return d_blanked_energy; }
-    //! In the span's outer tenths, or where the floor is 5 dB under that in its middle.
+    //! The floor's mean in one bin of the span's middle half.
+    double passband_noise() const;
+    //! The floor there is 5 dB under that.
+    bool is_filtered_out(bin_range bins) const;
+    //! Filtered out, or in the span's outer tenths.
     bool is_in_stop_band(bin_range bins) const;
     //! The mean of `excess` over the last frames, or this one's if there were none.
     double usual_excess(bin_range bins) const;

@@ -182,3 +182,18 @@ def test_a_faint_signal_between_two_strong_ones_does_not_join_them(snr_db, seed)
     strong = list(scene.boxes)
     scene.add(flat(HALF // 2, 90e3, seed + 20), 190e3, snr_db, [(0.06, 0.2)])
     assert_boxes([each for each in scene.found() if each.snr_db > 6], strong)
+
+
+@SEEDS
+@pytest.mark.parametrize(("width_hz", "on_s", "period_s"), [(40e3, 0.003, 0.012), (10e3, 0.03, 0.06)])
+def test_frequent_packets_on_the_centre_are_not_taken_for_the_receivers_hump(width_hz, on_s, period_s, seed):
+    spans_s = [(start_s, start_s + on_s) for start_s in np.arange(0.1, 0.9, period_s)]
+    scene = Scene(1, seed).add(flat(SECOND, width_hz, seed), 0, 10, spans_s)
+    assert_boxes(scene.found(), scene.boxes, least_overlap=1 / 3)  # Noise can double a weak packet's width
+
+
+@pytest.mark.parametrize("center_hz", [-440e3, 440e3])
+def test_short_packets_near_the_end_of_the_span_are_found(center_hz):
+    spans_s = [(start_s, start_s + 0.004) for start_s in np.arange(0.1, 0.9, 0.05)]
+    scene = Scene(1).add(flat(SECOND, 40e3), center_hz, 7, spans_s)
+    assert_boxes(scene.found(), scene.boxes)

@@ -87,6 +87,19 @@ def test_mains_buzz_is_none():
     assert signals_in(0.01 * dongle(noise(2 * SECOND) + buzz)) == []
 
 
+def _clicks_behind_a_steep_filter(seed):
+    count = 1 << 21
+    air = noise(count, seed) + clicks(count, 7500, 21, 5, seed)
+    return 0.01 * (shaped(air, lambda f: 1 / (1 + (f / 0.325) ** 110)) + 1e-3 * noise(count, 7))
+
+
+@SEEDS
+def test_nor_is_what_clicks_leave_in_a_deep_stop_band(seed):
+    found = signals_in(_clicks_behind_a_steep_filter(seed), samp_rate=250e3)
+    assert not [each for each in found if abs(each.center_hz) > 0.335 * 250e3]  # The filter is 15 dB down
+    assert len(found) <= 1  # Of 280 clicks, one that is not blanked may pass for a packet in the passband
+
+
 def test_nor_is_the_plateau_of_a_receivers_filter():
     plateau = shaped(noise(1 << 22), lambda f: 1 / (1 + (f / 0.4) ** 60))
     assert signals_in(0.01 * (plateau + 0.1 * noise(1 << 22, 7)), samp_rate=250e3) == []
