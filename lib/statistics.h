@@ -30,6 +30,18 @@ inline float noise_quantile(float deviation, float sigmas)
     return root * root * root;
 }
 
+//! The width in bins of a flat spectrum that is as concentrated: 2 for a plain carrier.
+inline float effective_bins(const float* power, int count)
+{
+    double sum = 0, squares = 0;
+    for (int k = 0; k < count; k++) {
+        const double value = std::max(power[k], 0.0f);
+        sum += value;
+        squares += value * value;
+    }
+    return squares > 0 ? sum * sum / squares : count;
+}
+
 //! Where each of `parts` nearly equal parts of `size` bins starts.
 inline int part_start(int part, int parts, int size)
 {

@@ -39,7 +39,7 @@ BAND_REASONS = {
     "supplies",
     "on_hold": "they contained a signal that was shorter than --on-hold: shorten --on-hold to count such "
     "signals as busy",
-    "new_floor": "a faint signal cannot be told from passband ripple in the first frames: sense for longer",
+    "new_floor": "the noise floor was still being learned: sense for longer, or log more sweeps",
     "too_narrow": "they are narrower than one bin: choose wider bands or, with IQ samples, a larger "
     "--fft-size",
     "not_logged": "the log has no level for them",

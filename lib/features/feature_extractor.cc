@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cells.h"
+#include "noise/center_pauses.h"
 #include "noise/floor_tracker.h"
 #include "noise/shared_floor.h"
 #include "planes.h"
@@ -26,6 +27,7 @@ constexpr float STARTING_FRAMES = 2;
 struct tuning_floor {
     frame_header tuning;
     floor_tracker tracker;
+    center_pauses center{};
     bool lowered = false; //!< To the floor that other tunings showed
 };
 
@@ -195,6 +197,10 @@ void feature_extractor::process(const float* spectrum,
     auto& own = s.floor_of(header);
     auto& tracker = own.tracker;
     auto& reference = s.update(own, verdict, spectrum, header);
+    // A change of the whole span's level would pass for a pause.
+    if (slices && &reference == tracker.usual() && !reference.has_baseline() &&
+        header.doubt == frame_doubt::none && !s.slices.between.averages)
+        own.center.read(slices, spectrum, header, tracker);
     header.depth = reference.depth;
     header.plateau = reference.shape.has_plateau() || doubt;
     if (header.floor == floor_source::baseline && !reference.has_baseline())

@@ -106,10 +106,17 @@ private:
     {
         if (d_floor[top] - d_floor[top + way * d_edge] > CLIFF * d_coarseness + d_margin)
             return true;
-        const int mirror = d_count - 1 - top;
-        return is_abrupt(top, way) &&
-               (is_abrupt(mirror - 1, -way) || is_abrupt(mirror, -way) ||
-                is_abrupt(mirror + 1, -way));
+        if (!is_abrupt(top, way))
+            return false;
+        // A station on a filter's slope makes such a step too. So two that are not each
+        // other's mirror count only if one falls from the level of the middle.
+        const float flat_top = d_floor[d_count / 2] - SIGNAL_EDGE;
+        for (int other = d_count / 2; inside(other); other -= way)
+            if (is_abrupt(other, -way) &&
+                (std::abs(d_count - 1 - top - other) <= 1 ||
+                 std::max(d_floor[top], d_floor[other]) > flat_top))
+                return true;
+        return false;
     }
 
     bool is_abrupt(int top, int way) const

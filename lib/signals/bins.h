@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "statistics.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -79,18 +81,6 @@ inline bin_edges occupied(const float* power, bin_range range, double tail)
     const double low = range.first + inset(0, 1), high = range.end - inset(count - 1, -1);
     return low < high ? bin_edges{low, high}
                       : bin_edges{double(range.first), double(range.end)};
-}
-
-//! The width in bins of a flat spectrum that is as concentrated: 2 for a plain carrier.
-inline float effective_bins(const float* power, int count)
-{
-    double sum = 0, squares = 0;
-    for (int k = 0; k < count; k++) {
-        const double value = std::max(power[k], 0.0f);
-        sum += value;
-        squares += value * value;
-    }
-    return squares > 0 ? sum * sum / squares : count;
 }
 
 } // namespace gr::specsense

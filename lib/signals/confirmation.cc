@@ -29,10 +29,12 @@ constexpr double FLICKER_SHARE = 0.08, FLICKER_SNR = 20;
 constexpr double STEADY_EVIDENCE_PER_FRAME = 0.75, STEADY_MARGIN = 1.5;
 // A hump's usual power is over this share of that in the frames that the model picks.
 constexpr double KEYED_DUTY = 0.6;
+// A narrow hump also swells for a moment, to which the model gives up to about 8.
+constexpr float KEYED_EVIDENCE = 8.5f;
 
 bool is_keyed(const frame_view& frame, const track& owner, const burst& each)
 {
-    return owner.has_onset() &&
+    return owner.has_onset() && owner.best_evidence() > KEYED_EVIDENCE &&
            frame.usual_excess(owner.band()) < KEYED_DUTY * each.power();
 }
 
@@ -44,6 +46,14 @@ bool may_be_hump(const frame_view& frame, const track& owner, double snr)
         owner.main_lobe().share_in(center) == 1 &&
         owner.band().within(bin_range{frame.size() / 2, frame.size() / 2 + 1}).size();
     return owner.was_there() && snr < (is_centered ? FLICKER_SNR : SURE_SNR);
+}
+
+//! A click fills the receiver's passband, and the model then takes that for a signal.
+//! A first frame has nothing before it that could show the passband to be steady.
+bool may_be_passband(const frame_view& frame, const track& owner)
+{
+    return frame.header().plateau && frame.header().depth > 1 &&
+           owner.band().size() > frame.size() / 3;
 }
 
 //! Blanking a click spreads some of the passband's noise over the stop band.
@@ -82,14 +92,14 @@ bool confirmation::is_real(const frame_view& frame,
     const double snr = each.snr(), needed = std::log(d_frames);
     const bool is_plain =
         snr > PLAIN_SNR && snr * each.spectrum.edges().bins().size() > PLAIN_LINE_BINS;
-    // Frequent packets have been there too, but the model is sure of each at once.
-    if (may_be_hump(frame, owner, snr))
-        return (is_plain && is_keyed(frame, owner, each) &&
-                owner.best_evidence() > needed) ||
-               owner.evidence() >
-                   STEADY_MARGIN * needed + STEADY_EVIDENCE_PER_FRAME * owner.frames();
-    if (frame.begin().elapsed_s < d_clicked_s + CLICK_MEMORY_S &&
-        may_be_splash(frame, owner, each))
+    const bool has_clicks = frame.begin().elapsed_s < d_clicked_s + CLICK_MEMORY_S;
+    // Frequent packets have been there too, but they pause.
+    if ((may_be_hump(frame, owner, snr) ||
+         (has_clicks && may_be_passband(frame, owner))) &&
+        !(is_plain && is_keyed(frame, owner, each)))
+        return owner.evidence() >
+               STEADY_MARGIN * needed + STEADY_EVIDENCE_PER_FRAME * owner.frames();
+    if (has_clicks && may_be_splash(frame, owner, each))
         return false;
     if ((is_plain && owner.best_evidence() > PLAIN_EVIDENCE) ||
         (snr > CLEAR_SNR && owner.best_evidence() > CLEAR_EVIDENCE && !d_has_plateau))

@@ -100,6 +100,13 @@ def test_nor_is_what_clicks_leave_in_a_deep_stop_band(seed):
     assert len(found) <= 1  # Of 280 clicks, one that is not blanked may pass for a packet in the passband
 
 
+@SEEDS
+def test_nor_is_a_passband_that_clicks_fill(seed):
+    air = noise(1 << 21, seed) + clicks(1 << 21, 50_000, 35, 3, seed)
+    iq = shaped(air, lambda f: np.abs(f) < 0.45) + 0.01 * noise(len(air), 7)
+    assert not [each for each in signals_in(0.01 * iq) if each.duration_s > 0.02]
+
+
 def test_nor_is_the_plateau_of_a_receivers_filter():
     plateau = shaped(noise(1 << 22), lambda f: 1 / (1 + (f / 0.4) ** 60))
     assert signals_in(0.01 * (plateau + 0.1 * noise(1 << 22, 7)), samp_rate=250e3) == []

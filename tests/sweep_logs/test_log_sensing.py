@@ -139,6 +139,21 @@ def test_a_signal_over_most_of_a_lone_hop_is_not_its_filter(tmp_path, bins, snr_
     assert not any(free for hz, free in share(records, FREE).items() if abs(hz - 401e6) < 750e3)
 
 
+@pytest.mark.parametrize("bins", [32, 64, 256])
+@pytest.mark.parametrize("center_hz", [400.9e6, 400.97e6, 401.12e6])
+def test_a_weak_signal_off_the_middle_of_a_lone_hop_is_not_its_filter(tmp_path, bins, center_hz):
+    station = Station(center_hz, 1.28e6, 6)
+    records = sensed(tmp_path, Log([400e6], bins=bins, stations=[station]), **_bin_wide_channels(bins))
+    assert not any(free for hz, free in share(records, FREE).items() if abs(hz - center_hz) < 570e3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_signal_over_the_end_of_one_hop_and_most_of_the_next_is_not_in_their_shape(tmp_path, seed):
+    station = Station(402.68e6, 2.25e6, 10)
+    log = Log(hops(400, 404), 2e6, 256, 4, 20, [station], shape_db=lambda offset: -12 * offset**2, seed=seed)
+    assert_only(sensed(tmp_path, log, channel_width=250e3, channel_anchor=125e3), station, most_idle=0.01)
+
+
 def test_a_steady_signal_that_fades_in_one_fft_is_not_free(tmp_path):
     records = sensed(
         tmp_path, hackrf_log(460, 520, sweeps=80, stations=[Station(482e6, 8e6, 12)]), **MEGAHERTZ

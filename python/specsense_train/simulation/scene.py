@@ -49,8 +49,10 @@ class Emitter:
             raise ValueError(f"a {self.modulation} emitter needs a bandwidth_hz above 0")
         if self.variant not in range(VARIANTS):
             raise ValueError(f"variant is {self.variant}: use 0 to {VARIANTS - 1}")
-        if (self.on_s > 0) != (self.off_s > 0) or not self.distance > 0:
-            raise ValueError("an emitter needs both on_s and off_s or neither, and a distance above 0")
+        if (self.on_s > 0) != (self.off_s > 0):
+            raise ValueError("an emitter needs both on_s and off_s above 0, or neither")
+        if not self.distance > 0:
+            raise ValueError("an emitter needs a distance above 0")
 
 
 @dataclass

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
-from ...specsense_python import FeatureExtractor
 from .noise import HANN_VARIANCE, NEPERS_PER_DB, SURELY_NOISE_SHARE, median, noise_mean, quantile, with_ripple
+from .one_tuning import floor_of_one_tuning
 
 # With fewer hops, stations may well lie at the same place in all of them.
 FEWEST_RECURRING_HOPS = 4
@@ -26,13 +26,9 @@ LINE_SPREAD, LINE_BINS = 1.4, 3
 SPUR_SPREAD, MOST_SPUR_SHARE, MOST_SPUR_BINS = 4.0, 0.06, 2
 # A receiver that takes out DC leaves a notch of so many bins, which says nothing of its filter.
 NOTCH_BINS, FEWEST_BINS_AROUND_NOTCH = 3, 16
-TUNING_BINS = 256  # At least, for the floor of a single tuning
-SMOOTHED_BINS = 6  # Of those, in each value of that floor. It scatters no more than one bin of the log does
-# A roll-off of 12 dB makes up to 5 dB of that from one bin to the next, and its slope goes on. A step of
-# 8 dB is the edge of a signal, and so is one of 5 dB if the next step down is under a third of it.
-SURE_EDGE, LEAST_EDGE, EDGE_TIMES = 8 * NEPERS_PER_DB, 5 * NEPERS_PER_DB, 3
 # A hop 3 dB above the low ones may be filled by a signal. Under 1% of its own bins lie as low as a gap.
 RAISED_HOP, GAP_SIGMAS = 2, 2.5
+RUN_SHARE = 0.05  # Of a hop, over which a roll-off changes by little more than 2 dB
 ROLL_OFF_SHARE = 0.25  # Of a hop, at either end
 ROLL_OFF_RISK = 0.02  # That noise alone seems to roll off at one end. Too low a floor makes false alarms
 
@@ -117,26 +113,6 @@ def _spurs(over_shape: np.ndarray, averages: float) -> np.ndarray:
     return np.where(is_spur, height, 1)
 
 
-def _stretched(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The ln of a spectrum between its bins. A signal's edge stays upright, or it would pass for a filter."""
-    steps = np.diff(levels)
-    sizes = np.pad(np.abs(steps), 1, constant_values=np.inf)
-    next_down = np.where(steps > 0, sizes[:-2], sizes[2:])
-    is_edge = np.abs(steps) > np.clip(EDGE_TIMES * next_down, LEAST_EDGE, SURE_EDGE)
-    is_upright = is_edge[places.astype(int).clip(0, len(steps) - 1)]
-    return np.interp(np.where(is_upright, places.round(), places), np.arange(len(levels)), levels)
-
-
-def _floor_of_one_tuning(spectrum: np.ndarray, averages: float) -> np.ndarray:
-    """By the rules for a recording, which tell the receiver's filter from a wide signal."""
-    size = max(len(spectrum), TUNING_BINS)
-    own, stretched = ((np.arange(count) + 0.5) / count for count in (len(spectrum), size))
-    wide = np.exp(_stretched(np.log(spectrum), stretched * len(own) - 0.5))
-    averages *= max(len(own) / size, HANN_VARIANCE / SMOOTHED_BINS)
-    floors = FeatureExtractor(size, ["frame_level"]).extract(wide[None], averages, [0])[2]
-    return np.interp(own, stretched, floors[0])
-
-
 def _over_own_levels(quiet: np.ndarray, first: np.ndarray, averages: float) -> np.ndarray:
     """Each hop over its level under a first shape."""
     flat, averages = quiet / first, with_ripple(averages, SHAPE_RIPPLE)
@@ -145,6 +121,15 @@ def _over_own_levels(quiet: np.ndarray, first: np.ndarray, averages: float) -> n
     # Where a signal nearly fills a hop, the level is the signal's. The noise beside it is no dip.
     is_gap = (levels > RAISED_HOP * low) & (flat < levels * quantile(averages, -GAP_SIGMAS))
     return quiet / np.where(is_gap, low, levels)
+
+
+def _lowest_of_few(relative: np.ndarray, averages: float) -> np.ndarray:
+    """The noise in each bin of a few hops. With few FFTs, only a run of bins shows which hop has a signal."""
+    averages, width = with_ripple(averages, SHAPE_RIPPLE), max(int(RUN_SHARE * relative.shape[1]), 1)
+    runs = ndimage.uniform_filter1d(np.nan_to_num(relative, nan=1.0), width, mode="nearest")
+    in_run = averages * max(width / HANN_VARIANCE, 1)
+    is_raised = runs * quantile(in_run, -GAP_SIGMAS) > RAISED_HOP * runs.min(axis=0)
+    return _filled(noise_mean(np.where(is_raised, np.nan, relative).T, averages)[0])
 
 
 def hop_shape(quiet: np.ndarray, averages: float) -> HopShape:
@@ -160,6 +145,5 @@ def hop_shape(quiet: np.ndarray, averages: float) -> HopShape:
         smooth = _pooled(relative, averages)
         spurs = _spurs(relative / smooth, averages)
     else:
-        lowest = _filled(noise_mean(relative.T, with_ripple(averages, SHAPE_RIPPLE))[0])
-        smooth, spurs = _floor_of_one_tuning(lowest, averages), none
+        smooth, spurs = floor_of_one_tuning(_lowest_of_few(relative, averages), averages), none
     return HopShape(smooth / median(smooth, 1), spurs)
