@@ -96,6 +96,9 @@ def measure(sensors: int, channels: int, minutes: int, folder: Path) -> None:
     paced = batches_of(sensors, channels, start_s + seconds, 60)
     sizes = [len(payload) for topic, payload in backlog if topic.endswith("summary")]
     print(f"{sensors} sensors of {channels} channels; a summary has {np.mean(sizes) / 1e3:.1f} kB")
+    queue_bytes = int(dict(line.split() for line in documented_settings())["max_queued_bytes"])
+    if sum(len(payload) for _, payload in backlog) > queue_bytes:
+        raise SystemExit("The broker would drop a part of this backlog: give fewer --minutes or --sensors.")
     with closing(Mosquitto(folder)) as broker:
         broker.start(keeping=documented_settings())
         started(broker, store).stop()
@@ -140,7 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sensors", type=int, default=100)
     parser.add_argument("--channels", type=int, nargs="+", default=[16, 1000])
-    parser.add_argument("--minutes", type=int, default=3, help="of messages in the backlog")
+    parser.add_argument("--minutes", type=int, default=2, help="of messages in the backlog")
     parser.add_argument("--profile", action="store_true", help="show where the time goes, with no broker")
     args = parser.parse_args()
     for channels in args.channels:
